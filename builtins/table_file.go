@@ -1,0 +1,5 @@
+package builtins
+
+import "github.com/toolpipe/toolpipe/shell/command"
+
+var fileCommands = []command.Command{}

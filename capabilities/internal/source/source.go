@@ -1,0 +1,73 @@
+// Package source says what the broker needs from a place that has tools: an MCP
+// server, an HTTP API or a set of Go functions.
+package source
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A Source starts in the background when it is made, and is safe for concurrent use.
+type Source interface {
+	// Tools returns the current list. It waits, for as long as ctx allows, while
+	// the source is first starting, and returns the cause if it cannot start.
+	Tools(ctx context.Context) (*List, error)
+
+	// Call sends one call. An error means that no result came, and says why. A
+	// call that may have reached the upstream is never sent again.
+	Call(ctx context.Context, call Call) (*Result, error)
+
+	// Close stops the source and all that it started.
+	Close() error
+}
+
+// A List never changes: when the tools do, Tools returns another pointer.
+type List struct {
+	Tools    []Tool
+	Problems []string // what was left out or mended, for a person to read
+}
+
+// A Tool is described in the upstream's own names and bytes.
+type Tool struct {
+	Name         string
+	Title        string
+	Description  string
+	InputSchema  json.RawMessage
+	OutputSchema json.RawMessage // may be nil
+	ReadOnly     bool
+
+	// Schemas, if set, stands for both schemas, where making them all at the start
+	// would cost too much. InputSchema then need only name and describe the
+	// top-level parameters, for search.
+	Schemas func() (input, output json.RawMessage)
+
+	// Paginates says that the tool takes --paginate.
+	Paginates bool
+}
+
+// A Call has passed validation and policy.
+type Call struct {
+	Tool      string          // the upstream's name for it
+	Arguments json.RawMessage // an object, to be sent byte for byte
+	Paginate  bool
+
+	// Elicit passes on the upstream's own question to the person. It is nil if
+	// nobody can be asked.
+	Elicit func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
+}
+
+// A Result is what a tool answered, in the upstream's own bytes.
+type Result struct {
+	Structured json.RawMessage // may be nil
+	Blocks     []Block
+	IsError    bool
+}
+
+// A Block is text, or an image or other blob if Data is not nil.
+type Block struct {
+	Text     string
+	Data     []byte
+	MIMEType string
+}

@@ -1,0 +1,155 @@
+package command
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"syscall"
+)
+
+// A Call is one invocation of a command.
+type Call struct {
+	// Ctx ends when the job is killed. Reads fail after that; a loop that does not
+	// read has to check it.
+	Ctx    context.Context
+	Args   []string // without the command's name
+	Stdin  *Input
+	Stdout *Output
+	Stderr io.Writer // flushes Stdout first, so that 2>&1 keeps their order
+	Shell  Shell
+
+	// FS is Shell.FS(): it takes paths relative to the current folder, applies the
+	// umask, and knows /dev/null, /dev/stdin, /dev/fd/N and named pipes.
+	FS FS
+
+	cmd    *Command
+	failed bool
+}
+
+// A Process is a command line with its surroundings.
+type Process struct {
+	Args           []string // with the command's name first
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Dir            string   // empty keeps the current folder
+	Env            []string // NAME=VALUE; nil keeps the environment
+}
+
+// Shell is what a command may ask of the shell that runs it. Its methods are
+// safe for concurrent use while the command runs.
+type Shell interface {
+	FS() FS
+	Dir() string
+	Umask() fs.FileMode
+
+	// LookupEnv and Environ see exported variables only.
+	LookupEnv(name string) (string, bool)
+	Environ() []string
+
+	// Spawn runs p as execvp would: a command, a tool, a script or the likes of
+	// echo and test, but no function. A nil stream is the calling command's own,
+	// so flush [Call.Stdout] first. Ending ctx kills p. It returns 127, and says
+	// so on p's stderr, if there is no such command.
+	Spawn(ctx context.Context, p Process) (status int)
+
+	// LookPath returns the path at which Spawn finds a name. A tool's is its name.
+	LookPath(name string) (path string, found bool)
+
+	// Note gives the caller of the script a line that no redirection hides.
+	Note(text string)
+
+	// Parallelism returns how many more jobs may start now, and how many tool
+	// calls may be in flight.
+	Parallelism() (jobs, calls int)
+}
+
+func newCall(ctx context.Context, cmd *Command, p Process, sh Shell) *Call {
+	out := &Output{to: p.Stdout}
+	return &Call{
+		Ctx: ctx, Args: p.Args[1:], Shell: sh, FS: sh.FS(), cmd: cmd,
+		Stdin:  &Input{ctx: ctx, from: p.Stdin, out: out},
+		Stdout: out,
+		Stderr: afterOutput{out, p.Stderr},
+	}
+}
+
+// Warnf prints a line on stderr after the command's name.
+func (c *Call) Warnf(format string, args ...any) {
+	_, _ = fmt.Fprintf(c.Stderr, "%s: %s\n", c.cmd.Name, fmt.Sprintf(format, args...))
+}
+
+// Errorf is Warnf for a failure that the command goes on after: its exit status
+// will be FailStatus, unless Run returns an [Exit].
+func (c *Call) Errorf(format string, args ...any) {
+	c.failed = true
+	if c.Ctx.Err() == nil {
+		c.Warnf(format, args...)
+	}
+}
+
+// Failed reports whether Errorf has been called.
+func (c *Call) Failed() bool { return c.failed }
+
+// Open opens a file operand, where "-" is stdin. A folder is an error.
+func (c *Call) Open(name string) (*Input, error) {
+	if name == "-" {
+		return c.Stdin, nil
+	}
+	file, err := c.FS.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		_ = file.Close()
+		return nil, &fs.PathError{Op: "read", Path: name, Err: syscall.EISDIR}
+	}
+	return &Input{ctx: c.Ctx, from: file, out: c.Stdout, file: file}, nil
+}
+
+// Inputs opens each file operand in turn, or stdin as "-" if there is none, and
+// closes it after its turn. Small files are fetched in batches. A file that does
+// not open goes to failed; a nil failed reports it with Errorf.
+func (c *Call) Inputs(names []string, failed func(name string, err error)) iter.Seq2[string, *Input] {
+	if len(names) == 0 {
+		names = []string{"-"}
+	}
+	if failed == nil {
+		failed = func(name string, err error) { c.Errorf("%s: %s", name, Reason(err)) }
+	}
+	return func(yield func(string, *Input) bool) {
+		var ahead [][]byte
+		for i, name := range names {
+			if len(ahead) == 0 {
+				ahead = c.readAhead(names[i:])
+			}
+			in, err := c.openAhead(name, ahead[0])
+			ahead = ahead[1:]
+			if err != nil {
+				failed(name, err)
+				continue
+			}
+			more := yield(name, in)
+			_ = in.Close()
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+func (c *Call) readAhead(names []string) [][]byte {
+	if len(names) == 1 {
+		return [][]byte{nil}
+	}
+	return c.FS.ReadSmall(names)
+}
+
+func (c *Call) openAhead(name string, content []byte) (*Input, error) {
+	if content == nil || name == "-" {
+		return c.Open(name)
+	}
+	return &Input{ctx: c.Ctx, from: bytes.NewReader(content)}, nil
+}

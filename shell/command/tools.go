@@ -1,0 +1,35 @@
+package command
+
+import "context"
+
+// Tools is the commands that run on the host's side, for one run of a script.
+// A shell asks it about every name that is not one of its own. Its methods are
+// called concurrently, with whatever a script wrote.
+type Tools interface {
+	// Has reports whether name is a command that may be run.
+	Has(ctx context.Context, name string) bool
+
+	// Run carries out one command line. It is also given the names that are not
+	// commands, and answers those with status 127 and, if it has a better one than
+	// "command not found", a message.
+	Run(ctx context.Context, req Request) Reply
+}
+
+// A Request is one command line for [Tools].
+type Request struct {
+	Args []string // with the command's name first
+
+	// ReadFile and WriteFile reach files as the script sees them. The name "-"
+	// makes ReadFile read stdin, which is otherwise left alone.
+	ReadFile  func(name string) ([]byte, error)
+	WriteFile func(name string, content []byte) error
+}
+
+// A Reply is the outcome of a [Request]. The shell writes Stdout in one piece,
+// so that parallel calls never mix their output.
+type Reply struct {
+	Stdout []byte
+	Stderr string
+	Status int
+	Note   string // for [Shell.Note], if not empty
+}

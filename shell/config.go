@@ -1,0 +1,50 @@
+package shell
+
+import (
+	"io"
+
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+// Config is all that a [Shell] can reach.
+type Config struct {
+	// FS is given absolute paths, and must hold /home/agent, where scripts start.
+	FS       command.FS
+	Commands []command.Command
+	Tools    command.Tools // may be nil
+	Denied   []string      // names of commands and shell builtins that answer 126
+	Limits   policy.Limits // a Shell holds Jobs and ScriptKB; time and memory need a worker
+
+	// Note, if set, gets the lines that no redirection hides, from any goroutine.
+	Note func(text string)
+}
+
+// A Script is one run's input.
+type Script struct {
+	Source string
+	Name   string   // $0; "bash" if empty
+	Args   []string // $1 and on
+
+	// A nil Stdin is /dev/null. Stdout and Stderr are written from any goroutine,
+	// one write at a time; an EPIPE from them acts as SIGPIPE.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+
+	// Interactive runs Source as a line typed at a prompt: the EXIT trap waits for
+	// exit, and an error ends the line and not the shell.
+	Interactive bool
+}
+
+// A Result says how a run ended.
+type Result struct {
+	Status int
+
+	// Line and Command name what failed, when Status is not 0 and that is known.
+	Line    int
+	Command string
+
+	Limit  *policy.LimitError // the limit that ended the run, if one did; not yet printed
+	Exited bool               // an interactive shell is over
+	Dir    string             // the current folder at the end
+}
