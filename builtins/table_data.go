@@ -2,4 +2,6 @@ package builtins
 
 import "github.com/toolpipe/toolpipe/shell/command"
 
-var dataCommands = []command.Command{}
+var dataCommands = []command.Command{
+	envCommand, printenvCommand, sleepCommand, timeoutCommand, whichCommand, yesCommand,
+}

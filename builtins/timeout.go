@@ -1,0 +1,82 @@
+package builtins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var timeoutCommand = command.Command{
+	Name:        "timeout",
+	Usage:       "[OPTION]... DURATION COMMAND [ARG]...",
+	Summary:     "Run a command, and end it with status 124 if it takes too long.",
+	Differences: []string{"Whatever the signal, the command ends at once: it cannot catch or ignore it."},
+	FailStatus:  wrapperFailStatus,
+	Run:         runTimeout,
+}
+
+// timeoutSignals names the signals from 1 up that end a process.
+var timeoutSignals = []string{"HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM"}
+
+func runTimeout(c *command.Call) error {
+	const timedOut, sigkill, sigterm = 124, 9, 15
+	var preserve, verbose bool
+	signal := sigterm
+	f := c.Flags()
+	f.InOrder = true
+	f.Func("-s, --signal=SIGNAL", "the signal to report; KILL gives status 137", func(name string) (err error) {
+		signal, err = timeoutSignal(name)
+		return err
+	})
+	f.Func("-k, --kill-after=DURATION", "never needed: the first signal ends the command", func(text string) error {
+		_, err := sleepSeconds(text)
+		return err
+	})
+	f.Bool(&preserve, "--preserve-status", "exit as the ended command did, not with 124")
+	f.Bool(&verbose, "-v, --verbose", "say when the command is ended")
+	f.Accept("--foreground", "there is no terminal")
+	args, err := f.Parse()
+	if err != nil {
+		return err
+	}
+	if len(args) < 2 {
+		return errors.New("missing operand; try 'timeout --help'")
+	}
+	seconds, err := sleepSeconds(args[0])
+	if err != nil {
+		return err
+	}
+	ctx := c.Ctx
+	if seconds > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, sleepDuration(seconds))
+		defer cancel()
+	}
+	status := c.Shell.Spawn(ctx, command.Process{Args: args[1:]})
+	if ctx.Err() == nil || c.Ctx.Err() != nil {
+		return command.Exit(status)
+	}
+	if verbose {
+		c.Warnf("sending signal %s to command ‘%s’", timeoutSignals[signal-1], args[1])
+	}
+	if preserve || signal == sigkill {
+		return command.Exit(128 + signal)
+	}
+	return command.Exit(timedOut)
+}
+
+func timeoutSignal(name string) (int, error) {
+	number, err := strconv.Atoi(name)
+	if err != nil {
+		number = 1 + slices.Index(timeoutSignals, strings.TrimPrefix(strings.ToUpper(name), "SIG"))
+	}
+	if number < 1 || number > len(timeoutSignals) {
+		return 0, fmt.Errorf("‘%s’: invalid signal", name)
+	}
+	return number, nil
+}
