@@ -1,0 +1,171 @@
+package vfs
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Mkdir makes a folder.
+func (f *FS) Mkdir(name string, perm fs.FileMode) error {
+	return pathError("mkdir", name, f.create(name, newNode(fs.ModeDir|perm&(fs.ModePerm|fs.ModeSticky))))
+}
+
+// MkdirAll makes a folder, and those above it that are missing.
+func (f *FS) MkdirAll(name string, perm fs.FileMode) error {
+	err := f.Mkdir(name, perm)
+	if above := strings.LastIndexByte(strings.TrimRight(name, "/"), '/'); above > 0 && errors.Is(err, syscall.ENOENT) {
+		if err := f.MkdirAll(name[:above], perm); err != nil {
+			return err
+		}
+		err = f.Mkdir(name, perm)
+	}
+	if errors.Is(err, syscall.EEXIST) {
+		if info, statErr := f.Stat(name); statErr == nil && info.IsDir() {
+			return nil
+		} else if statErr == nil {
+			return pathError("mkdir", name, syscall.ENOTDIR)
+		}
+	}
+	return err
+}
+
+// Mkfifo makes a named pipe; see [ErrSpecial].
+func (f *FS) Mkfifo(name string, perm fs.FileMode) error {
+	return pathError("mkfifo", name, f.create(name, newNode(fs.ModeNamedPipe|perm&permissionBits)))
+}
+
+// Symlink makes name a symbolic link to target.
+func (f *FS) Symlink(target, name string) error {
+	err := checkPath(target)
+	if err == nil {
+		link := newNode(fs.ModeSymlink | 0o777)
+		link.target = strings.Clone(target)
+		err = f.create(name, link)
+	}
+	return linkError("symlink", target, name, err)
+}
+
+// SymlinkIfPossible is Symlink, for afero.
+func (f *FS) SymlinkIfPossible(target, name string) error { return f.Symlink(target, name) }
+
+func (f *FS) create(name string, n *node) error {
+	o := f.write()
+	defer o.end()
+	p, err := o.findFree(name, n.isDir())
+	if err != nil {
+		return err
+	}
+	return o.add(p, n)
+}
+
+// findFree is resolve for a name that is about to be made.
+func (o *op) findFree(name string, folder bool) (place, error) {
+	p, err := o.resolve(name, followNever)
+	switch {
+	case err != nil:
+		return p, err
+	case p.node != nil:
+		return p, syscall.EEXIST
+	case p.slash && !folder:
+		return p, syscall.ENOENT
+	}
+	return p, nil
+}
+
+// add puts a new node in a free place.
+func (o *op) add(p place, n *node) error {
+	if !p.dir.allows(mayWrite) {
+		return syscall.EACCES
+	}
+	if err := o.charge(nameCost(p.name) + n.cost()); err != nil {
+		return err
+	}
+	if n.isDir() {
+		n.mode |= p.dir.mode & fs.ModeSetgid
+	}
+	p.dir.put(p.name, n)
+	p.dir.modified, p.dir.changed = n.changed, n.changed
+	return nil
+}
+
+// Link makes newname a hard link to oldname, which is not followed.
+func (f *FS) Link(oldname, newname string) error {
+	o := f.write()
+	defer o.end()
+	return linkError("link", oldname, newname, o.link(oldname, newname))
+}
+
+func (o *op) link(oldname, newname string) error {
+	from, err := o.find(oldname, followAtSlash)
+	if err != nil {
+		return err
+	}
+	to, err := o.findFree(newname, false)
+	switch {
+	case err != nil:
+		return err
+	case !to.dir.allows(mayWrite):
+		return syscall.EACCES
+	case from.node.isDir() || from.node.keep != 0:
+		return syscall.EPERM
+	}
+	if err := o.charge(nameCost(to.name)); err != nil {
+		return err
+	}
+	to.dir.put(to.name, from.node)
+	to.dir.markModified()
+	from.node.changed = to.dir.changed
+	return nil
+}
+
+// Chmod sets a file's permissions, following symbolic links.
+func (f *FS) Chmod(name string, mode fs.FileMode) error {
+	return pathError("chmod", name, f.change(name, func(n *node) error {
+		if n.keep == keepMode {
+			return syscall.EPERM
+		}
+		n.mode = n.mode.Type() | mode&permissionBits
+		return nil
+	}))
+}
+
+const ownerID = 1000
+
+// Chown fails with EPERM unless each id is 1000, which owns all files, or -1.
+func (f *FS) Chown(name string, uid, gid int) error {
+	_, err := f.stat("chown", name, followAlways)
+	if err == nil && (uid != ownerID && uid != -1 || gid != ownerID && gid != -1) {
+		return pathError("chown", name, syscall.EPERM)
+	}
+	return err
+}
+
+// Chtimes sets a file's times, following symbolic links. A zero time is left as it is.
+func (f *FS) Chtimes(name string, accessed, modified time.Time) error {
+	return pathError("chtimes", name, f.change(name, func(n *node) error {
+		if !accessed.IsZero() {
+			n.accessed = accessed.UTC()
+		}
+		if !modified.IsZero() {
+			n.modified = modified.UTC()
+		}
+		return nil
+	}))
+}
+
+func (f *FS) change(name string, apply func(*node) error) error {
+	o := f.write()
+	defer o.end()
+	p, err := o.find(name, followAlways)
+	if err != nil {
+		return err
+	}
+	if err := apply(p.node); err != nil {
+		return err
+	}
+	p.node.changed = time.Now()
+	return nil
+}

@@ -1,0 +1,123 @@
+package vfs
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Stat describes a file, following symbolic links.
+func (f *FS) Stat(name string) (fs.FileInfo, error) { return f.stat("stat", name, followAlways) }
+
+// Lstat describes a file, or a symbolic link itself.
+func (f *FS) Lstat(name string) (fs.FileInfo, error) { return f.stat("lstat", name, followAtSlash) }
+
+// LstatIfPossible is Lstat, for afero.
+func (f *FS) LstatIfPossible(name string) (fs.FileInfo, bool, error) {
+	info, err := f.Lstat(name)
+	return info, true, err
+}
+
+func (f *FS) stat(verb, name string, last follow) (fs.FileInfo, error) {
+	o := f.read()
+	defer o.end()
+	p, err := o.find(name, last)
+	if err != nil {
+		return nil, pathError(verb, name, err)
+	}
+	return p.node.info(path.Base(name)), nil
+}
+
+// Readlink returns a symbolic link's target.
+func (f *FS) Readlink(name string) (string, error) {
+	o := f.read()
+	defer o.end()
+	p, err := o.find(name, followAtSlash)
+	if err == nil && !p.node.isSymlink() {
+		err = syscall.EINVAL
+	}
+	if err != nil {
+		return "", pathError("readlink", name, err)
+	}
+	return p.node.target, nil
+}
+
+// ReadlinkIfPossible is Readlink, for afero.
+func (f *FS) ReadlinkIfPossible(name string) (string, error) { return f.Readlink(name) }
+
+// EvalSymlinks returns the absolute path, free of links, of a file that exists.
+func (f *FS) EvalSymlinks(name string) (string, error) {
+	o := f.read()
+	defer o.end()
+	p, err := o.find(name, followAlways)
+	if err != nil {
+		return "", pathError("lstat", name, err)
+	}
+	resolved := p.path()
+	if err := checkPath(resolved); err != nil {
+		return "", pathError("lstat", name, err)
+	}
+	return resolved, nil
+}
+
+// ReadDir returns what Lstat would for each entry of a folder, sorted by name.
+func (f *FS) ReadDir(name string) ([]fs.FileInfo, error) {
+	o := f.read()
+	defer o.end()
+	p, err := o.find(name, followAlways)
+	switch {
+	case err != nil:
+	case !p.node.isDir():
+		err = syscall.ENOTDIR
+	case !p.node.allows(mayRead):
+		err = syscall.EACCES
+	}
+	if err != nil {
+		return nil, pathError("open", name, err)
+	}
+	infos, err := o.list(p.node)
+	return infos, pathError("readdir", name, err)
+}
+
+func (o *op) list(dir *node) ([]fs.FileInfo, error) {
+	infos := make([]fs.FileInfo, 0, len(dir.entries))
+	for name, n := range dir.entries {
+		infos = append(infos, n.info(name))
+	}
+	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
+	return infos, nil
+}
+
+// The bounds of ReadSmall.
+const (
+	smallFile  = 256 << 10
+	batchBytes = 1 << 20
+	batchFiles = 512
+)
+
+// ReadSmall returns the contents of the first one or more of the files named: up
+// to 512 files, or about 1 MB. An entry is nil where the name is not a readable,
+// regular file of at most 256 KB.
+func (f *FS) ReadSmall(names []string) [][]byte {
+	o := f.read()
+	defer o.end()
+	contents := make([][]byte, 0, min(len(names), batchFiles))
+	for total := 0; len(contents) < cap(contents) && total < batchBytes; {
+		data := o.readSmall(names[len(contents)])
+		contents = append(contents, data)
+		total += len(data)
+	}
+	return contents
+}
+
+func (o *op) readSmall(name string) []byte {
+	p, err := o.find(name, followAlways)
+	if err != nil || !p.node.mode.IsRegular() || !p.node.allows(mayRead) || p.node.content.size > smallFile {
+		return nil
+	}
+	data := make([]byte, p.node.content.size)
+	p.node.content.readAt(data, 0)
+	return data
+}

@@ -1,0 +1,117 @@
+// Package vfs is a workspace's files: a Unix-like tree in memory, under a quota.
+//
+// Start with [New]. Paths are absolute and are resolved as Linux resolves them,
+// for a user who owns every file and is not root. No umask is applied. Errors are
+// *fs.PathError or *os.LinkError around the syscall.Errno that Linux would give.
+package vfs
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/afero"
+)
+
+var (
+	// ErrQuota is the cause of a change that would take the files past their quota.
+	// Such a change has no effect. It wraps ENOSPC.
+	ErrQuota = fmt.Errorf("over the quota for files: %w", syscall.ENOSPC)
+
+	// ErrSpecial is the cause of a failure to open a named pipe or a device. The
+	// tree holds only their names; serving them is up to the caller. It wraps ENXIO.
+	ErrSpecial = fmt.Errorf("a pipe or device: %w", syscall.ENXIO)
+)
+
+// FS is a tree of files. It is safe for concurrent use, and so are its open files.
+type FS struct {
+	mu    sync.RWMutex
+	root  *node
+	quota int64
+	used  int64
+}
+
+var (
+	_ afero.Fs        = (*FS)(nil)
+	_ afero.Symlinker = (*FS)(nil)
+)
+
+// New returns a tree that holds /home/agent, /tmp and the usual names in /dev.
+// What is added to it may take quotaBytes: contents, and a few hundred bytes an entry.
+func New(quotaBytes int64) *FS {
+	f := &FS{root: newNode(fs.ModeDir | 0o755), quota: quotaBytes}
+	f.root.parent, f.root.links, f.root.keep = f.root, 1, keepMode
+	add := func(dir *node, name string, mode fs.FileMode, keep keep) *node {
+		n := newNode(mode)
+		n.keep = keep
+		dir.put(name, n)
+		return n
+	}
+	add(add(f.root, "home", fs.ModeDir|0o755, keepMode), "agent", fs.ModeDir|0o755, keepName)
+	add(f.root, "tmp", fs.ModeDir|fs.ModeSticky|0o777, keepMode)
+	dev := add(f.root, "dev", fs.ModeDir|0o555, keepMode)
+	add(dev, "fd", fs.ModeDir|0o555, keepMode)
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty"} {
+		add(dev, name, fs.ModeDevice|fs.ModeCharDevice|0o666, keepMode)
+	}
+	return f
+}
+
+// Name returns "vfs".
+func (f *FS) Name() string { return "vfs" }
+
+// Usage returns how many bytes of the quota are taken.
+func (f *FS) Usage() int64 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.used
+}
+
+// charge takes bytes from the quota, or gives them back if negative.
+func (f *FS) charge(bytes int64) error {
+	if bytes > 0 && bytes > f.quota-f.used {
+		return ErrQuota
+	}
+	f.used += bytes
+	return nil
+}
+
+// An op is one operation on the tree, which is locked until its end.
+type op struct {
+	*FS
+	writing bool
+}
+
+func (f *FS) read() *op {
+	f.mu.RLock()
+	return &op{FS: f}
+}
+
+func (f *FS) write() *op {
+	f.mu.Lock()
+	return &op{FS: f, writing: true}
+}
+
+func (o *op) end() {
+	if o.writing {
+		o.mu.Unlock()
+	} else {
+		o.mu.RUnlock()
+	}
+}
+
+func pathError(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: verb, Path: name, Err: err}
+}
+
+func linkError(verb, oldname, newname string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &os.LinkError{Op: verb, Old: oldname, New: newname, Err: err}
+}
