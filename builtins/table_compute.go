@@ -2,4 +2,6 @@ package builtins
 
 import "github.com/toolpipe/toolpipe/shell/command"
 
-var computeCommands = []command.Command{}
+var computeCommands = []command.Command{
+	dateCommand, seqCommand,
+}
