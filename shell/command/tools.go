@@ -32,4 +32,7 @@ type Reply struct {
 	Stderr string
 	Status int
 	Note   string // for [Shell.Note], if not empty
+
+	// Ends, if set, makes a worker end the whole run for this reason: a limit is passed.
+	Ends error
 }
