@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// A Question asks a person about one call.
+type Question struct {
+	ID        string          // random, and never used again
+	Tool      string          // SERVER.TOOL
+	Arguments json.RawMessage // what will be sent, with no redaction
+}
+
+// An Answer is the person's reply to a [Question].
+type Answer int
+
+// The answers. The zero Answer refuses.
+const (
+	Refuse      Answer = iota
+	AllowOnce          // this call
+	AllowForRun        // this tool, for the rest of the run; deny rules still hold
+)
+
+// Text returns what the person reads: the tool, then all of its arguments as indented
+// JSON. Characters that could hide or reorder text appear as \u escapes.
+func (q Question) Text() string {
+	var arguments bytes.Buffer
+	if json.Indent(&arguments, q.Arguments, "", "  ") != nil {
+		return visible(q.Tool + " " + string(q.Arguments))
+	}
+	lines := strings.Split(arguments.String(), "\n")
+	for i, line := range lines {
+		lines[i] = visible(line)
+	}
+	return visible(q.Tool) + " " + strings.Join(lines, "\n")
+}
+
+func visible(text string) string {
+	const brailleBlank = 0x2800
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) && (r < 0x80 || r != brailleBlank &&
+			!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,151 @@
+package policy
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+const auditVersion = 1
+
+// An AuditEntry is one line of the audit log. Each call has a line whose Event is
+// "call". One that was sent has a second, "outcome", with the same Run and Call.
+type AuditEntry struct {
+	Version int       `json:"v"`
+	Time    time.Time `json:"time"`
+	Event   string    `json:"event"`
+	Run     string    `json:"run"`
+	Call    int       `json:"call"` // counts from 1 in each run
+	Caller  string    `json:"caller,omitempty"`
+	Tool    string    `json:"tool"`
+
+	Arguments json.RawMessage `json:"arguments,omitempty"` // redacted, with credentials masked
+	SHA256    string          `json:"sha256,omitempty"`    // of the whole Arguments, if they had to be shortened
+	Decision  string          `json:"decision,omitempty"`  // "allow", "approved", "dry-run", "deny" or "refused"
+	Reason    string          `json:"reason,omitempty"`
+	Write     bool            `json:"write,omitempty"`
+
+	Status      *int    `json:"status,omitempty"` // the command's exit status; only in an outcome
+	Error       string  `json:"error,omitempty"`
+	DurationMs  float64 `json:"durationMs,omitempty"`
+	ResultBytes int     `json:"resultBytes,omitempty"`
+}
+
+// An AuditLog appends to the file at Path, which it makes when first needed, for its
+// owner alone. Several processes may share the file, and it may be rotated at any time.
+type AuditLog struct {
+	Path string
+
+	mu    sync.Mutex
+	whole bool // the file is known to end at the end of a line
+}
+
+// Append sets the entry's Version and adds it to the file in a single write.
+func (l *AuditLog) Append(entry AuditEntry) error {
+	entry.Version = auditVersion
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(entry); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := l.write(line.Bytes())
+	l.whole = err == nil
+	return err
+}
+
+func (l *AuditLog) write(line []byte) error {
+	if !l.whole {
+		if err := os.MkdirAll(filepath.Dir(l.Path), 0o700); err != nil {
+			return err
+		}
+		if endsInTornLine(l.Path) {
+			line = append([]byte{'\n'}, line...)
+		}
+	}
+	file, err := os.OpenFile(l.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if !l.whole {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode().Perm() != 0o600 {
+			_ = file.Chmod(0o600) // fails on a log that another user owns and shares on purpose
+		}
+	}
+	_, err = file.Write(line)
+	return errors.Join(err, file.Close())
+}
+
+func endsInTornLine(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err == nil && last[0] != '\n'
+}
+
+// ReadAudit yields the entries of a log. For a line that is torn, or of a version
+// that it does not know, it yields an error and goes on.
+func ReadAudit(r io.Reader) iter.Seq2[AuditEntry, error] {
+	return func(yield func(AuditEntry, error) bool) {
+		reader := bufio.NewReader(r)
+		for number := 1; ; number++ {
+			line, err := reader.ReadBytes('\n')
+			if len(bytes.TrimSpace(line)) > 0 && !yieldAuditLine(line, number, yield) {
+				return
+			}
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(AuditEntry{}, err)
+				}
+				return
+			}
+		}
+	}
+}
+
+func yieldAuditLine(line []byte, number int, yield func(AuditEntry, error) bool) bool {
+	entry, err := parseAuditEntry(line)
+	if err == nil {
+		return yield(entry, nil)
+	}
+	if !yield(AuditEntry{}, fmt.Errorf("line %d: %w", number, err)) {
+		return false
+	}
+	// Another writer may have added a whole entry to the torn one.
+	start := fmt.Appendf(nil, `{"v":%d,"time":`, auditVersion)
+	if at := bytes.LastIndex(line, start); at > 0 {
+		if entry, err := parseAuditEntry(line[at:]); err == nil {
+			return yield(entry, nil)
+		}
+	}
+	return true
+}
+
+func parseAuditEntry(line []byte) (AuditEntry, error) {
+	var entry AuditEntry
+	if err := json.Unmarshal(line, &entry); err != nil {
+		return entry, fmt.Errorf("not a whole entry: %w", err)
+	}
+	if entry.Version != auditVersion {
+		return entry, fmt.Errorf("an entry of version %d, where %d is known", entry.Version, auditVersion)
+	}
+	return entry, nil
+}

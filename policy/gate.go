@@ -1,0 +1,215 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Decision is what the rules say about a call.
+type Decision string
+
+// The decisions, each named after its list in a [Policy].
+const (
+	Allow Decision = "allow"
+	Ask   Decision = "ask"
+	Deny  Decision = "deny"
+)
+
+// A Gate applies a [Policy]. It is safe for concurrent use.
+type Gate struct {
+	rules    []*rule // in the order in which they beat one another
+	fallback string
+	finders  []finder
+	counting sync.Mutex // guards every rate's window and every Quota's counts
+}
+
+// A rule is one entry of any list that names tools.
+type rule struct {
+	list    string
+	index   int
+	pattern string
+	glob    *regexp.Regexp
+	when    *test // may be nil
+	rate    *rate // only in the list "rates"
+}
+
+func (r *rule) key() string { return fmt.Sprintf("policy.%s[%d]", r.list, r.index) }
+
+func (r *rule) String() string {
+	if r.when != nil {
+		return fmt.Sprintf("%s %q when %s", r.key(), r.pattern, r.when.source)
+	}
+	return fmt.Sprintf("%s %q", r.key(), r.pattern)
+}
+
+func (r *rule) matches(snakeNames []string) bool {
+	return slices.ContainsFunc(snakeNames, r.glob.MatchString)
+}
+
+// NewGate compiles p. An error names the key that is wrong.
+func NewGate(p Policy) (*Gate, error) {
+	g := &Gate{fallback: cmp.Or(p.Default, "ask-writes")}
+	if !slices.Contains([]string{"ask-writes", "ask", "deny"}, g.fallback) {
+		return nil, fmt.Errorf(`policy.default is %q; it can be "ask-writes", "ask" or "deny"`, p.Default)
+	}
+	if !slices.Contains([]string{"", "client", "outside"}, p.Approvals) {
+		return nil, fmt.Errorf(`policy.approvals is %q; it can be "client" or "outside"`, p.Approvals)
+	}
+	var err error
+	add := func(list string, index int, entry Rule, rate *rate) {
+		r := &rule{list: list, index: index, pattern: entry.Tool, rate: rate}
+		g.rules = append(g.rules, r)
+		err = cmp.Or(err, r.compile(entry.When))
+	}
+	for i, rules := range [][]Rule{p.Deny, p.Ask, p.Allow} {
+		for index, entry := range rules {
+			add([]string{"deny", "ask", "allow"}[i], index, entry, nil)
+		}
+	}
+	for i, patterns := range [][]string{p.Reads, p.Writes} {
+		for index, pattern := range patterns {
+			add([]string{"reads", "writes"}[i], index, Rule{Tool: pattern}, nil)
+		}
+	}
+	for index, entry := range p.Rates {
+		add("rates", index, Rule{Tool: entry.Tool}, &rate{Rate: entry})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if g.finders, err = compileRedactions(p.Redact); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+func (r *rule) compile(when string) (err error) {
+	if r.glob, err = compileGlob(r.pattern); err != nil {
+		return fmt.Errorf("%s: %w", r.key(), err)
+	}
+	if when != "" {
+		if r.namesBuiltin() {
+			return fmt.Errorf("%s.when: %q is not SERVER.TOOL, and a builtin has no arguments to test", r.key(), r.pattern)
+		}
+		if r.when, err = compileTest(when); err != nil {
+			return fmt.Errorf("%s.when: %w", r.key(), err)
+		}
+	}
+	if r.rate != nil {
+		return r.rate.prepare(r.key())
+	}
+	return nil
+}
+
+func (r *rule) namesBuiltin() bool {
+	return r.list == "deny" && !strings.ContainsAny(r.pattern, ".*?[")
+}
+
+// Unmatched describes each rule that matches none of the commands. It passes over
+// the exact names under Deny that have no dot, which are builtins.
+func (g *Gate) Unmatched(commands []string) []string {
+	names := snakeCases(commands)
+	var unmatched []string
+	for _, r := range g.rules {
+		if !r.namesBuiltin() && !r.matches(names) {
+			unmatched = append(unmatched, fmt.Sprintf("%s %q", r.key(), r.pattern))
+		}
+	}
+	return unmatched
+}
+
+func snakeCases(names []string) []string {
+	out := make([]string, len(names))
+	for i, name := range names {
+		out[i] = snakeCase(name)
+	}
+	return out
+}
+
+// ToolRules is the part of a policy that bears on one tool.
+type ToolRules struct {
+	// Write says whether the tool counts as one that changes something.
+	Write bool
+
+	// Decision is the answer for a call that passes no when test, except that a
+	// tool is not Deny while some arguments could be allowed or asked about.
+	Decision Decision
+
+	gate  *Gate
+	rules []*rule
+	rates []*rule
+}
+
+// Tool returns the rules for a tool that goes by the given commands, and that its
+// server does or does not call read-only.
+func (g *Gate) Tool(readOnly bool, commands ...string) *ToolRules {
+	t := &ToolRules{Write: !readOnly, gate: g}
+	names := snakeCases(commands)
+	for _, r := range g.rules {
+		switch {
+		case !r.matches(names):
+		case r.list == "reads" || r.list == "writes":
+			t.Write = r.list == "writes"
+		case r.list == "rates":
+			t.rates = append(t.rates, r)
+		default:
+			t.rules = append(t.rules, r)
+		}
+	}
+	t.Decision = t.byDefault()
+	if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.when == nil }); i >= 0 {
+		t.Decision = Decision(t.rules[i].list)
+	} else if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.list != "deny" }); i >= 0 && t.Decision == Deny {
+		t.Decision = Decision(t.rules[i].list)
+	}
+	return t
+}
+
+func (t *ToolRules) byDefault() Decision {
+	switch {
+	case t.gate.fallback == "deny":
+		return Deny
+	case t.gate.fallback == "ask" || t.Write:
+		return Ask
+	}
+	return Allow
+}
+
+// Decide rules on one call, and names the rule that decided. If a when test breaks,
+// the decision is Deny and err says how; err may quote the arguments.
+func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d Decision, by string, err error) {
+	var winner *rule
+	var failed []string
+	input := sync.OnceValues(func() (any, error) { return decodeArguments(arguments) })
+	for _, r := range t.rules {
+		holds := true
+		if r.when != nil {
+			// Every test runs, so that a broken one refuses whatever the rules' order.
+			if holds, err = r.when.run(ctx, input, r.list == "allow"); err != nil {
+				return Deny, r.String(), err
+			}
+		}
+		if holds && winner == nil {
+			winner = r
+		} else if !holds && r.list == "allow" {
+			failed = append(failed, r.String())
+		}
+		if winner != nil && winner.list == "deny" {
+			break
+		}
+	}
+	if winner != nil {
+		return Decision(winner.list), winner.String(), nil
+	}
+	by = fmt.Sprintf("policy.default %q", t.gate.fallback)
+	if len(failed) > 0 {
+		by += ", as the arguments do not pass " + strings.Join(failed, " or ")
+	}
+	return t.byDefault(), by, nil
+}
