@@ -1,0 +1,66 @@
+package shape
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"sync"
+)
+
+const (
+	lessons     = 12       // results learnt from, for one tool
+	lessonBytes = 32 << 10 // of each
+)
+
+// A Learner works out the shape of one tool's results, without their values. It is safe
+// for concurrent use.
+type Learner struct {
+	mu      sync.Mutex
+	shape   shape
+	shapes  int
+	results int
+	text    bool // some result was not JSON
+	lines   bool // some result was several values
+}
+
+// Learn takes in the output of a call with the given arguments.
+func (l *Learner) Learn(arguments, output []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if output = bytes.TrimSpace(output); l.results >= lessons || len(output) == 0 {
+		return
+	}
+	// A key that the call gave as a value is data, however it looks.
+	isData := func(key string) bool {
+		quoted := []byte(strconv.Quote(key))
+		asked := arguments[:min(len(arguments), 4096)]
+		return looksLikeData(key) || !isFieldWord(key) && bytes.Count(asked, quoted) > bytes.Count(asked, append(quoted, ':'))
+	}
+	var seen shape
+	err := newReader(output[:min(len(output), lessonBytes)], &l.shapes, isData).readAll(&seen)
+	if err != nil && (len(output) <= lessonBytes || !errors.Is(err, io.ErrUnexpectedEOF)) {
+		l.text = true
+	} else if l.shapes < 4*maxShapes {
+		l.shape.merge(&seen)
+		l.lines = l.lines || seen.values > 1
+	}
+	l.results++
+}
+
+// String returns the shape, or "" if nothing is known yet.
+func (l *Learner) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := style{private: true}.fit(&l.shape, 1200)
+	if l.lines {
+		text += ", one for each item"
+	}
+	switch {
+	case l.text && text == "":
+		return "text"
+	case l.text:
+		return text + ", or text"
+	}
+	return text
+}

@@ -1,0 +1,117 @@
+// Package spelling compares and shortens the names and texts of tools.
+package spelling
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Safe puts _ in place of each character other than a letter, a digit, _ or -.
+func Safe(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+// Fold gives pr_number, pr-number and prNumber one form.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(unicode.ToUpper(r))
+		}
+		return -1
+	}, name)
+}
+
+// Nearest returns up to limit of the candidates that name could be a slip for, best first.
+func Nearest(name string, candidates []string, limit int) []string {
+	const longest = 128
+	if len(name) > longest {
+		return nil
+	}
+	folded := Fold(name)
+	distances := map[string]int{}
+	var near []string
+	for _, candidate := range candidates {
+		other := Fold(candidate)
+		d := distance(folded, other)
+		if d <= max(1, len(folded)/3) || min(len(folded), len(other)) >= 3 &&
+			(strings.Contains(other, folded) || strings.Contains(folded, other)) {
+			distances[candidate] = d
+			near = append(near, candidate)
+		}
+	}
+	slices.SortStableFunc(near, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
+	return near[:min(limit, len(near))]
+}
+
+// distance counts the insertions, deletions, changes and swaps that turn a into b.
+func distance(a, b string) int {
+	width := len(b) + 1
+	rows := make([]int, 3*width)
+	twoBack, back, row := rows[:width], rows[width:2*width], rows[2*width:]
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		twoBack, back, row = back, row, twoBack
+		row[0] = i + 1
+		for j := range len(b) {
+			change := back[j]
+			if a[i] != b[j] {
+				change++
+			}
+			row[j+1] = min(change, back[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], twoBack[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}
+
+// Clip cuts text to at most limit bytes, and ends it in … if it did.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := max(0, limit-len("…"))
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
+
+// OneLine joins the words of text with single spaces, and drops control characters.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// Sentence returns the first sentence of a description, on one line.
+func Sentence(text string) string {
+	const shortest, longest = 12, 200
+	lines := strings.Split(strings.TrimSpace(Clip(text, 4*longest)), "\n")
+	text = lines[0]
+	for _, line := range lines[1:] {
+		// A line that starts in lower case goes on with the sentence.
+		if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(line)); !unicode.IsLower(first) {
+			break
+		}
+		text += " " + line
+	}
+	text = OneLine(text)
+	for i, r := range text {
+		ends := r == '。' || r == '.' && strings.HasPrefix(text[i:], ". ") &&
+			!strings.HasSuffix(text[:i], "e.g") && !strings.HasSuffix(text[:i], "i.e")
+		if ends && i >= shortest {
+			return Clip(text[:i+utf8.RuneLen(r)], longest)
+		}
+	}
+	return Clip(text, longest)
+}
