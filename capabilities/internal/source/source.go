@@ -56,6 +56,10 @@ type Call struct {
 	// Elicit passes on the upstream's own question to the person. It is nil if
 	// nobody can be asked.
 	Elicit func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
+
+	// Run names the run that makes the call. A question that does not say which call
+	// it belongs to is passed on only if all the calls in flight are of one run.
+	Run string
 }
 
 // A Result is what a tool answered, in the upstream's own bytes.

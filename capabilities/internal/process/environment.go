@@ -1,0 +1,48 @@
+package process
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// environment returns the base variables and then own, which exec lets win.
+func environment(own map[string]string) []string {
+	env := []string{}
+	for _, name := range baseVariables {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		env = append(env, name+"="+own[name])
+	}
+	return env
+}
+
+// lookPath finds the program as the child's own shell would: in its PATH first.
+func lookPath(c Command) (string, error) {
+	if filepath.Base(c.Path) != c.Path {
+		return c.Path, nil
+	}
+	for name, value := range c.Env {
+		if name != "PATH" && (runtime.GOOS != "windows" || !strings.EqualFold(name, "PATH")) {
+			continue
+		}
+		for _, dir := range filepath.SplitList(value) {
+			if path, err := exec.LookPath(filepath.Join(dir, c.Path)); err == nil && filepath.IsAbs(path) {
+				return path, nil
+			}
+		}
+	}
+	path, err := exec.LookPath(c.Path)
+	if err != nil {
+		return "", fmt.Errorf("the command %q was not found in PATH; install it, or give its full path", c.Path)
+	}
+	return path, nil
+}

@@ -1,0 +1,151 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+)
+
+const (
+	maxRounds = 20 // of questions in one call
+	busyPause = 100 * time.Millisecond
+	maxBlocks = 100000
+)
+
+type callResult struct {
+	Content    jsontext.Value `json:"content"`
+	Structured jsontext.Value `json:"structuredContent"`
+	ToolResult jsontext.Value `json:"toolResult"` // the first protocol's only field
+	IsError    jsontext.Value `json:"isError"`
+
+	ResultType    string                  `json:"resultType"`
+	InputRequests map[string]inputRequest `json:"inputRequests"`
+	RequestState  string                  `json:"requestState"`
+}
+
+// call makes a call, and continues it for as long as the server asks for input.
+func (s *session) call(ctx context.Context, call source.Call) (*source.Result, error) {
+	params := &mcp.CallToolParams{Name: call.Tool}
+	if len(call.Arguments) > 0 {
+		params.Arguments = call.Arguments
+	}
+	for round := range maxRounds {
+		raw, err := s.request(ctx, &call, func(ctx context.Context) error {
+			_, err := s.client.CallTool(ctx, params)
+			return err
+		})
+		if never, ok := errors.AsType[unsent](err); ok && round > 0 {
+			return nil, never.error // the earlier rounds did arrive
+		}
+		if err != nil {
+			return nil, err
+		}
+		var result callResult
+		if jsontext.Value(raw).Kind() != '{' || decode(s.server.echoed.Bytes(raw), &result) != nil {
+			return nil, errors.New("the server's answer is not a tool's result")
+		}
+		if result.ResultType != "input_required" && len(result.InputRequests) == 0 {
+			return result.convert()
+		}
+		if len(result.InputRequests) == 0 {
+			sleep(ctx, busyPause)
+		}
+		params.RequestState = result.RequestState
+		if params.InputResponses, err = answerAll(ctx, &call, result.InputRequests); err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("the server still asks for input after %d rounds", maxRounds)
+}
+
+func (r *callResult) convert() (*source.Result, error) {
+	if r.ResultType != "" && r.ResultType != "complete" {
+		return nil, fmt.Errorf("the server's answer is of a kind that toolpipe does not know, %q", r.ResultType)
+	}
+	result := &source.Result{IsError: r.IsError.Kind() == 't' || text(r.IsError) == "true"}
+	if present(r.Structured) {
+		result.Structured = json.RawMessage(r.Structured)
+	} else if present(r.ToolResult) && !present(r.Content) {
+		result.Structured = json.RawMessage(r.ToolResult)
+	}
+	if r.Content.Kind() != '[' {
+		if present(r.Content) {
+			result.Blocks = []source.Block{block(r.Content)}
+		}
+		return result, nil
+	}
+	// The blocks are read in place: a large result is one of them.
+	dec := jsontext.NewDecoder(bytes.NewBuffer(r.Content), lenient)
+	_, _ = dec.ReadToken()
+	for dec.PeekKind() != ']' {
+		raw, err := dec.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		if len(result.Blocks) == maxBlocks {
+			return nil, fmt.Errorf("the result has more than %d blocks", maxBlocks)
+		}
+		result.Blocks = append(result.Blocks, block(raw))
+	}
+	return result, nil
+}
+
+type content struct {
+	Type     string   `json:"type"`
+	Text     *string  `json:"text"`
+	Data     *string  `json:"data"`
+	Blob     *string  `json:"blob"`
+	MIMEType string   `json:"mimeType"`
+	Resource *content `json:"resource"`
+}
+
+// block converts one piece of content. A resource link, and whatever we do not
+// know, stays JSON, so that nothing is lost.
+func block(raw jsontext.Value) source.Block {
+	if raw.Kind() == '"' {
+		return source.Block{Text: text(raw)}
+	}
+	var c content
+	if decode(raw, &c) == nil {
+		kind := c.Type
+		if kind == "resource" && c.Resource != nil {
+			c = *c.Resource
+		}
+		encoded := cmp.Or(c.Data, c.Blob)
+		switch {
+		case c.Text != nil && (kind == "text" || kind == "resource" || kind == ""):
+			return source.Block{Text: *c.Text}
+		case encoded != nil && (kind == "image" || kind == "audio" || kind == "resource"):
+			if data, ok := fromBase64(*encoded); ok {
+				return source.Block{Data: data, MIMEType: cmp.Or(c.MIMEType, "application/octet-stream")}
+			}
+		}
+	}
+	line := raw.Clone()
+	_ = line.Compact(lenient)
+	return source.Block{Text: string(line)}
+}
+
+// fromBase64 also takes what servers get wrong: no padding, the URL alphabet, a data: URL.
+func fromBase64(encoded string) ([]byte, bool) {
+	if strings.HasPrefix(encoded, "data:") {
+		_, encoded, _ = strings.Cut(encoded, ",")
+	}
+	encoding := base64.RawStdEncoding
+	if strings.ContainsAny(encoded, "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	data, err := encoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
+	return data, err == nil
+}
