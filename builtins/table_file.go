@@ -2,4 +2,6 @@ package builtins
 
 import "github.com/toolpipe/toolpipe/shell/command"
 
-var fileCommands = []command.Command{}
+var fileCommands = []command.Command{
+	cpCommand, mkdirCommand, mvCommand, rmCommand, xargsCommand,
+}

@@ -1,0 +1,128 @@
+// Package files holds what the commands that manage files share: how names,
+// modes and sizes are shown, and how files are walked, replaced, copied and removed.
+package files
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+// Join puts a name after a folder, and leaves the folder spelt as it is.
+func Join(dir, name string) string {
+	if dir == "" || strings.HasSuffix(dir, "/") {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+// TrimSlashes removes a path's trailing slashes, unless it is the root.
+func TrimSlashes(name string) string {
+	if trimmed := strings.TrimRight(name, "/"); trimmed != "" || name == "" {
+		return trimmed
+	}
+	return "/"
+}
+
+// Base is basename(1).
+func Base(name string) string {
+	if name = TrimSlashes(name); name == "/" {
+		return name
+	}
+	return name[strings.LastIndexByte(name, '/')+1:]
+}
+
+// Dir is dirname(1).
+func Dir(name string) string {
+	name = TrimSlashes(name)
+	if last := strings.LastIndexByte(name, '/'); last >= 0 {
+		return TrimSlashes(name[:last+1])
+	}
+	return "."
+}
+
+// Within reports whether name is dir or lies below it. Both are clean and absolute.
+func Within(name, dir string) bool { return name == dir || strings.HasPrefix(name, Join(dir, "")) }
+
+// Quote quotes a name so that a shell would read it back.
+func Quote(name string) string {
+	if strings.Contains(name, "'") && !strings.ContainsAny(name, "\"$`\\!") && Printable(name) {
+		return `"` + name + `"`
+	}
+	quoted := []byte{'\''}
+	escaping := false
+	for _, char := range characters(name) {
+		switch plain := Printable(char); {
+		case char == "'":
+			quoted, escaping = append(quoted, `'\''`...), false
+			continue
+		case !plain && !escaping:
+			quoted, escaping = append(quoted, `'$'`...), true
+		case plain && escaping:
+			quoted, escaping = append(quoted, `''`...), false
+		}
+		if escaping {
+			char = Escape(char, "")
+		}
+		quoted = append(quoted, char...)
+	}
+	return string(append(quoted, '\''))
+}
+
+// QuoteIfNeeded is Quote for names that a shell would misread.
+func QuoteIfNeeded(name string) string {
+	if name == "" || name[0] == '#' || name[0] == '~' || strings.ContainsAny(name, " !\"$&'()*;<=>?[\\^`|") || !Printable(name) {
+		return Quote(name)
+	}
+	return name
+}
+
+// Escape writes backslashes, unprintable characters and those in also as C would.
+func Escape(name, also string) string {
+	if Printable(name) && !strings.ContainsAny(name, `\`+also) {
+		return name
+	}
+	var escaped []byte
+	for _, char := range characters(name) {
+		switch control := strings.Index("\a\b\t\n\v\f\r", char); {
+		case control >= 0:
+			escaped = append(escaped, '\\', "abtnvfr"[control])
+		case char == `\` || strings.Contains(also, char):
+			escaped = append(append(escaped, '\\'), char...)
+		case Printable(char):
+			escaped = append(escaped, char...)
+		default:
+			for _, b := range []byte(char) {
+				escaped = fmt.Appendf(escaped, `\%03o`, b)
+			}
+		}
+	}
+	return string(escaped)
+}
+
+// Printable reports whether text is UTF-8 without control characters.
+func Printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+// HideUnprintable puts a question mark for each unprintable character.
+func HideUnprintable(name string) string {
+	chars := characters(name)
+	for i, char := range chars {
+		if !Printable(char) {
+			chars[i] = "?"
+		}
+	}
+	return strings.Join(chars, "")
+}
+
+// characters splits text into UTF-8 sequences and stray bytes.
+func characters(text string) []string { return strings.Split(text, "") }
+
+// Fail reports a failure in the usual words: "cannot remove 'NAME': Reason".
+func Fail(c *command.Call, what, name string, err error) {
+	c.Errorf("%s %s: %s", what, Quote(name), command.Reason(err))
+}

@@ -1,0 +1,115 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+// Overwrite says what becomes of a destination that exists.
+type Overwrite struct {
+	Ask, Never, OnlyOlder bool
+
+	backup string // "", "simple", "numbered" or "existing"
+	suffix string
+}
+
+// DeclareBackup adds -b, --backup and -S.
+func (o *Overwrite) DeclareBackup(f *command.Flags) {
+	f.On("-b", "keep what is replaced under another name", func() { o.backup = cmp.Or(o.backup, "existing") })
+	f.Func("--backup[=KIND]", "as -b: simple, numbered, existing or none", func(kind string) error {
+		switch kind {
+		case "none", "off":
+			o.backup = ""
+		case "simple", "never":
+			o.backup = "simple"
+		case "numbered", "t":
+			o.backup = "numbered"
+		case "existing", "nil", "":
+			o.backup = "existing"
+		default:
+			return InvalidArgument(kind, "backup type")
+		}
+		return nil
+	})
+	f.Func("-S, --suffix=SUFFIX", "end a backup's name in SUFFIX, not ~", func(suffix string) error {
+		o.backup, o.suffix = cmp.Or(o.backup, "existing"), suffix
+		return nil
+	})
+}
+
+// DeclareChoices adds -i, -n and -u.
+func (o *Overwrite) DeclareChoices(f *command.Flags) {
+	f.On("-i, --interactive", "ask on stdin before replacing a file", func() { o.Ask, o.Never = true, false })
+	f.On("-n, --no-clobber", "never replace a file", func() { o.Ask, o.Never = false, true })
+	f.Bool(&o.OnlyOlder, "-u, --update", "replace only files that are older")
+}
+
+// InvalidArgument is the error for a word that a flag does not know.
+func InvalidArgument(word, flag string) error {
+	return fmt.Errorf("invalid argument ‘%s’ for ‘%s’", word, flag)
+}
+
+// Allows reports whether source may take the place of old, whose name is given.
+func (o *Overwrite) Allows(c *command.Call, name string, source, old fs.FileInfo) bool {
+	if o.Never || o.OnlyOlder && !source.ModTime().After(old.ModTime()) {
+		return false
+	}
+	return !o.Ask || Confirm(c, "overwrite "+Quote(name))
+}
+
+// Confirm asks a question on stderr, and takes one line of stdin for the answer.
+func Confirm(c *command.Call, question string) bool {
+	_, _ = fmt.Fprintf(c.Stderr, "%s? ", question)
+	var answer []byte
+	for char := make([]byte, 1); ; answer = append(answer, char[0]) {
+		if n, _ := c.Stdin.Read(char); n == 0 || char[0] == '\n' {
+			return len(answer) > 0 && (answer[0] == 'y' || answer[0] == 'Y')
+		}
+	}
+}
+
+// BacksUp reports whether backups were asked for.
+func (o *Overwrite) BacksUp() bool { return o.backup != "" }
+
+// BackUp moves a file aside, if backups were asked for, and returns its new name.
+func (o *Overwrite) BackUp(c *command.Call, name string) (backup string, ok bool) {
+	if o.backup == "" {
+		return "", true
+	}
+	name = TrimSlashes(name)
+	backup = name + cmp.Or(o.suffix, "~")
+	if o.backup != "simple" {
+		if last := lastBackup(c.FS, name); last > 0 || o.backup == "numbered" {
+			backup = fmt.Sprintf("%s.~%d~", name, last+1)
+		}
+	}
+	if err := c.FS.Rename(name, backup); err != nil {
+		Fail(c, "cannot backup", name, err)
+		return "", false
+	}
+	return backup, true
+}
+
+func lastBackup(fsys command.FS, name string) (last int) {
+	siblings, _ := fsys.ReadDir(Dir(name))
+	for _, sibling := range siblings {
+		if rest, ok := strings.CutPrefix(sibling.Name(), Base(name)+".~"); ok && strings.HasSuffix(rest, "~") {
+			number, _ := strconv.Atoi(rest[:len(rest)-1])
+			last = max(last, number)
+		}
+	}
+	return last
+}
+
+// Announce prints the line of -v for a file that was copied or moved.
+func Announce(c *command.Call, verb string, p Pair, backup string) {
+	if backup != "" {
+		backup = " (backup: " + Quote(backup) + ")"
+	}
+	c.Stdout.Printf("%s%s -> %s%s\n", verb, Quote(p.From), Quote(p.To), backup)
+}
