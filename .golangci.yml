@@ -9,6 +9,10 @@ linters:
         - (*github.com/toolpipe/toolpipe/shell/command.Output).Write
         - (*github.com/toolpipe/toolpipe/shell/command.Output).WriteString
         - (*github.com/toolpipe/toolpipe/shell/command.Output).WriteByte
+        # A buffered file keeps its error for Flush.
+        - (github.com/toolpipe/toolpipe/builtins.textWriter).Write
+        - (github.com/toolpipe/toolpipe/builtins.textWriter).WriteString
+        - (github.com/toolpipe/toolpipe/builtins.textWriter).WriteByte
     staticcheck:
       # Messages follow the programs that they stand in for, capitals included.
       checks: [all, -ST1005, -QF1001, -QF1008]

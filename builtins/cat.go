@@ -1,0 +1,129 @@
+package builtins
+
+import (
+	"bytes"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var catCommand = command.Command{
+	Name:    "cat",
+	Usage:   "[OPTION]... [FILE]...",
+	Summary: "Print files one after another.",
+	Run:     runCat,
+}
+
+type catStyle struct {
+	number, numberFilled, squeeze bool
+	ends, tabs, controls          bool
+}
+
+func runCat(c *command.Call) error {
+	var s catStyle
+	flags := c.Flags()
+	flags.On("-A, --show-all", "same as -vET", func() { s.controls, s.ends, s.tabs = true, true, true })
+	flags.Bool(&s.numberFilled, "-b, --number-nonblank", "number the lines that are not empty")
+	flags.On("-e", "same as -vE", func() { s.controls, s.ends = true, true })
+	flags.Bool(&s.ends, "-E, --show-ends", "mark each line's end with $")
+	flags.Bool(&s.number, "-n, --number", "number all lines")
+	flags.Bool(&s.squeeze, "-s, --squeeze-blank", "print one of each run of empty lines")
+	flags.On("-t", "same as -vT", func() { s.controls, s.tabs = true, true })
+	flags.Bool(&s.tabs, "-T, --show-tabs", "print tabs as ^I")
+	flags.Accept("-u", "output is never held back")
+	flags.Bool(&s.controls, "-v, --show-nonprinting", "print control and high bytes with ^ and M-")
+	names, err := flags.Parse()
+	if err != nil {
+		return err
+	}
+	printer := catPrinter{catStyle: s, out: c.Stdout}
+	textEachInput(c, names, func(in *command.Input) error {
+		if s == (catStyle{}) {
+			return textCopy(c.Stdout, in)
+		}
+		return textEachChunk(in, printer.print)
+	})
+	printer.releaseReturn("\r")
+	return nil
+}
+
+// A catPrinter carries its place in a line from chunk to chunk, and from file to file.
+type catPrinter struct {
+	catStyle
+	out        *command.Output
+	line       int64
+	midLine    bool
+	afterEmpty bool
+	heldReturn bool // -E shows a CR only before a newline
+}
+
+func (p *catPrinter) print(chunk []byte) {
+	for len(chunk) > 0 {
+		var text []byte
+		var ended bool
+		text, chunk, ended = bytes.Cut(chunk, []byte{'\n'})
+		if !p.midLine && !p.startLine(len(text) == 0) {
+			continue
+		}
+		if len(text) > 0 {
+			p.printText(text)
+		}
+		if p.midLine = !ended; ended {
+			if p.ends {
+				p.releaseReturn("^M")
+				p.out.WriteByte('$')
+			}
+			p.out.WriteByte('\n')
+		}
+	}
+}
+
+// startLine numbers a line, and reports whether it is to be printed.
+func (p *catPrinter) startLine(empty bool) bool {
+	if p.squeeze && empty && p.afterEmpty {
+		return false
+	}
+	p.afterEmpty = empty
+	if p.numberFilled && !empty || p.number && !p.numberFilled {
+		p.line++
+		textWriteNumber(p.out, p.line, 6)
+		p.out.WriteByte('\t')
+	}
+	return true
+}
+
+func (p *catPrinter) releaseReturn(as string) {
+	if p.heldReturn {
+		p.out.WriteString(as)
+		p.heldReturn = false
+	}
+}
+
+func (p *catPrinter) printText(text []byte) {
+	p.releaseReturn("\r")
+	if p.ends && !p.controls {
+		text, p.heldReturn = bytes.CutSuffix(text, []byte{'\r'})
+	}
+	if !p.controls && !p.tabs {
+		p.out.Write(text)
+		return
+	}
+	var shown [4]byte
+	for _, b := range text {
+		if b == '\t' && p.tabs || b != '\t' && p.controls {
+			p.out.Write(catAppendVisible(shown[:0], b))
+		} else {
+			p.out.WriteByte(b)
+		}
+	}
+}
+
+// catAppendVisible appends b in ^ and M- notation.
+func catAppendVisible(to []byte, b byte) []byte {
+	if b >= 0x80 {
+		to, b = append(to, "M-"...), b-0x80
+	}
+	if b < ' ' || b == 0x7f {
+		return append(to, '^', b^0x40)
+	}
+	return append(to, b)
+}
