@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -111,17 +112,17 @@ func (r *rule) namesBuiltin() bool {
 	return r.list == "deny" && !strings.ContainsAny(r.pattern, ".*?[")
 }
 
-// Unmatched describes each rule that matches none of the commands. It passes over
-// the exact names under Deny that have no dot, which are builtins.
-func (g *Gate) Unmatched(commands []string) []string {
-	names := snakeCases(commands)
-	var unmatched []string
-	for _, r := range g.rules {
-		if !r.namesBuiltin() && !r.matches(names) {
-			unmatched = append(unmatched, fmt.Sprintf("%s %q", r.key(), r.pattern))
+// Unmatched yields the key and the pattern of each rule that matches none of the commands.
+// It passes over the exact names under Deny that have no dot, which are builtins.
+func (g *Gate) Unmatched(commands []string) iter.Seq2[string, string] {
+	return func(yield func(key, pattern string) bool) {
+		names := snakeCases(commands)
+		for _, r := range g.rules {
+			if !r.namesBuiltin() && !r.matches(names) && !yield(r.key(), r.pattern) {
+				return
+			}
 		}
 	}
-	return unmatched
 }
 
 func snakeCases(names []string) []string {

@@ -75,3 +75,10 @@ type Block struct {
 	Data     []byte
 	MIMEType string
 }
+
+// An Identified source can have its list cached from one start to the next.
+type Identified interface {
+	// Identity tells this upstream from others that have had the same name, by its
+	// command line or address. Only a hash of it is stored.
+	Identity() string
+}

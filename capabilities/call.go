@@ -1,0 +1,233 @@
+package capabilities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+// What became of a call, in its record and in the audit log.
+const (
+	decisionAllow    = "allow"    // by a rule or the default
+	decisionApproved = "approved" // by the person
+	decisionDryRun   = "dry-run"
+	decisionDeny     = "deny"    // by a rule, the default or a rate
+	decisionRefused  = "refused" // by the person, for want of one, or as something went wrong
+)
+
+// A call is one call on its way through the broker.
+type call struct {
+	run      *Run
+	tool     *tool
+	redactor *policy.Redactor
+	number   int // from 1
+	record   Call
+
+	sent       []byte // the arguments, as the upstream gets them
+	redacted   []byte // and as the script and the log see them
+	restored   bool   // sent holds data that the script has not seen
+	result     *source.Result
+	showImages bool
+}
+
+// call is the one path to every tool. parseErr says why line could not be read, if so.
+// It returns a call that has a result, which the caller must end, or else the reply.
+func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *hold) (*call, *command.Reply) {
+	if limit := r.Limit(); limit != nil {
+		return nil, r.exceed(limit)
+	}
+	c := &call{run: r, tool: t, sent: []byte("{}"), redacted: []byte("{}")}
+	var err error
+	if c.redactor, err = r.broker.redactor(r.options.Caller); err != nil {
+		return nil, failure(statusRefused, t.command, "refused: %v", err)
+	}
+	// A denied tool is refused whatever its arguments, so that no error describes it.
+	if err = parseErr; err == nil {
+		err = c.prepare(line)
+	}
+	if err != nil && !t.denied() {
+		return nil, failure(statusUsage, t.command, "%s\nUsage: %s", c.redactor.Redact(err.Error()), t.line().Usage())
+	}
+	if c.restored && !memory.add(4*len(c.sent)) {
+		return nil, r.outOfMemory()
+	}
+	if reply := c.begin(); reply != nil {
+		return nil, reply
+	}
+	reply := c.authorize(ctx)
+	if reply == nil && c.record.Decision == decisionDryRun {
+		c.result = textResult("{}", false)
+	} else if reply == nil {
+		reply = c.send(ctx, line.Paginate)
+	}
+	if reply != nil {
+		return nil, c.end(reply)
+	}
+	return c, nil
+}
+
+// prepare swaps redaction tokens back, and checks the arguments as they will be sent.
+func (c *call) prepare(line schema.Line) (err error) {
+	given := line.Arguments.JSON()
+	if c.redacted = given; c.redactor != nil {
+		c.redacted = []byte(c.redactor.Redact(string(given)))
+	}
+	if c.sent, err = c.redactor.Restore(given, c.run.broker.config.Limits.ResultMB<<20); err != nil {
+		return err
+	}
+	if c.restored = string(c.sent) != string(given); c.restored {
+		// A key may have changed, and so may now be given twice.
+		if line.Arguments, err = c.tool.line().Object(c.sent); err != nil {
+			return err
+		}
+		c.sent = line.Arguments.JSON()
+	}
+	return c.tool.line().Check(line.Arguments)
+}
+
+// authorize returns nil if the call may go on, and has then set its decision.
+func (c *call) authorize(ctx context.Context) *command.Reply {
+	rules := c.tool.rules()
+	if c.tool.leftOut != "" {
+		return c.refuse(decisionDeny, "denied by the server's "+c.tool.leftOut)
+	}
+	decision, by, err := rules.Decide(ctx, c.sent)
+	switch {
+	case err != nil && c.restored: // the error may quote a part of the data, which no pattern would find
+		return c.refuse(decisionDeny, fmt.Sprintf("refused, as %s broke", by))
+	case err != nil:
+		return c.refuse(decisionDeny, fmt.Sprintf("refused, as %s broke: %v", by, err))
+	case decision == policy.Deny || c.tool.denied():
+		return c.refuse(decisionDeny, "denied by "+by)
+	}
+	dry := c.run.options.DryRun && rules.Write
+	if err := c.run.quota.Check(rules, dry); err != nil {
+		return c.refuse(decisionDeny, "refused: "+err.Error())
+	}
+	switch {
+	case dry:
+		return c.decide(decisionDryRun)
+	case decision == policy.Ask:
+		if err := c.ask(ctx, by); err != nil {
+			return c.refuse(decisionRefused, err.Error())
+		}
+		c.record.Decision = decisionApproved
+	default:
+		c.record.Decision = decisionAllow
+	}
+	return nil
+}
+
+// send waits for the call's turn, logs it and sends it. It returns nil if a result came.
+func (c *call) send(ctx context.Context, paginate bool) *command.Reply {
+	r, t := c.run, c.tool
+	release, err := r.quota.Admit(ctx, t.rules())
+	if err != nil && ctx.Err() != nil {
+		return c.refuse(decisionRefused, "not sent: the run ended while the call waited for its turn")
+	} else if err != nil {
+		return c.refuse(decisionDeny, "refused: "+err.Error())
+	}
+	defer release()
+	if reply := c.decide(c.record.Decision); reply != nil {
+		return reply
+	}
+	c.record.Sent = true
+	c.publish()
+	request := source.Call{Tool: t.Name, Arguments: c.sent, Paginate: paginate}
+	if elicit := r.options.Elicit; elicit != nil {
+		request.Elicit = func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+			return elicit(ctx, t.server.name, params)
+		}
+	}
+	result, err := t.server.source.Call(ctx, request)
+	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
+		return r.exceed(limit)
+	} else if err != nil {
+		return failure(statusFailed, t.command, "%s", c.redactor.Redact(err.Error()))
+	}
+	if limit := r.broker.config.Limits.ResultMB; resultSize(result) > limit<<20 {
+		return r.exceed(&policy.LimitError{Key: "resultMB", Value: float64(limit), What: "the result of " + t.command + " is too large"})
+	}
+	c.result = redactResult(c.redactor, result)
+	return nil
+}
+
+// resultSize counts once what a server sends both as structure and as text.
+func resultSize(result *source.Result) int {
+	blocks := 0
+	for _, block := range result.Blocks {
+		blocks += len(block.Text) + len(block.Data)
+	}
+	return max(blocks, len(result.Structured))
+}
+
+// decide logs that the call goes on, and refuses it if that fails.
+func (c *call) decide(decision string) *command.Reply {
+	c.record.Decision = decision
+	if err := c.logDecision(""); err != nil {
+		c.record.Decision = decisionRefused
+		return failure(statusRefused, c.tool.command, "refused, as the audit log cannot be written: %v", err)
+	}
+	return nil
+}
+
+func (c *call) refuse(decision, reason string) *command.Reply {
+	c.record.Decision, reason = decision, c.redactor.Redact(reason)
+	c.warnIfUnlogged(c.logDecision(reason))
+	return failure(statusRefused, c.tool.command, "%s", reason)
+}
+
+// begin gives the call its place in the run's records, if the limit leaves one.
+func (c *call) begin() *command.Reply {
+	const keptWhole, keptShort = 8 << 20, 1 << 10
+	r := c.run
+	c.record = Call{
+		Tool: c.tool.command, Write: c.tool.rules().Write, Start: time.Now(),
+		Status: statusFailed, Error: "no answer yet",
+	}
+	r.mu.Lock()
+	limit := r.broker.config.Limits.ToolCalls
+	if len(r.calls) >= limit {
+		r.mu.Unlock()
+		return r.exceed(&policy.LimitError{Key: "toolCalls", Value: float64(limit), What: "the script made too many tool calls"})
+	}
+	room := max(keptShort, min(maxLoggedArguments, keptWhole-r.recordedBytes))
+	r.recordedBytes += min(room, len(c.redacted))
+	r.calls = append(r.calls, c.record)
+	c.number = len(r.calls)
+	r.mu.Unlock()
+	c.record.Arguments = shorten(c.redacted, room)
+	c.publish()
+	return nil
+}
+
+func (c *call) publish() {
+	c.run.mu.Lock()
+	defer c.run.mu.Unlock()
+	c.run.calls[c.number-1] = c.record
+}
+
+// end records the reply as the call's outcome, and returns it.
+func (c *call) end(reply *command.Reply) *command.Reply {
+	message := strings.TrimPrefix(strings.TrimSpace(reply.Stderr), c.tool.command+": ")
+	c.record.Status, c.record.Error = reply.Status, strings.Clone(spelling.Clip(message, 1000))
+	c.record.Duration = time.Since(c.record.Start)
+	c.publish()
+	if c.record.Sent {
+		c.warnIfUnlogged(c.logOutcome())
+	}
+	if c.run.options.OnCall != nil {
+		c.run.options.OnCall(c.record)
+	}
+	return reply
+}

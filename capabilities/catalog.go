@@ -1,0 +1,263 @@
+package capabilities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
+	"github.com/toolpipe/toolpipe/capabilities/internal/shape"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+// startWait is how long a listing waits for servers that are starting.
+const startWait = 3 * time.Second
+
+var errStarting = errors.New("still starting")
+
+// A server is a source under the name that its commands begin with.
+type server struct {
+	broker           *Broker
+	name, folded     string
+	source           source.Source
+	include, exclude []toolPattern
+
+	started  chan struct{} // closed when the first start has worked or failed
+	building sync.Mutex
+	latest   atomic.Pointer[catalog]
+	learners sync.Map // *shape.Learner by the tool's own name
+}
+
+type toolPattern struct {
+	text  string
+	match func(string) bool
+}
+
+func newServer(b *Broker, name string, src source.Source, include, exclude []string) (s *server, err error) {
+	if name == "" {
+		return nil, errors.New("a server needs a name")
+	}
+	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, started: make(chan struct{})}
+	if s.include, err = compileToolPatterns(include); err != nil {
+		return nil, fmt.Errorf("%s: includeTools: %w", name, err)
+	}
+	if s.exclude, err = compileToolPatterns(exclude); err != nil {
+		return nil, fmt.Errorf("%s: excludeTools: %w", name, err)
+	}
+	return s, nil
+}
+
+// compileToolPatterns keeps the difference between no list and an empty one.
+func compileToolPatterns(texts []string) ([]toolPattern, error) {
+	if texts == nil {
+		return nil, nil
+	}
+	patterns := make([]toolPattern, len(texts))
+	for i, text := range texts {
+		match, err := policy.Glob(strings.ReplaceAll(text, ".", "_"))
+		if err != nil {
+			return nil, err
+		}
+		patterns[i] = toolPattern{text, match}
+	}
+	return patterns, nil
+}
+
+// leavesOut returns the config key that takes a tool away, or "".
+func (s *server) leavesOut(toolName string) string {
+	matches := func(p toolPattern) bool { return p.match(spelling.Safe(toolName)) }
+	switch {
+	case slices.ContainsFunc(s.exclude, matches):
+		return "excludeTools"
+	case s.include != nil && !slices.ContainsFunc(s.include, matches):
+		return "includeTools"
+	}
+	return ""
+}
+
+func (s *server) awaitStart() {
+	c, err := s.catalog(s.broker.ctx)
+	close(s.started)
+	if err == nil {
+		s.saveSummaries(c)
+	}
+}
+
+// catalog returns the server's present tools. It waits while the server starts.
+func (s *server) catalog(ctx context.Context) (*catalog, error) {
+	list, err := s.source.Tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.building.Lock()
+	defer s.building.Unlock()
+	c := s.latest.Load()
+	if c == nil || c.list != list {
+		c = newCatalog(s, list)
+		s.latest.Store(c)
+	}
+	return c, nil
+}
+
+// A listing is one server's catalog, or why there is none.
+type listing struct {
+	server  *server
+	catalog *catalog
+	err     error
+}
+
+// listAll waits for the servers, all at once, for as long as ctx allows.
+func listAll(ctx context.Context, servers []*server) []listing {
+	listings := make([]listing, len(servers))
+	var waiting sync.WaitGroup
+	for i, s := range servers {
+		list := func() {
+			c, err := s.catalog(ctx)
+			if err != nil && ctx.Err() != nil {
+				if c, err = s.latest.Load(), nil; c == nil {
+					err = errStarting
+				}
+			}
+			listings[i] = listing{s, c, err}
+		}
+		if s.latest.Load() == nil {
+			waiting.Go(list)
+		} else {
+			list()
+		}
+	}
+	waiting.Wait()
+	return listings
+}
+
+// listSoon lists every server that is ready within startWait.
+func (b *Broker) listSoon(ctx context.Context) []listing {
+	ctx, cancel := context.WithTimeout(ctx, startWait)
+	defer cancel()
+	return listAll(ctx, b.allServers())
+}
+
+// missing says which servers' tools the listings lack, a line each.
+func missing(listings []listing) string {
+	const most = 10
+	var starting, lines []string
+	for _, l := range listings {
+		if errors.Is(l.err, errStarting) {
+			starting = append(starting, l.server.name)
+		} else if l.err != nil && len(lines) < most {
+			lines = append(lines, fmt.Sprintf("%s is not available: %s\n", l.server.name, spelling.Clip(spelling.OneLine(l.err.Error()), 300)))
+		}
+	}
+	if len(starting) > 0 {
+		lines = append(lines, fmt.Sprintf("Still starting, so not included: %s\n", spelling.Clip(strings.Join(starting, ", "), 500)))
+	}
+	return strings.Join(lines, "")
+}
+
+// A catalog is one list of a server's, as commands. It never changes.
+type catalog struct {
+	list     *source.List
+	tools    []*tool
+	exact    map[string]*tool   // by the part of the command after the dot
+	folded   map[string][]*tool // by that part, folded
+	problems []string
+	visible  func() []*tool // those not denied
+}
+
+func newCatalog(s *server, list *source.List) *catalog {
+	c := &catalog{list: list, exact: map[string]*tool{}, folded: map[string][]*tool{}}
+	for i := range list.Tools {
+		c.tools = append(c.tools, &tool{Tool: &list.Tools[i], server: s})
+	}
+	// Names that need no change are given out first, so that they keep their own.
+	for _, changed := range []bool{false, true} {
+		for _, t := range c.tools {
+			if changed == (spelling.Safe(t.Name) != t.Name) {
+				c.name(t)
+			}
+		}
+	}
+	c.visible = sync.OnceValue(func() []*tool { return slices.DeleteFunc(slices.Clone(c.tools), (*tool).denied) })
+	return c
+}
+
+func (c *catalog) name(t *tool) {
+	safe := spelling.Safe(t.Name)
+	name := safe
+	for n := 2; c.exact[name] != nil; n++ {
+		name = fmt.Sprintf("%s_%d", safe, n)
+	}
+	t.command = t.server.name + "." + name
+	if twins := c.folded[spelling.Fold(safe)]; len(twins) > 0 {
+		c.problems = append(c.problems, fmt.Sprintf("%q (%s) and %q (%s) differ only in spelling, so a rule for one matches both",
+			twins[0].Name, twins[0].command, t.Name, t.command))
+	}
+	c.exact[name] = t
+	c.folded[spelling.Fold(name)] = append(c.folded[spelling.Fold(name)], t)
+}
+
+// find returns the tools that name could be a spelling of. The exact one wins.
+func (c *catalog) find(name string) []*tool {
+	if t := c.exact[name]; t != nil {
+		return []*tool{t}
+	}
+	if i := slices.IndexFunc(c.tools, func(t *tool) bool { return t.Name == name }); i >= 0 {
+		return c.tools[i : i+1]
+	}
+	return c.folded[spelling.Fold(name)]
+}
+
+// A tool works out its rules and its command line when they are first needed.
+type tool struct {
+	*source.Tool
+	server  *server
+	command string
+
+	ruled    sync.Once
+	ruling   *policy.ToolRules
+	leftOut  string // the config key that takes it away
+	compiled sync.Once
+	parser   *schema.Command
+}
+
+func (t *tool) rules() *policy.ToolRules {
+	t.ruled.Do(func() {
+		t.leftOut = t.server.leavesOut(t.Name)
+		t.ruling = t.server.broker.gate.Tool(t.ReadOnly, t.command, t.server.name+"."+spelling.Safe(t.Name))
+	})
+	return t.ruling
+}
+
+// denied reports whether no call of the tool can be sent.
+func (t *tool) denied() bool { return t.rules().Decision == policy.Deny || t.leftOut != "" }
+
+func (t *tool) schemas() (input, output json.RawMessage) {
+	if t.Schemas != nil {
+		return t.Schemas()
+	}
+	return t.InputSchema, t.OutputSchema
+}
+
+func (t *tool) line() *schema.Command {
+	t.compiled.Do(func() {
+		input, _ := t.schemas()
+		t.parser = schema.NewCommand(t.command, input, t.Paginates)
+	})
+	return t.parser
+}
+
+func (t *tool) learner() *shape.Learner {
+	learner, ok := t.server.learners.Load(t.Name)
+	if !ok {
+		learner, _ = t.server.learners.LoadOrStore(t.Name, new(shape.Learner))
+	}
+	return learner.(*shape.Learner)
+}

@@ -1,0 +1,275 @@
+package capabilities
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
+	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+// The exit statuses of a tool's command.
+const (
+	statusFailed   = 1
+	statusUsage    = 2
+	statusRefused  = 126
+	statusNotFound = 127
+)
+
+const maxNameBytes = 512 // a longer word is no command
+
+// failure returns a reply whose message starts with the command's name. Its first line is the note.
+func failure(status int, name, format string, args ...any) *command.Reply {
+	message := spelling.Clip(name+": "+strings.TrimSpace(fmt.Sprintf(format, args...)), 64<<10)
+	note, _, _ := strings.Cut(message, "\n")
+	if len(note) > 500 {
+		note = strings.TrimSuffix(spelling.Clip(note, 500), "…")
+	}
+	return &command.Reply{Status: status, Stderr: message + "\n", Note: note}
+}
+
+type hostCommand func(context.Context, *Run, command.Request) command.Reply
+
+// hostCommand returns the command of that name that is not a tool, or nil.
+func (b *Broker) hostCommand(name string) hostCommand {
+	switch name {
+	case "tools":
+		return runTools
+	case "show":
+		return runShow
+	case "curl":
+		return b.curl
+	}
+	return nil
+}
+
+func (b *Broker) deniesBuiltin(name string) bool {
+	return slices.ContainsFunc(b.config.Policy.Deny, func(r policy.Rule) bool { return r.Tool == name })
+}
+
+// Has implements [command.Tools]. It waits only for the server that name begins with.
+func (r *Run) Has(ctx context.Context, name string) bool {
+	if r.broker.hostCommand(name) != nil {
+		return !r.broker.deniesBuiltin(name)
+	}
+	serverName, toolName, dotted := strings.Cut(name, ".")
+	s := r.broker.server(serverName)
+	if s == nil || !dotted || len(name) > maxNameBytes {
+		return s != nil && !dotted
+	}
+	c, err := s.catalog(ctx)
+	if err != nil {
+		return false
+	}
+	found := c.find(toolName)
+	return len(found) == 1 && !found[0].denied()
+}
+
+// Run implements [command.Tools].
+func (r *Run) Run(ctx context.Context, req command.Request) command.Reply {
+	if len(req.Args) == 0 || len(req.Args[0]) > maxNameBytes {
+		return command.Reply{Status: statusNotFound}
+	}
+	name, words := req.Args[0], req.Args[1:]
+	if run := r.broker.hostCommand(name); run != nil {
+		if r.broker.deniesBuiltin(name) {
+			return *failure(statusRefused, name, "denied by policy.deny")
+		}
+		return run(ctx, r, req)
+	}
+	serverName, toolName, dotted := strings.Cut(name, ".")
+	s := r.broker.server(serverName)
+	switch {
+	case s == nil:
+		return r.broker.notFound(name)
+	case !dotted && (len(words) == 0 || words[0] == "--help" || words[0] == "-h"):
+		return r.serverHelp(ctx, s, len(words) > 0)
+	case !dotted:
+		toolName, words = words[0], words[1:]
+	}
+	t, reply := r.findTool(ctx, s, toolName)
+	if reply != nil {
+		return *reply
+	}
+	return *r.runTool(ctx, t, words, req)
+}
+
+func (r *Run) findTool(ctx context.Context, s *server, name string) (*tool, *command.Reply) {
+	name = spelling.Clip(name, maxNameBytes)
+	typed := s.name + "." + name
+	c, reply := r.catalogOf(ctx, s, typed)
+	if reply != nil {
+		return nil, reply
+	}
+	found := c.find(name)
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	if found = slices.DeleteFunc(slices.Clone(found), (*tool).denied); len(found) == 0 {
+		found = nearestTools(name, c.visible())
+	}
+	if len(found) == 0 {
+		return nil, failure(statusNotFound, typed, "no such tool; `tools %s` lists those of %[1]s", s.name)
+	}
+	return nil, failure(statusNotFound, typed, "no such tool; did you mean %s?", joinCommands(found))
+}
+
+func (r *Run) catalogOf(ctx context.Context, s *server, typed string) (*catalog, *command.Reply) {
+	c, err := s.catalog(ctx)
+	if err == nil {
+		return c, nil
+	}
+	redactor, keyErr := r.broker.redactor(r.options.Caller)
+	if keyErr != nil {
+		err = keyErr
+	}
+	return nil, failure(statusFailed, typed, "the server is not available: %s", redactor.Redact(err.Error()))
+}
+
+func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.Request) *command.Reply {
+	memory := hold{run: r}
+	defer memory.release()
+	for _, word := range words {
+		if !memory.add(argumentCost([]byte(word))) {
+			return r.outOfMemory()
+		}
+	}
+	line, err := t.line().Parse(words, func(name string) ([]byte, error) {
+		if req.ReadFile == nil || t.denied() {
+			return nil, errors.New("files cannot be read here")
+		}
+		content, err := req.ReadFile(name)
+		if !memory.add(argumentCost(content)) {
+			return nil, r.outOfMemory().Ends
+		}
+		return content, err
+	})
+	if errors.Is(err, schema.ErrHelp) && !t.denied() {
+		return &command.Reply{Stdout: []byte(t.help())}
+	}
+	c, reply := r.call(ctx, t, line, err, &memory)
+	if reply != nil {
+		return reply
+	}
+	return c.reply(req.WriteFile)
+}
+
+// argumentCost is about the memory that text takes, parsed and copied on its way to a tool.
+func argumentCost(text []byte) int {
+	values := 1
+	if trimmed := bytes.TrimSpace(text); len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '[') {
+		values += min(jsontree.MaxValues, bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")))
+	}
+	return 4*len(text) + 128*values
+}
+
+// Call calls the tool SERVER.TOOL with one JSON object, as its command would.
+// Images in the result go to [Run.Images].
+func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) command.Reply {
+	serverName, toolName, _ := strings.Cut(name, ".")
+	c, reply := r.callWithObject(ctx, serverName, toolName, arguments)
+	if reply != nil {
+		return *reply
+	}
+	c.showImages = true
+	return *c.reply(nil)
+}
+
+// callTool sends one call through the broker for a command such as curl. It returns the
+// redacted result, which may be an error result, or else the reply that says why none came.
+func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.RawMessage) (*source.Result, *command.Reply) {
+	c, reply := r.callWithObject(ctx, server, tool, arguments)
+	if reply != nil {
+		return nil, reply
+	}
+	if c.result.IsError {
+		c.end(c.failed())
+	} else {
+		c.keep(c.text())
+		c.end(&command.Reply{})
+	}
+	return c.result, nil
+}
+
+func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, arguments []byte) (*call, *command.Reply) {
+	s := r.broker.server(serverName)
+	if s == nil {
+		return nil, failure(statusNotFound, spelling.Clip(serverName+"."+toolName, maxNameBytes), "no such tool")
+	}
+	t, reply := r.findTool(ctx, s, toolName)
+	if reply != nil {
+		return nil, reply
+	}
+	memory := hold{run: r}
+	defer memory.release()
+	if !memory.add(argumentCost(arguments)) {
+		return nil, r.outOfMemory()
+	}
+	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
+		arguments = []byte("{}")
+	}
+	object, err := t.line().Object(arguments)
+	return r.call(ctx, t, schema.Line{Arguments: object}, err, &memory)
+}
+
+// notFound answers a name that begins with no server's. It waits for none of them.
+func (b *Broker) notFound(name string) command.Reply {
+	var listings []listing
+	var serverNames []string
+	for _, s := range b.allServers() {
+		if c := s.latest.Load(); c == nil || len(c.visible()) > 0 {
+			listings = append(listings, listing{server: s, catalog: c})
+			serverNames = append(serverNames, s.name)
+		}
+	}
+	if strings.Contains(name, "/") {
+		return command.Reply{Status: statusNotFound}
+	}
+	serverName, toolName, dotted := strings.Cut(name, ".")
+	found := named(listings, name[strings.LastIndexByte(name, '.')+1:])
+	// github_get_checks and mcp__github__get_checks are how other gateways spell it.
+	folded := spelling.Fold(strings.TrimPrefix(name, "mcp__"))
+	for _, l := range listings {
+		if rest, ok := strings.CutPrefix(folded, l.server.folded); ok && len(found) == 0 {
+			found = named(listings, l.server.name+"."+rest)
+		}
+	}
+	if len(found) > 0 {
+		return *failure(statusNotFound, name, "command not found; did you mean %s?", joinCommands(found))
+	}
+	if near := spelling.Nearest(serverName, serverNames, 1); dotted && len(near) > 0 {
+		return *failure(statusNotFound, name, "no such server; did you mean %s.%s?", near[0], toolName)
+	}
+	if dotted && strings.ContainsAny(toolName, "_-") && len(serverNames) > 0 {
+		return *failure(statusNotFound, name, "no such server; there are: %s", spelling.Clip(strings.Join(serverNames, " "), 300))
+	}
+	return command.Reply{Status: statusNotFound}
+}
+
+func nearestTools(name string, tools []*tool) (near []*tool) {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.command[len(t.server.name)+1:]
+	}
+	for _, found := range spelling.Nearest(name, names, 3) {
+		near = append(near, tools[slices.Index(names, found)])
+	}
+	return near
+}
+
+func joinCommands(tools []*tool) string {
+	var names []string
+	for _, t := range tools[:min(len(tools), 3)] {
+		names = append(names, t.command)
+	}
+	return strings.Join(names, " or ")
+}

@@ -1,0 +1,109 @@
+package capabilities
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+// A serverSummary has nil tools if nothing is known about them yet.
+type serverSummary struct {
+	name  string
+	tools []summary
+}
+
+// Overview describes the tools in at most maxBytes: a small catalog whole, or else as
+// many servers as fit. It never waits; for a server that is still starting it uses the
+// list cached at the last start. It is empty if there are no tools.
+func (b *Broker) Overview(maxBytes int) string {
+	var servers []serverSummary
+	for _, s := range b.allServers() {
+		if tools := s.summaries(); tools == nil || len(tools) > 0 {
+			servers = append(servers, serverSummary{s.name, tools})
+		}
+	}
+	if len(servers) == 0 {
+		return ""
+	}
+	for _, form := range []func([]serverSummary) string{usageOverview, nameOverview, countOverview} {
+		if text := form(servers); text != "" && len(text) <= maxBytes {
+			return text
+		}
+	}
+	fitting, names := "", "Servers:"
+	for i, s := range servers {
+		names += " " + s.name
+		text := names
+		if more := len(servers) - i - 1; more > 0 {
+			text += fmt.Sprintf(" and %d more", more)
+		}
+		if len(text) <= maxBytes {
+			fitting = text
+		} else if len(names) > maxBytes {
+			break
+		}
+	}
+	return fitting
+}
+
+func (s *server) summaries() []summary {
+	if c := s.latest.Load(); c != nil {
+		return summarize(c.visible())
+	}
+	var cached []summary
+	if !s.load("tools", &cached) {
+		return nil
+	}
+	return slices.DeleteFunc(cached, func(t summary) bool {
+		rules := s.broker.gate.Tool(t.ReadOnly, t.Command, s.name+"."+spelling.Safe(t.Name))
+		return rules.Decision == policy.Deny || s.leavesOut(t.Name) != ""
+	})
+}
+
+func usageOverview(servers []serverSummary) string {
+	lines := []string{"Tools:"}
+	for _, s := range servers {
+		if s.tools == nil || s.tools[0].Usage == "" {
+			return ""
+		}
+		for _, t := range s.tools {
+			lines = append(lines, t.Usage)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func nameOverview(servers []serverSummary) string {
+	if !slices.ContainsFunc(servers, func(s serverSummary) bool { return s.tools != nil }) {
+		return ""
+	}
+	lines := []string{"Tools:"}
+	for _, s := range servers {
+		var names []string
+		for _, t := range s.tools {
+			names = append(names, strings.TrimPrefix(t.Command, s.name+"."))
+		}
+		switch len(names) {
+		case 0:
+			lines = append(lines, s.name+".* (use search)")
+		case 1:
+			lines = append(lines, s.name+"."+names[0])
+		default:
+			lines = append(lines, s.name+".{"+strings.Join(names, ",")+"}")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func countOverview(servers []serverSummary) string {
+	names := make([]string, len(servers))
+	for i, s := range servers {
+		if names[i] = s.name; s.tools != nil {
+			names[i] += fmt.Sprintf(" (%d)", len(s.tools))
+		}
+	}
+	return "Servers: " + strings.Join(names, ", ")
+}

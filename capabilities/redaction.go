@@ -1,0 +1,90 @@
+package capabilities
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+type redactors struct {
+	mu       sync.Mutex
+	key      []byte
+	byCaller map[string]*policy.Redactor
+}
+
+// redactor returns nil if the policy redacts nothing.
+func (b *Broker) redactor(caller string) (_ *policy.Redactor, err error) {
+	if len(b.config.Policy.Redact) == 0 {
+		return nil, nil
+	}
+	r := &b.redactors
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.key == nil {
+		if r.key, err = redactionKey(b.config.StateDir); err != nil {
+			return nil, fmt.Errorf("the redaction key cannot be kept: %w", err)
+		}
+		r.byCaller = map[string]*policy.Redactor{}
+	}
+	if r.byCaller[caller] == nil {
+		r.byCaller[caller] = b.gate.Redactor(slices.Concat(r.key, []byte(caller)))
+	}
+	return r.byCaller[caller], nil
+}
+
+// redactionKey is kept in the state folder, so that a value has one token in all of the log.
+func redactionKey(stateDir string) ([]byte, error) {
+	fresh := []byte(rand.Text())
+	if stateDir == "" {
+		return fresh, nil
+	}
+	path := filepath.Join(stateDir, "redaction.key")
+	key, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		// A link, unlike a rename, leaves in place the key of a process that came first.
+		if err := placeFile(path, fresh, os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		key, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(key) < len(fresh) {
+		return nil, fmt.Errorf("%s is too short; remove it to get a new one", path)
+	}
+	return key, nil
+}
+
+func redactResult(r *policy.Redactor, result *source.Result) *source.Result {
+	if r == nil {
+		return result
+	}
+	redacted := &source.Result{IsError: result.IsError, Blocks: slices.Clone(result.Blocks)}
+	if result.Structured != nil {
+		redacted.Structured = []byte(r.Redact(string(result.Structured)))
+	}
+	for i, block := range redacted.Blocks {
+		redacted.Blocks[i].Text = r.Redact(block.Text)
+		if len(block.Data) > 0 && isText(block) {
+			redacted.Blocks[i].Data = []byte(r.Redact(string(block.Data)))
+		}
+	}
+	return redacted
+}
+
+// isText reports whether a blob can be redacted without breaking it.
+func isText(block source.Block) bool {
+	return strings.HasPrefix(block.MIMEType, "text/") || utf8.Valid(block.Data) && bytes.IndexByte(block.Data, 0) < 0
+}

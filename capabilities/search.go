@@ -1,0 +1,201 @@
+package capabilities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
+	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
+	"github.com/toolpipe/toolpipe/capabilities/internal/search"
+	"github.com/toolpipe/toolpipe/capabilities/internal/shape"
+	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+const maxQueryBytes = 4096 // more is not read
+
+// A Query asks for tools.
+type Query struct {
+	Text   string
+	Limit  int    // 5 if zero
+	Detail string // "names", "descriptions" (if empty) or "full"
+	Regex  bool   // Text is a regular expression over names and descriptions, whatever their case
+}
+
+var detailForms = map[string]func(*tool) string{
+	"names":        func(t *tool) string { return t.command + "\n" },
+	"descriptions": (*tool).brief,
+	"full":         func(t *tool) string { return t.help() + "\n" },
+}
+
+// Search returns the best tools for q as text, followed by any notes. It waits a few
+// seconds at most for servers that are starting. Denied tools never show.
+func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
+	form := detailForms[cmp.Or(q.Detail, "descriptions")]
+	if form == nil {
+		return "", fmt.Errorf(`detail is %q; it can be "names", "descriptions" or "full"`, q.Detail)
+	}
+	if q.Limit < 0 {
+		return "", fmt.Errorf("limit is %d; it must be at least 1", q.Limit)
+	}
+	limit := cmp.Or(q.Limit, 5)
+	var re *regexp.Regexp
+	if q.Regex {
+		if _, err := regexp.Compile(q.Text); err != nil {
+			return "", err
+		}
+		var err error
+		if re, err = regexp.Compile("(?i)" + q.Text); err != nil {
+			return "", err
+		}
+	}
+	listings := b.listSoon(ctx)
+	var hits []*tool
+	switch {
+	case strings.TrimSpace(q.Text) == "" || q.Text == "*":
+		hits = visibleTools(listings)
+	case q.Regex:
+		hits = matchRegexp(visibleTools(listings), re)
+	default:
+		hits = b.rank(listings, q.Text, limit)
+	}
+	var out strings.Builder
+	for _, t := range hits[:min(limit, len(hits))] {
+		out.WriteString(form(t))
+	}
+	if len(hits) > limit && q.Detail != "names" {
+		fmt.Fprintf(&out, "%d more match; raise limit to see them.\n", len(hits)-limit)
+	} else if len(hits) == 0 {
+		fmt.Fprintf(&out, "No tool matches. %s\n", cmp.Or(b.Overview(1000), "There are none."))
+	}
+	return strings.TrimRight(out.String()+missing(listings), "\n"), nil
+}
+
+// matchRegexp puts the tools whose name matches before those whose description does.
+func matchRegexp(tools []*tool, re *regexp.Regexp) []*tool {
+	var byName, byDescription []*tool
+	for _, t := range tools {
+		if re.MatchString(t.command) || re.MatchString(t.command[len(t.server.name)+1:]) {
+			byName = append(byName, t)
+		} else if re.MatchString(t.Description) {
+			byDescription = append(byDescription, t)
+		}
+	}
+	return append(byName, byDescription...)
+}
+
+// A searchIndex is built at the first search, and again when a catalog has changed.
+type searchIndex struct {
+	mu       sync.Mutex
+	catalogs []*catalog
+	tools    []*tool
+	index    *search.Index
+}
+
+func (x *searchIndex) of(listings []listing) (*search.Index, []*tool) {
+	catalogs := make([]*catalog, len(listings))
+	for i, l := range listings {
+		catalogs[i] = l.catalog
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.index == nil || !slices.Equal(catalogs, x.catalogs) {
+		x.catalogs, x.tools = catalogs, visibleTools(listings)
+		documents := make([]search.Document, len(x.tools))
+		for i, t := range x.tools {
+			documents[i] = t.document()
+		}
+		x.index = search.New(documents)
+	}
+	return x.index, x.tools
+}
+
+// rank puts first the tools that the query names outright.
+func (b *Broker) rank(listings []listing, query string, limit int) []*tool {
+	query = strings.TrimSpace(query[:min(len(query), maxQueryBytes)])
+	var hits []*tool
+	if !strings.Contains(query, " ") && strings.ContainsAny(query, "._-") {
+		hits = named(listings, query)
+	}
+	index, tools := b.index.of(listings)
+	for _, i := range index.Search(query, limit) {
+		if !slices.Contains(hits, tools[i]) {
+			hits = append(hits, tools[i])
+		}
+	}
+	return hits[:min(limit, len(hits))]
+}
+
+// named returns the tools, not denied, that go by name with or without their server's.
+func named(listings []listing, name string) (tools []*tool) {
+	serverName, toolName, dotted := strings.Cut(name, ".")
+	if !dotted {
+		toolName = name
+	}
+	serverName, toolName = spelling.Fold(serverName), spelling.Fold(toolName)
+	for _, l := range listings {
+		if l.catalog != nil && (!dotted || l.server.folded == serverName) {
+			tools = append(tools, l.catalog.folded[toolName]...)
+		}
+	}
+	return slices.DeleteFunc(tools, (*tool).denied)
+}
+
+func (t *tool) document() search.Document {
+	var names, details []string
+	input, _ := jsontree.ParseLenient(t.InputSchema)
+	if properties := input.Get("properties"); properties.Is(jsontree.Object) {
+		for i, property := range properties.Items {
+			names = append(names, properties.Keys[i])
+			details = append(details, property.Get("description").TextOf(jsontree.String))
+			for _, value := range property.Get("enum").Elements() {
+				names = append(names, value.TextOf(jsontree.String))
+			}
+		}
+	}
+	return search.Document{
+		Server: t.server.name, Name: t.Name, Title: t.Title, Description: t.Description,
+		Parameters: strings.Join(names, " "), Details: strings.Join(details, "\n"),
+	}
+}
+
+// brief returns a usage line and a sentence.
+func (t *tool) brief() string {
+	if sentence := spelling.Sentence(cmp.Or(t.Description, t.Title)); sentence != "" {
+		return t.line().Usage() + "\n  " + sentence + "\n"
+	}
+	return t.line().Usage() + "\n"
+}
+
+func (t *tool) help() string {
+	help := t.line().Help(cmp.Or(t.Description, t.Title))
+	if result := t.resultShape(); result != "" {
+		help += "Result: " + result + "\n"
+	}
+	if t.rules().Decision == policy.Ask {
+		help += "A person is asked to approve each call.\n"
+	}
+	return help
+}
+
+func (t *tool) resultShape() string {
+	_, output := t.schemas()
+	declared, certain := schema.ResultOutline(output)
+	if certain {
+		return declared
+	}
+	learnt := t.learner().String()
+	if strings.Trim(learnt, "[]{}") == "" {
+		learnt = cmp.Or(t.server.savedShapes()[t.Name], learnt)
+	}
+	return cmp.Or(learnt, declared)
+}
+
+// Shape sums up one JSON value, or JSON Lines, in a short line: field names, types and
+// the lengths of arrays. It returns "" for anything else.
+func Shape(json []byte) string { return shape.Of(json) }
