@@ -3,5 +3,8 @@ package builtins
 import "github.com/toolpipe/toolpipe/shell/command"
 
 var fileCommands = []command.Command{
-	cpCommand, mkdirCommand, mvCommand, rmCommand, xargsCommand,
+	basenameCommand, chgrpCommand, chmodCommand, chownCommand, cpCommand, dirnameCommand, installCommand,
+	linkCommand, lnCommand, lsCommand, mkdirCommand, mkfifoCommand, mktempCommand, mvCommand,
+	readlinkCommand, realpathCommand, rmCommand, rmdirCommand, syncCommand, touchCommand, truncateCommand,
+	unlinkCommand, xargsCommand,
 }

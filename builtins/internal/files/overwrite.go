@@ -49,11 +49,6 @@ func (o *Overwrite) DeclareChoices(f *command.Flags) {
 	f.Bool(&o.OnlyOlder, "-u, --update", "replace only files that are older")
 }
 
-// InvalidArgument is the error for a word that a flag does not know.
-func InvalidArgument(word, flag string) error {
-	return fmt.Errorf("invalid argument ‘%s’ for ‘%s’", word, flag)
-}
-
 // Allows reports whether source may take the place of old, whose name is given.
 func (o *Overwrite) Allows(c *command.Call, name string, source, old fs.FileInfo) bool {
 	if o.Never || o.OnlyOlder && !source.ModTime().After(old.ModTime()) {

@@ -80,15 +80,3 @@ func (t *Targets) into(dir string, sources []string) []Pair {
 	}
 	return pairs
 }
-
-// ErrMissingOperand is the error of a command that was given nothing to work on.
-var ErrMissingOperand = errors.New("missing operand")
-
-// Operands is Parse for a command that needs at least one operand.
-func Operands(f *command.Flags) ([]string, error) {
-	operands, err := f.Parse()
-	if err == nil && len(operands) == 0 {
-		err = ErrMissingOperand
-	}
-	return operands, err
-}

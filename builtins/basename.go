@@ -1,0 +1,45 @@
+package builtins
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var basenameCommand = command.Command{
+	Name:    "basename",
+	Usage:   "NAME [SUFFIX] | OPTION... NAME...",
+	Summary: "Print the last part of a path.",
+	Run:     runBasename,
+}
+
+func runBasename(c *command.Call) error {
+	var many bool
+	var suffix string
+	f := c.Flags()
+	f.InOrder = true
+	f.Bool(&many, "-a, --multiple", "take every operand as a NAME")
+	f.Func("-s, --suffix=SUFFIX", "remove SUFFIX from the end; implies -a", func(text string) error {
+		many, suffix = true, text
+		return nil
+	})
+	end := files.LineEnd(f, "-z, --zero")
+	names, err := files.Operands(f)
+	switch {
+	case err != nil:
+		return err
+	case !many && len(names) > 2:
+		return fmt.Errorf("extra operand ‘%s’", names[2])
+	case !many && len(names) == 2:
+		names, suffix = names[:1], names[1]
+	}
+	for _, name := range names {
+		if name = files.Base(name); name != suffix {
+			name = strings.TrimSuffix(name, suffix)
+		}
+		c.Stdout.WriteString(name + *end)
+	}
+	return nil
+}

@@ -1,0 +1,23 @@
+package builtins
+
+import (
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var dirnameCommand = command.Command{
+	Name:    "dirname",
+	Usage:   "[OPTION] NAME...",
+	Summary: "Print a path without its last part.",
+	Run:     runDirname,
+}
+
+func runDirname(c *command.Call) error {
+	f := c.Flags()
+	end := files.LineEnd(f, "-z, --zero")
+	names, err := files.Operands(f)
+	for _, name := range names {
+		c.Stdout.WriteString(files.Dir(name) + *end)
+	}
+	return err
+}
