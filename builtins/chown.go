@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -42,7 +41,7 @@ func runChown(c *command.Call, what string) error {
 	}
 	allowed := true
 	for name := range strings.SplitSeq(owner, ":") {
-		ours, known := chownLookUp(name)
+		ours, known := files.LookUpOwner(name)
 		if allowed = allowed && ours; !known && what == "group" {
 			return fmt.Errorf("invalid group: ‘%s’", owner)
 		} else if !known {
@@ -56,11 +55,4 @@ func runChown(c *command.Call, what string) error {
 			c.Stdout.Printf("%s of %s retained as %s\n", what, files.Quote(e.Path), owner)
 		}
 	})
-}
-
-// chownLookUp reports whether a user or group is the one that owns all files, and whether it exists.
-func chownLookUp(name string) (ours, known bool) {
-	id, err := strconv.Atoi(name)
-	ours = name == "" || name == files.Owner || id == files.OwnerID
-	return ours, ours || err == nil || name == "root"
 }

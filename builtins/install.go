@@ -29,7 +29,7 @@ func runInstall(c *command.Call) error {
 	var targets files.Targets
 	var folders, parents bool
 	checkOwner := func(name string) error {
-		if ours, _ := chownLookUp(name); !ours {
+		if ours, _ := files.LookUpOwner(name); !ours {
 			return fmt.Errorf("cannot change ownership to ‘%s’: Operation not permitted", name)
 		}
 		return nil

@@ -25,9 +25,6 @@ var xargsCommand = command.Command{
 	Run: runXargs,
 }
 
-// xargsDefaultBytes is GNU's limit for a command line, so that long lists split where they would there.
-const xargsDefaultBytes = 128 << 10
-
 type xargsOptions struct {
 	maxArgs, maxLines, maxBytes, parallel int
 	replace, file, slotVar                string
@@ -35,7 +32,7 @@ type xargsOptions struct {
 }
 
 func runXargs(c *command.Call) error {
-	opts := xargsOptions{maxBytes: xargsDefaultBytes, parallel: 1, file: "-"}
+	opts := xargsOptions{maxBytes: files.CommandLineBytes, parallel: 1, file: "-"}
 	var reader xargsReader
 	base, err := opts.parse(c, &reader)
 	if err != nil {

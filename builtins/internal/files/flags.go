@@ -74,3 +74,6 @@ func Exactly(f *command.Flags, count int) ([]string, error) {
 	}
 	return operands, nil
 }
+
+// CommandLineBytes is where GNU's xargs and find split a long list of arguments.
+const CommandLineBytes = 128 << 10

@@ -2,6 +2,7 @@ package files
 
 import (
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -102,4 +103,11 @@ func Indicator(mode fs.FileMode) string {
 		}
 	}
 	return ""
+}
+
+// LookUpOwner reports whether a user or group is the one that owns all files, and whether it exists.
+func LookUpOwner(name string) (ours, known bool) {
+	id, err := strconv.Atoi(name)
+	ours = name == "" || name == Owner || id == OwnerID
+	return ours, ours || err == nil || name == "root"
 }

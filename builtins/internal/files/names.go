@@ -4,10 +4,12 @@ package files
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -125,4 +127,24 @@ func characters(text string) []string { return strings.Split(text, "") }
 // Fail reports a failure in the usual words: "cannot remove 'NAME': Reason".
 func Fail(c *command.Call, what, name string, err error) {
 	c.Errorf("%s %s: %s", what, Quote(name), command.Reason(err))
+}
+
+// MatchesTail reports whether any glob matches a path, or what follows one of its slashes.
+func MatchesTail(patterns []string, name string) bool {
+	for _, pattern := range patterns {
+		for tail, more := name, true; more; _, tail, more = strings.Cut(tail, "/") {
+			if glob.Match(pattern, tail, glob.Options{}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Count puts a number before a noun.
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
 }

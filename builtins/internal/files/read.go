@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -61,4 +62,20 @@ func (p *Prefetch) Next(info fs.FileInfo) (content []byte) {
 		p.infos, p.names = p.infos[1:], p.names[1:]
 	}
 	return content
+}
+
+// ReadNames returns the names in a file, or in stdin for "-", each of which ends in delim.
+func ReadNames(c *command.Call, file string, delim byte) (names []string, err error) {
+	in, err := c.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	reader := lines.NewReader(in, delim)
+	for name, ok := reader.Next(); ok; name, ok = reader.Next() {
+		if len(name) > 0 {
+			names = append(names, string(name))
+		}
+	}
+	return names, reader.Err()
 }
