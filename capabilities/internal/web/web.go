@@ -168,3 +168,26 @@ func StayOnOrigin(req *http.Request, via []*http.Request) error {
 	}
 	return nil
 }
+
+// IsRedirect reports whether a status sends the client to its Location.
+func IsRedirect(status int) bool {
+	switch status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	}
+	return false
+}
+
+// EscapeBytes percent-encodes spaces, control characters, what is not ASCII, and
+// the bytes that also picks.
+func EscapeBytes(s string, also func(byte) bool) string {
+	var out []byte
+	for _, c := range []byte(s) {
+		if c <= ' ' || c >= 0x7f || also(c) {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}

@@ -1,0 +1,153 @@
+package capabilities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/oauth"
+	"github.com/toolpipe/toolpipe/capabilities/internal/openapi"
+	"github.com/toolpipe/toolpipe/capabilities/internal/process"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/capabilities/internal/upstream"
+)
+
+// A Server is an upstream MCP server. Set one of Command, URL and Connect.
+type Server struct {
+	// Command is a program that speaks MCP on its stdin and stdout. Its
+	// environment is Env and a minimal base, such as PATH and HOME.
+	Command string
+	Args    []string
+	Env     map[string]string
+	Dir     string
+
+	// URL is a streamable HTTP endpoint, or one of the older SSE transport. Setting
+	// SSE saves the requests that it takes to find that out.
+	URL     string
+	Headers map[string]string
+	SSE     bool
+	OAuth   OAuth
+
+	// Connect opens a connection that carries one JSON-RPC message a line, such as
+	// to a server in this process. It is called again if the connection ends.
+	Connect func() (io.ReadWriteCloser, error)
+
+	// IncludeTools, if not empty, and ExcludeTools are globs over the tools' own names.
+	IncludeTools, ExcludeTools []string
+
+	// Err, if set, is why the server cannot start. It is listed with that cause.
+	Err error
+}
+
+// OAuth says as which client [Login] logs in. Every field is optional.
+type OAuth struct {
+	ClientID     string // empty registers a new client
+	ClientSecret string
+	Scopes       []string // empty takes those that the server asks for
+	CallbackPort int      // for http://localhost:PORT/callback; zero takes any free port
+}
+
+// AddServer makes a server's tools the commands NAME.TOOL. It returns at once and
+// fails only for a name or glob that cannot be used. A server that cannot start
+// gives the cause to each call, and one that dies is started again.
+func (b *Broker) AddServer(name string, s Server) error {
+	src, err := b.startServer(name, s)
+	if err != nil {
+		src = source.Broken(err)
+	}
+	return b.add(name, src, s.IncludeTools, s.ExcludeTools)
+}
+
+func (b *Broker) startServer(name string, s Server) (source.Source, error) {
+	switch {
+	case s.Err != nil:
+		return nil, s.Err
+	case s.Command == "" && s.URL == "" && s.Connect == nil:
+		return nil, errors.New("it has neither a command nor a URL")
+	case s.Command != "" && s.URL != "", s.Connect != nil && s.Command+s.URL != "":
+		return nil, errors.New("it has more than one way to be reached; keep the command or the URL")
+	}
+	config := upstream.Config{
+		Name: name, Connect: s.Connect, URL: s.URL, Headers: s.Headers, SSE: s.SSE && s.URL != "",
+		Command:  process.Command{Path: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir},
+		ResultMB: b.config.Limits.ResultMB, Log: b.config.Log,
+	}
+	if s.URL != "" && b.config.StateDir != "" {
+		config.Tokens = oauth.NewTokens(b.config.StateDir, s.URL)
+	}
+	return upstream.Start(config)
+}
+
+// Login logs the person in to a server with OAuth. It hands show the address that
+// they have to open, and waits for them until ctx ends. Every Broker whose
+// [Config.StateDir] is stateDir then uses the login, for this URL only. The tokens
+// go to the system keyring, or to a file in stateDir where there is none.
+func Login(ctx context.Context, stateDir string, s Server, show func(url string)) error {
+	switch {
+	case s.Err != nil:
+		return s.Err
+	case s.URL == "":
+		return errors.New("only a server with a URL has a login; give this one its credentials in its env")
+	case stateDir == "":
+		return errors.New("there is no state folder to keep the login in")
+	}
+	return oauth.Login(ctx, stateDir, oauth.Config{
+		URL: s.URL, Headers: s.Headers, SSE: s.SSE,
+		ClientID: s.OAuth.ClientID, ClientSecret: s.OAuth.ClientSecret, Scopes: s.OAuth.Scopes, CallbackPort: s.OAuth.CallbackPort,
+	}, show)
+}
+
+// An API is an HTTP API with an OpenAPI 3.0 or 3.1 description.
+type API struct {
+	Spec    string // a file's path or a URL, of JSON or YAML
+	BaseURL string // empty takes the description's first server
+
+	// Headers go with every request to the API's origin, and to no other.
+	Headers map[string]string
+
+	// IncludeTools, if not empty, and ExcludeTools are globs over the tools' names.
+	IncludeTools, ExcludeTools []string
+
+	// Err, if set, is why the API cannot be used. It is listed with that cause.
+	Err error
+}
+
+// AddAPI makes an API's operations the commands NAME.OPERATION. It loads the
+// description in the background, and fails as [Broker.AddServer] does.
+func (b *Broker) AddAPI(name string, a API) error {
+	src, err := b.startAPI(a)
+	if err != nil {
+		src = source.Broken(err)
+	}
+	return b.add(name, src, a.IncludeTools, a.ExcludeTools)
+}
+
+func (b *Broker) startAPI(a API) (source.Source, error) {
+	switch {
+	case a.Err != nil:
+		return nil, a.Err
+	case a.Spec == "":
+		return nil, errors.New("it has no spec")
+	}
+	return openapi.Start(openapi.Config{Spec: a.Spec, BaseURL: a.BaseURL, Headers: a.Headers, Limits: b.config.Limits})
+}
+
+// A Site is a part of the web that curl may reach.
+type Site struct {
+	// URL is a scheme, a host and a path. It covers that path and all below it.
+	URL string
+
+	// Headers go with every request to this site, and to no other.
+	Headers map[string]string
+}
+
+// AllowNetwork adds the command curl, which reaches the given sites and no others.
+// Each request, and each redirect, is a call of network.get, network.post and so
+// on, under the policy. Call it once, before the first run.
+func (b *Broker) AllowNetwork(sites ...Site) error {
+	if len(sites) == 0 {
+		return nil
+	}
+	return fmt.Errorf("curl is not available yet")
+}
