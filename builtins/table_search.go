@@ -2,4 +2,4 @@ package builtins
 
 import "github.com/toolpipe/toolpipe/shell/command"
 
-var searchCommands = []command.Command{}
+var searchCommands = []command.Command{grepCommand, egrepCommand, fgrepCommand, sedCommand}

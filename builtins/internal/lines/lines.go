@@ -30,6 +30,13 @@ func NewReader(from io.Reader, delim byte) *Reader { return &Reader{from: from, 
 // Reset turns r to another stream, and keeps its buffer.
 func (r *Reader) Reset(from io.Reader) { *r = Reader{from: from, delim: r.delim, buf: r.buf} }
 
+// Reserve lets the first read of a stream take up to size bytes.
+func (r *Reader) Reserve(size int) {
+	if r.end == 0 && len(r.buf) < size {
+		r.buf = make([]byte, size)
+	}
+}
+
 // Next returns the next line without its delimiter, or false at the end.
 func (r *Reader) Next() ([]byte, bool) {
 	for searched := 0; ; {

@@ -1,0 +1,33 @@
+package search
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+// ReadLines returns the lines of a file of patterns.
+func ReadLines(c *command.Call, name string) ([]string, error) {
+	in, err := c.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", name, command.Reason(err))
+	}
+	defer in.Close()
+	content, err := io.ReadAll(in)
+	if len(content) == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(string(content), "\n"), "\n"), err
+}
+
+// InCLocale reports whether the environment asks for bytes in place of UTF-8.
+func InCLocale(c *command.Call) bool {
+	for _, name := range []string{"LC_ALL", "LC_CTYPE", "LANG"} {
+		if value, _ := c.Shell.LookupEnv(name); value != "" {
+			return value == "C" || value == "POSIX"
+		}
+	}
+	return false
+}
