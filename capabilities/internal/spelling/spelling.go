@@ -40,7 +40,7 @@ func Nearest(name string, candidates []string, limit int) []string {
 	var near []string
 	for _, candidate := range candidates {
 		other := Fold(candidate)
-		d := distance(folded, other)
+		d := Distance(folded, other)
 		if d <= max(1, len(folded)/3) || min(len(folded), len(other)) >= 3 &&
 			(strings.Contains(other, folded) || strings.Contains(folded, other)) {
 			distances[candidate] = d
@@ -51,8 +51,8 @@ func Nearest(name string, candidates []string, limit int) []string {
 	return near[:min(limit, len(near))]
 }
 
-// distance counts the insertions, deletions, changes and swaps that turn a into b.
-func distance(a, b string) int {
+// Distance counts the insertions, deletions, changes and swaps that turn a into b.
+func Distance(a, b string) int {
 	width := len(b) + 1
 	rows := make([]int, 3*width)
 	twoBack, back, row := rows[:width], rows[width:2*width], rows[2*width:]
