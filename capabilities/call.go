@@ -92,7 +92,10 @@ func (c *call) prepare(line schema.Line) (err error) {
 		}
 		c.sent = line.Arguments.JSON()
 	}
-	return c.tool.line().Check(line.Arguments)
+	if err := c.tool.line().Check(line.Arguments); err != nil || c.tool.Check == nil {
+		return err
+	}
+	return c.tool.Check(c.sent)
 }
 
 // authorize returns nil if the call may go on, and has then set its decision.
@@ -100,6 +103,13 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 	rules := c.tool.rules()
 	if c.tool.leftOut != "" {
 		return c.refuse(decisionDeny, "denied by the server's "+c.tool.leftOut)
+	}
+	if permit := c.tool.Permit; permit != nil && !c.tool.denied() {
+		if err := permit(c.sent); err != nil && c.restored { // the error may quote the data in another spelling
+			return c.refuse(decisionDeny, "denied, with its redacted values put back")
+		} else if err != nil {
+			return c.refuse(decisionDeny, "denied: "+err.Error())
+		}
 	}
 	decision, by, err := rules.Decide(ctx, c.sent)
 	switch {
@@ -143,7 +153,7 @@ func (c *call) send(ctx context.Context, paginate bool) *command.Reply {
 	}
 	c.record.Sent = true
 	c.publish()
-	request := source.Call{Tool: t.Name, Arguments: c.sent, Paginate: paginate}
+	request := source.Call{Tool: t.Name, Arguments: c.sent, Paginate: paginate, Run: r.options.ID}
 	if elicit := r.options.Elicit; elicit != nil {
 		request.Elicit = func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 			return elicit(ctx, t.server.name, params)

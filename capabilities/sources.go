@@ -3,7 +3,6 @@ package capabilities
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/oauth"
@@ -33,7 +32,7 @@ type Server struct {
 	// to a server in this process. It is called again if the connection ends.
 	Connect func() (io.ReadWriteCloser, error)
 
-	// IncludeTools, if not empty, and ExcludeTools are globs over the tools' own names.
+	// IncludeTools, if not nil, and ExcludeTools are globs over the tools' own names.
 	IncludeTools, ExcludeTools []string
 
 	// Err, if set, is why the server cannot start. It is listed with that cause.
@@ -106,7 +105,7 @@ type API struct {
 	// Headers go with every request to the API's origin, and to no other.
 	Headers map[string]string
 
-	// IncludeTools, if not empty, and ExcludeTools are globs over the tools' names.
+	// IncludeTools, if not nil, and ExcludeTools are globs over the tools' names.
 	IncludeTools, ExcludeTools []string
 
 	// Err, if set, is why the API cannot be used. It is listed with that cause.
@@ -131,23 +130,4 @@ func (b *Broker) startAPI(a API) (source.Source, error) {
 		return nil, errors.New("it has no spec")
 	}
 	return openapi.Start(openapi.Config{Spec: a.Spec, BaseURL: a.BaseURL, Headers: a.Headers, Limits: b.config.Limits})
-}
-
-// A Site is a part of the web that curl may reach.
-type Site struct {
-	// URL is a scheme, a host and a path. It covers that path and all below it.
-	URL string
-
-	// Headers go with every request to this site, and to no other.
-	Headers map[string]string
-}
-
-// AllowNetwork adds the command curl, which reaches the given sites and no others.
-// Each request, and each redirect, is a call of network.get, network.post and so
-// on, under the policy. Call it once, before the first run.
-func (b *Broker) AllowNetwork(sites ...Site) error {
-	if len(sites) == 0 {
-		return nil
-	}
-	return fmt.Errorf("curl is not available yet")
 }

@@ -254,6 +254,10 @@ func (o *operation) tool(name string, op map[string]value) source.Tool {
 		Description: strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n"),
 		InputSchema: o.inputSchema(-1),
 		Schemas:     func() (input, output json.RawMessage) { return o.inputSchema(inputDepth), o.outputSchema() },
+		Check: func(arguments []byte) error {
+			_, err := o.request(arguments)
+			return err
+		},
 	}
 }
 

@@ -107,7 +107,7 @@ func (o *operation) address(inPath, inQuery []given) (*url.URL, error) {
 		if filled != segment && (filled == "" || filled == "." || filled == "..") {
 			return nil, fmt.Errorf("%q cannot stand for %s in a path", filled, segment)
 		}
-		segments[i] = escapeLiterals(filled)
+		segments[i] = web.EscapePath(filled)
 	}
 	u, err := url.Parse(o.target.origin + o.target.path + strings.Join(segments, "/"))
 	if err != nil {
@@ -119,12 +119,6 @@ func (o *operation) address(inPath, inQuery []given) (*url.URL, error) {
 	}
 	u.RawQuery = strings.Join(pairs, "&")
 	return u, fault
-}
-
-// escapeLiterals escapes what a path's own text leaves bare. Otherwise net/url
-// would escape the whole path anew, and a value's %2F would become a slash.
-func escapeLiterals(segment string) string {
-	return web.EscapeBytes(segment, func(c byte) bool { return strings.IndexByte("\"<>\\^`{|}", c) >= 0 })
 }
 
 func (o *operation) body(fields, whole []given) (body []byte, contentType string) {

@@ -45,6 +45,10 @@ type Tool struct {
 
 	// Paginates says that the tool takes --paginate.
 	Paginates bool
+
+	// Check and Permit, if set, see the arguments before the policy does. An error
+	// from Check makes them bad arguments, and one from Permit denies the call.
+	Check, Permit func(arguments []byte) error
 }
 
 // A Call has passed validation and policy.

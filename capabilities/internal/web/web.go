@@ -191,3 +191,9 @@ func EscapeBytes(s string, also func(byte) bool) string {
 	}
 	return string(out)
 }
+
+// EscapePath escapes what a partly escaped path leaves bare. Otherwise net/url
+// would escape the whole path anew, and %2F would become a slash.
+func EscapePath(path string) string {
+	return EscapeBytes(path, func(c byte) bool { return strings.IndexByte("\"<>\\^`{|}", c) >= 0 })
+}

@@ -1,0 +1,59 @@
+package capabilities
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/curl"
+	"github.com/toolpipe/toolpipe/capabilities/internal/network"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+const networkServer = "network"
+
+// A Site is a part of the web that curl may reach.
+type Site struct {
+	// URL is a scheme, a host and a path. It covers that path and all below it.
+	URL string
+
+	// Headers go with every request to this site, and to no other. Where sites
+	// overlap, a request belongs to the one with the longest path.
+	Headers map[string]string
+}
+
+// AllowNetwork adds the command curl, which reaches the given sites and no others.
+// Each request, and each redirect, is a call of network.get, network.post and so
+// on, under the policy. Call it once, before the first run. With no sites it does nothing.
+func (b *Broker) AllowNetwork(sites ...Site) error {
+	if len(sites) == 0 {
+		return nil
+	}
+	allowed := network.New(b.config.Limits.ResultMB)
+	for i, site := range sites {
+		if err := allowed.Allow(site.URL, site.Headers); err != nil {
+			return fmt.Errorf("network.allow[%d]: %w", i, err)
+		}
+	}
+	if err := b.add(networkServer, allowed, nil, nil); err != nil {
+		return err
+	}
+	b.curl = runCurl
+	return nil
+}
+
+func runCurl(ctx context.Context, r *Run, req command.Request) command.Reply {
+	memory := hold{run: r}
+	defer memory.release()
+	return curl.Run(ctx, req, curl.Host{
+		Call: func(ctx context.Context, tool string, arguments []byte) (*source.Result, *command.Reply) {
+			return r.callTool(ctx, networkServer, tool, arguments)
+		},
+		Hold: func(bytes int) *command.Reply {
+			if memory.add(bytes) {
+				return nil
+			}
+			return r.outOfMemory()
+		},
+	})
+}
