@@ -2,7 +2,11 @@ package builtins
 
 import (
 	"bytes"
+	"errors"
+	"io"
+	"io/fs"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -36,14 +40,37 @@ func runCat(c *command.Call) error {
 		return err
 	}
 	printer := catPrinter{catStyle: s, out: c.Stdout}
-	textEachInput(c, names, func(in *command.Input) error {
-		if s == (catStyle{}) {
-			return textCopy(c.Stdout, in)
+	target, _ := c.Stdout.Stat()
+	for name, in := range c.Inputs(names, nil) {
+		switch {
+		case target != nil && target.Mode().IsRegular() && catReadsTarget(c, name, in, target):
+			err = errors.New("input file is output file")
+		case s == catStyle{}:
+			err = textCopy(c.Stdout, in)
+		default:
+			err = textEachChunk(in, printer.print)
 		}
-		return textEachChunk(in, printer.print)
-	})
+		if err != nil {
+			c.Errorf("%s: %s", name, command.Reason(err))
+		}
+	}
 	printer.releaseReturn("\r")
 	return nil
+}
+
+// catReadsTarget reports whether copying an input would feed on its own output.
+func catReadsTarget(c *command.Call, name string, in *command.Input, target fs.FileInfo) bool {
+	source, err := in.Stat()
+	if err != nil && name != "-" {
+		source, err = c.FS.Stat(name)
+	}
+	if err != nil || !files.Same(source, target) {
+		return false
+	}
+	c.Stdout.Flush()
+	offset, _ := in.Seek(0, io.SeekCurrent)
+	target, err = c.Stdout.Stat()
+	return err != nil || offset < target.Size()
 }
 
 // A catPrinter carries its place in a line from chunk to chunk, and from file to file.

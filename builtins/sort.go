@@ -1,9 +1,11 @@
 package builtins
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -214,11 +216,11 @@ func (s *sortRun) mergeAll(names []string) error {
 		return s.mergeTo(s.c.Stdout, sources)
 	}
 	// The output may be one of the inputs.
-	var merged strings.Builder
+	var merged bytes.Buffer
 	if err := s.mergeTo(&merged, sources); err != nil {
 		return err
 	}
-	return textWriteTo(s.c, s.output, func(out textWriter) error { out.WriteString(merged.String()); return nil })
+	return textSave(s.c, s.output, os.O_TRUNC, merged.Bytes())
 }
 
 func (s *sortRun) mergeTo(out textWriter, sources []*sortSource) error {

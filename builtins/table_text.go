@@ -3,5 +3,9 @@ package builtins
 import "github.com/toolpipe/toolpipe/shell/command"
 
 var textCommands = []command.Command{
-	catCommand, cutCommand, headCommand, sortCommand, tailCommand, teeCommand, trCommand, uniqCommand, wcCommand,
+	catCommand, cmpCommand, columnCommand, commCommand, csplitCommand, cutCommand, diffCommand, dos2unixCommand,
+	envsubstCommand, expandCommand, fmtCommand, foldCommand, headCommand, iconvCommand, joinCommand, nlCommand,
+	pasteCommand, patchCommand, revCommand, shufCommand, sortCommand, splitCommand, spongeCommand, stringsCommand,
+	tacCommand, tailCommand, teeCommand, trCommand, tsortCommand, unexpandCommand, unix2dosCommand, uniqCommand,
+	wcCommand,
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -79,8 +80,8 @@ func (t *tailRun) setPause(text string) error {
 	return nil
 }
 
-func (t *tailRun) print(name string, in *command.Input, files int) {
-	t.heading(t.c.Stdout, name, files)
+func (t *tailRun) print(name string, in *command.Input, count int) {
+	t.heading(t.c.Stdout, name, count)
 	if err := t.printEnd(in); err != nil {
 		headReadFailed(t.c, name, err)
 	}
@@ -154,20 +155,20 @@ func (t *tailRun) followAll(names []string) error {
 	if len(names) == 0 {
 		names = []string{"-"}
 	}
-	var files []*tailFile
+	var followed []*tailFile
 	defer func() {
-		for _, file := range files {
+		for _, file := range followed {
 			file.close()
 		}
 	}()
 	for _, name := range names {
 		if file := t.start(name, len(names)); file != nil {
-			files = append(files, file)
+			followed = append(followed, file)
 		}
 	}
-	for len(files) > 0 {
+	for len(followed) > 0 {
 		over := t.pid != 0 && !t.jobRuns()
-		for _, file := range files {
+		for _, file := range followed {
 			t.poll(file, len(names))
 		}
 		if over {
@@ -187,16 +188,16 @@ func (t *tailRun) followAll(names []string) error {
 }
 
 // start prints the end of a file, and returns it if it is to be followed.
-func (t *tailRun) start(name string, files int) *tailFile {
+func (t *tailRun) start(name string, count int) *tailFile {
 	in, err := t.c.Open(name)
 	if err != nil {
-		t.failed(t.c, name, files, err)
+		t.failed(t.c, name, count, err)
 		if !t.retry {
 			return nil
 		}
 		return &tailFile{name: name}
 	}
-	t.print(name, in, files)
+	t.print(name, in, count)
 	t.current = &tailFile{name: name, in: in}
 	if kind, _ := in.Kind(); name == "-" && !kind.IsRegular() {
 		return nil
@@ -211,9 +212,9 @@ func (t *tailRun) jobRuns() bool {
 }
 
 // poll prints what a file has gained.
-func (t *tailRun) poll(file *tailFile, files int) {
+func (t *tailRun) poll(file *tailFile, count int) {
 	if file.in != nil {
-		t.printNew(file, files)
+		t.printNew(file, count)
 	}
 	if file.name == "-" || file.in != nil && t.follow != "name" {
 		return
@@ -227,25 +228,25 @@ func (t *tailRun) poll(file *tailFile, files int) {
 	case file.in == nil:
 		t.c.Warnf("'%s' has appeared;  following new file", file.name)
 		file.in, file.offset = in, 0
-		t.printNew(file, files)
-	case !textSameFile(in, file.in):
+		t.printNew(file, count)
+	case !tailSameFile(in, file.in):
 		t.c.Warnf("'%s' has been replaced;  following new file", file.name)
 		file.close()
 		file.in, file.offset = in, 0
-		t.printNew(file, files)
+		t.printNew(file, count)
 	default:
 		_ = in.Close()
 	}
 }
 
-func (t *tailRun) printNew(file *tailFile, files int) {
+func (t *tailRun) printNew(file *tailFile, count int) {
 	if kind, size := file.in.Kind(); kind.IsRegular() && size < file.offset {
 		t.c.Warnf("%s: file truncated", file.name)
 		file.offset, _ = file.in.Seek(0, io.SeekStart)
 	}
 	err := textEachChunk(file.in, func(chunk []byte) {
 		if t.current != file {
-			t.heading(t.c.Stdout, file.name, files)
+			t.heading(t.c.Stdout, file.name, count)
 			t.current = file
 		}
 		t.c.Stdout.Write(chunk)
@@ -292,8 +293,8 @@ func tailModernArgs(args []string) []string {
 	return slices.Concat(modern, args[1:])
 }
 
-func textSameFile(a, b *command.Input) bool {
-	_, x := a.Kind()
-	_, y := b.Kind()
-	return x == y
+func tailSameFile(a, b *command.Input) bool {
+	first, firstErr := a.Stat()
+	second, secondErr := b.Stat()
+	return firstErr != nil || secondErr != nil || files.Inode(first).Number == files.Inode(second).Number
 }

@@ -213,3 +213,21 @@ func textCompareFolded(a, b []byte) int {
 	}
 	return cmp.Compare(len(a), len(b))
 }
+
+// textSave writes data to a file; how is os.O_TRUNC or os.O_APPEND.
+func textSave(c *command.Call, name string, how int, data []byte) error {
+	return textWriteFile(c, name, how, func(out textWriter) error { out.Write(data); return nil })
+}
+
+// textAppendTo returns a flag's setter that collects its values.
+func textAppendTo(list *[]string) func(string) error {
+	return func(value string) error { *list = append(*list, value); return nil }
+}
+
+// textShellQuote quotes a word if a shell would need that.
+func textShellQuote(word string) string {
+	if word != "" && !strings.ContainsAny(word, " \t\n\r!\"$&'()*;<=>?[\\^`|") && word[0] != '#' && word[0] != '~' {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -41,15 +42,24 @@ func (in *Input) Seek(offset int64, whence int) (int64, error) {
 // Kind returns the type bits of what is being read, and a regular file's size.
 // A stream that has no Stat method counts as a pipe.
 func (in *Input) Kind() (kind fs.FileMode, size int64) {
-	switch from := in.from.(type) {
-	case *bytes.Reader:
-		return 0, from.Size()
-	case interface{ Stat() (fs.FileInfo, error) }:
-		if info, err := from.Stat(); err == nil {
-			return info.Mode().Type(), info.Size()
-		}
+	if fetched, ok := in.from.(*bytes.Reader); ok {
+		return 0, fetched.Size()
+	}
+	if info, err := in.Stat(); err == nil {
+		return info.Mode().Type(), info.Size()
 	}
 	return fs.ModeNamedPipe, 0
+}
+
+// Stat describes the open file. It may fail with [errors.ErrUnsupported] for a
+// stream, and does for a file that [Call.Inputs] fetched in a batch.
+func (in *Input) Stat() (fs.FileInfo, error) { return statStream(in.from) }
+
+func statStream(stream any) (fs.FileInfo, error) {
+	if file, ok := stream.(interface{ Stat() (fs.FileInfo, error) }); ok {
+		return file.Stat()
+	}
+	return nil, errors.ErrUnsupported
 }
 
 // Close closes a file operand, and leaves stdin open.
@@ -115,6 +125,10 @@ func (o *Output) Flush() {
 		o.send(pending)
 	}
 }
+
+// Stat describes the file that stdout leads to. It may fail with
+// [errors.ErrUnsupported] for a stream.
+func (o *Output) Stat() (fs.FileInfo, error) { return statStream(o.to) }
 
 func (o *Output) makeRoom() {
 	o.Flush()

@@ -1,0 +1,125 @@
+package builtins
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/charset"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var iconvCommand = command.Command{
+	Name:    "iconv",
+	Usage:   "[-f ENCODING] [-t ENCODING] [FILE]...",
+	Summary: "Convert text from one encoding to another; both are UTF-8 by default.",
+	Help:    "After the -t ENCODING, //TRANSLIT spells out what it lacks, and //IGNORE drops that.",
+	Differences: []string{
+		"Only the encodings that -l lists are known, and the East Asian ones follow their Windows variants.",
+		"//TRANSLIT knows Latin letters, punctuation and common symbols, and writes ? for the rest.",
+	},
+	Run: runIconv,
+}
+
+type iconvRun struct {
+	c                       *command.Call
+	source                  string
+	to                      charset.Codec
+	transliterate, tolerant bool
+}
+
+func runIconv(c *command.Call) error {
+	v := iconvRun{c: c}
+	var target, output string
+	var list bool
+	flags := c.Flags()
+	flags.String(&v.source, "-f, --from-code=ENCODING", "the input's encoding")
+	flags.String(&target, "-t, --to-code=ENCODING", "the output's encoding")
+	flags.Bool(&v.tolerant, "-c", "drop what cannot be converted")
+	flags.String(&output, "-o, --output=FILE", "write to FILE")
+	flags.Bool(&list, "-l, --list", "list the encodings")
+	flags.Accept("-s, --silent", "there are no warnings")
+	names, err := flags.Parse()
+	if err != nil {
+		return err
+	}
+	if list {
+		c.Stdout.WriteString(strings.Join(charset.Names(), "//\n") + "//\n")
+		return nil
+	}
+	v.source, _, _ = strings.Cut(v.source, "//")
+	target, extras, _ := strings.Cut(strings.ToUpper(target), "//")
+	v.source, v.to = cmp.Or(v.source, "UTF-8"), charset.Lookup(cmp.Or(target, "UTF-8"))
+	v.transliterate, v.tolerant = strings.Contains(extras, "TRANSLIT"), v.tolerant || strings.Contains(extras, "IGNORE")
+	if charset.Lookup(v.source) == nil {
+		return command.Unsupported("conversion from `"+v.source+"'", "see iconv -l")
+	} else if v.to == nil {
+		return command.Unsupported("conversion to `"+target+"'", "see iconv -l")
+	}
+	if output == "" || output == "-" {
+		return v.convertAll(names, c.Stdout)
+	}
+	// The output may be one of the inputs.
+	var converted bytes.Buffer
+	err = v.convertAll(names, &converted)
+	return cmp.Or(textWriteTo(c, output, func(out textWriter) error { return textCopy(out, &converted) }), err)
+}
+
+func (v *iconvRun) convertAll(names []string, out textWriter) error {
+	failed := func(name string, err error) { v.c.Errorf("cannot open input file `%s': %s", name, command.Reason(err)) }
+	for _, in := range v.c.Inputs(names, failed) {
+		if err := v.convertFile(in, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *iconvRun) convertFile(in *command.Input, out textWriter) error {
+	from := charset.Lookup(v.source)
+	buf := textChunks.Get().(*[textChunkSize]byte)
+	defer textChunks.Put(buf)
+	var converted []byte
+	for held, position := 0, 0; ; {
+		n, err := in.Read(buf[held:])
+		var used int
+		var valid bool
+		converted, used, valid = v.convert(converted[:0], buf[:held+n], from)
+		out.Write(converted)
+		held, position = copy(buf[:], buf[used:held+n]), position+used
+		switch {
+		case !valid:
+			return fmt.Errorf("illegal input sequence at position %d", position)
+		case err != nil && held > 0:
+			return cmp.Or(textUnlessEOF(err), errors.New("incomplete character or shift sequence at end of buffer"))
+		case err != nil:
+			return textUnlessEOF(err)
+		}
+	}
+}
+
+// convert goes as far as the whole characters do, or to the first that it must refuse.
+func (v *iconvRun) convert(to, text []byte, from charset.Codec) (_ []byte, used int, valid bool) {
+	for used < len(text) {
+		r, size := from.Decode(text[used:])
+		if r == charset.Incomplete {
+			break
+		}
+		ok := r == charset.Nothing
+		if r >= 0 {
+			if to, ok = v.to.Append(to, r); !ok && v.transliterate {
+				for _, part := range charset.Similar(r) {
+					to, _ = v.to.Append(to, part)
+				}
+				ok = true
+			}
+		}
+		if !ok && !v.tolerant {
+			return to, used, false
+		}
+		used += size
+	}
+	return to, used, true
+}

@@ -1,0 +1,156 @@
+package builtins
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/patch"
+)
+
+// save puts the patched text in its place, or removes the file.
+func (j *patchJob) save(result []byte) error {
+	_, after := j.sides()
+	remove := j.output == "" && len(result) == 0 && (j.removeEmpty || after.State == patch.Absent)
+	if after.State == patch.Absent && len(result) > 0 && j.output == "" {
+		j.mention("Not deleting file %s as content differs from patch\n", textShellQuote(j.to))
+		j.mismatch, j.failed = true, true
+	}
+	switch {
+	case j.dryRun:
+		return nil
+	case j.output == "-":
+		j.c.Stdout.Write(result)
+		return nil
+	case j.output != "":
+		return j.addTo(j.output, result)
+	}
+	if j.backup || j.backupOnMismatch && (j.mismatch || len(j.rejects) > 0) {
+		if err := j.saveBackup(); err != nil {
+			return err
+		}
+	}
+	if remove {
+		return j.remove(j.to)
+	}
+	if len(j.rejects) == len(j.file.Hunks) && j.from == j.to && after.Mode == 0 {
+		return nil
+	}
+	if err := j.replace(j.to, result, after.Mode.Perm()); err != nil || !j.file.Rename || j.from == j.to {
+		return err
+	}
+	return j.remove(j.from)
+}
+
+// replace writes a file whole or not at all. Without a mode it takes the original's.
+func (j *patchJob) replace(name string, content []byte, mode fs.FileMode) error {
+	name = j.locate(name)
+	if err := j.c.FS.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	if mode == 0 && j.info != nil {
+		mode = j.info.Mode()
+	}
+	draft := path.Join(path.Dir(name), ".patch"+rand.Text())
+	err := textSave(j.c, draft, os.O_EXCL, content)
+	if err == nil && mode != 0 {
+		err = j.c.FS.Chmod(draft, mode)
+	}
+	if err == nil {
+		err = j.c.FS.Rename(draft, name)
+	}
+	if err != nil {
+		_ = j.c.FS.Remove(draft)
+		return &fs.PathError{Op: "write", Path: name, Err: err}
+	}
+	return nil
+}
+
+// remove removes a file, and the folders that this leaves empty.
+func (j *patchJob) remove(name string) error {
+	if j.info == nil {
+		return nil
+	}
+	err := j.c.FS.Remove(j.locate(name))
+	for folder := path.Dir(name); err == nil && folder != "." && folder != "/"; folder = path.Dir(folder) {
+		if info, err := j.c.FS.Lstat(j.locate(folder)); err != nil || !info.IsDir() || j.c.FS.Remove(j.locate(folder)) != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (j *patchJob) saveBackup() error {
+	if j.started[j.from] {
+		return nil
+	}
+	j.started[j.from] = true
+	folder, base := path.Split(j.from)
+	name := j.backupPrefix + folder + j.basePrefix + base + j.suffix
+	if name == j.from {
+		name += ".orig"
+		for n := 1; j.numbered; n++ {
+			name = fmt.Sprintf("%s.~%d~", j.from, n)
+			if _, err := j.c.FS.Lstat(j.locate(name)); err != nil {
+				break
+			}
+		}
+	}
+	return j.replace(name, j.original, 0)
+}
+
+// addTo empties a file the first time that this run writes to it, and appends after that.
+func (j *patchJob) addTo(name string, content []byte) error {
+	how := os.O_TRUNC
+	if j.started[name] {
+		how = os.O_APPEND
+	}
+	j.started[name] = true
+	return textSave(j.c, j.locate(name), how, content)
+}
+
+func (j *patchJob) rejectsUnified() bool {
+	return j.rejectFormat == "unified" || j.rejectFormat == "" && j.file.Format == patch.Unified
+}
+
+func (j *patchJob) reject(h *patch.Hunk, shift int) {
+	if j.rejectsUnified() {
+		j.rejects = append(j.rejects, h.Unified(shift))
+	} else {
+		j.rejects = append(j.rejects, h.Copied(shift, j.file.Format != patch.Normal))
+	}
+}
+
+func (j *patchJob) saveRejects() error {
+	if len(j.rejects) == 0 {
+		return nil
+	}
+	j.failed = true
+	outcome := "FAILED"
+	if j.skipped {
+		outcome = "ignored"
+	}
+	j.say("%d out of %d hunk%s %s", len(j.rejects), len(j.file.Hunks), patchPlural(len(j.file.Hunks)), outcome)
+	if j.to == "" || j.dryRun || j.rejectName == "-" {
+		j.say("\n")
+		return nil
+	}
+	name := cmp.Or(j.rejectName, j.to+".rej")
+	j.say(" -- saving rejects to file %s\n", textShellQuote(name))
+	marks := [2]string{"***", "---"}
+	if j.rejectsUnified() {
+		marks = [2]string{"---", "+++"}
+	}
+	var text []byte
+	before, after := j.sides()
+	for i, side := range [2]patch.Side{before, after} {
+		text = fmt.Appendf(text, "%s %s%s\n", marks[i], cmp.Or(j.stripped(side.Name), "/dev/null"), side.Stamp)
+	}
+	for _, hunk := range j.rejects {
+		text = append(text, hunk...)
+	}
+	return j.addTo(name, text)
+}

@@ -1,0 +1,197 @@
+package builtins
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/builtins/internal/size"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var splitCommand = command.Command{
+	Name:    "split",
+	Usage:   "[OPTION]... [FILE [PREFIX]]",
+	Summary: "Write a file in pieces of 1000 lines, named xaa, xab and so on.",
+	Help: `CHUNKS is N (equal sizes), l/N (without breaking lines) or r/N (lines dealt in turn).
+K/N, l/K/N and r/K/N print only piece K.`,
+	Run: runSplit,
+}
+
+type splitRun struct {
+	splitPieces
+	way          string // "lines", "bytes", "line-bytes", or for -n "n", "l" or "r"
+	amount, only int64
+	delim        byte
+	skipEmpty    bool
+}
+
+func runSplit(c *command.Call) error {
+	s := splitRun{splitPieces: splitPieces{c: c, alphabet: "abcdefghijklmnopqrstuvwxyz"}, delim: '\n'}
+	way := func(way string) func(string) error {
+		return func(text string) error { return s.setWay(way, text) }
+	}
+	digits := func(alphabet string) func(string) error {
+		return func(first string) error { s.alphabet, s.first = alphabet, first; return nil }
+	}
+	flags := c.Flags()
+	flags.Func("-l, --lines=N", "put N lines in each piece", way("lines"))
+	flags.Func("-NUM", "same as -l NUM", way("lines"))
+	flags.Func("-b, --bytes=SIZE", "put SIZE bytes in each piece", way("bytes"))
+	flags.Func("-C, --line-bytes=SIZE", "put as many whole lines as fit in SIZE", way("line-bytes"))
+	flags.Func("-n, --number=CHUNKS", "make a number of pieces", way("n"))
+	flags.Int(&s.length, "-a, --suffix-length=N", "use suffixes of N characters")
+	flags.String(&s.extension, "--additional-suffix=TEXT", "end each name with TEXT")
+	flags.On("-d", "use decimal suffixes", func() { s.alphabet = splitDecimal })
+	flags.Func("--numeric-suffixes[=FROM]", "-d, starting at FROM", digits(splitDecimal))
+	flags.On("-x", "use hexadecimal suffixes", func() { s.alphabet = splitHex })
+	flags.Func("--hex-suffixes[=FROM]", "-x, starting at FROM", digits(splitHex))
+	flags.Bool(&s.skipEmpty, "-e, --elide-empty-files", "with -n, make no empty files")
+	flags.String(&s.filter, "--filter=SCRIPT", "pipe each piece to SCRIPT, with its name in $FILE")
+	flags.Func("-t, --separator=BYTE", `lines end in BYTE; \0 is NUL`, func(text string) error {
+		if len(text) != 1 && text != `\0` {
+			return fmt.Errorf("multi-character separator ‘%s’", text)
+		}
+		s.delim = strings.Replace(text, `\0`, "\x00", 1)[0]
+		return nil
+	})
+	flags.Accept("-u, --unbuffered", "pieces are written once the input ends")
+	flags.Bool(&s.verbose, "--verbose", "name each file as it is made")
+	operands, err := textOperands(flags, 0, 2)
+	if err != nil {
+		return err
+	}
+	if s.way == "" {
+		s.way, s.amount = "lines", 1000
+	}
+	s.prefix, s.input = textOperand(operands, 1, "x"), textOperand(operands, 0, "-")
+	in, err := c.Open(s.input)
+	if err != nil {
+		return fmt.Errorf("cannot open '%s' for reading: %s", s.input, command.Reason(err))
+	}
+	defer in.Close()
+	return cmp.Or(s.split(in), s.finish())
+}
+
+func (s *splitRun) setWay(way, text string) (err error) {
+	if s.way != "" {
+		return errors.New("cannot split in more than one way")
+	}
+	unit := strings.TrimPrefix(way, "line-")
+	if s.way = way; way == "n" {
+		if unit = "chunks"; strings.HasPrefix(text, "l/") || strings.HasPrefix(text, "r/") {
+			s.way, text = text[:1], text[2:]
+		}
+		if only, count, found := strings.Cut(text, "/"); found {
+			if s.only, err = size.Parse(only); err != nil || s.only == 0 {
+				return fmt.Errorf("invalid chunk number: ‘%s’", only)
+			}
+			text = count
+		}
+	}
+	if s.amount, err = size.Parse(text); err != nil || s.amount == 0 {
+		return fmt.Errorf("invalid number of %s: ‘%s’", unit, text)
+	}
+	if s.only > s.amount {
+		return fmt.Errorf("invalid chunk number: ‘%d’", s.only)
+	}
+	return nil
+}
+
+func (s *splitRun) split(in *command.Input) error {
+	counted := int64(0)
+	if len(s.way) == 1 {
+		counted = s.amount
+	}
+	if err := s.settleNames(counted); err != nil {
+		return err
+	}
+	switch s.way {
+	case "lines", "bytes":
+		return s.byCount(in)
+	case "line-bytes":
+		return s.byFit(lines.NewReader(in, s.delim))
+	}
+	data, err := textAppendAll(nil, in)
+	if err != nil {
+		return err
+	}
+	return s.byNumber(data)
+}
+
+func (s *splitRun) byCount(in io.Reader) error {
+	part := headPart{bytes: s.way == "bytes", delim: &s.delim}
+	reader := bufio.NewReaderSize(in, 64<<10)
+	for left := int64(0); ; {
+		if _, err := reader.Peek(1); err != nil {
+			return textUnlessEOF(err)
+		}
+		if left == 0 {
+			if err := s.next(); err != nil {
+				return err
+			}
+			left = s.amount
+		}
+		chunk, _ := reader.Peek(reader.Buffered())
+		n := part.take(chunk, &left)
+		s.out.Write(chunk[:n])
+		_, _ = reader.Discard(n)
+	}
+}
+
+func (s *splitRun) byFit(reader *lines.Reader) error {
+	room := int64(0)
+	for block, ok := reader.Block(); ok; block, ok = reader.Block() {
+		for len(block) > 0 {
+			length := int64(cmp.Or(bytes.IndexByte(block, s.delim)+1, len(block)))
+			if length > room {
+				if err := s.next(); err != nil {
+					return err
+				}
+				room, length = s.amount, min(length, s.amount)
+			}
+			s.out.Write(block[:length])
+			block, room = block[length:], room-length
+		}
+	}
+	return reader.Err()
+}
+
+func (s *splitRun) byNumber(data []byte) error {
+	var records [][]byte
+	if s.way == "r" {
+		records = bytes.SplitAfter(data, []byte{s.delim})
+	}
+	total, start := int64(len(data)), int64(0)
+	for k := int64(1); k <= s.amount && s.c.Ctx.Err() == nil; k++ {
+		end := min(k*max(total/s.amount, 1), total)
+		if k == s.amount {
+			end = total
+		} else if s.way == "l" && end > start {
+			end += int64(cmp.Or(bytes.IndexByte(data[end-1:], s.delim)+1, len(data[end-1:]))) - 1
+		}
+		piece := data[start:max(start, end)]
+		if start = max(start, end); s.way == "r" {
+			piece = nil
+			for i := k - 1; i < int64(len(records)); i += s.amount {
+				piece = append(piece, records[i]...)
+			}
+		}
+		if k == s.only {
+			s.c.Stdout.Write(piece)
+			break
+		}
+		if s.only == 0 && (len(piece) > 0 || !s.skipEmpty) {
+			if err := s.next(); err != nil {
+				return err
+			}
+			s.out.Write(piece)
+		}
+	}
+	return s.c.Ctx.Err()
+}

@@ -1,0 +1,33 @@
+package builtins
+
+import (
+	"os"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var spongeCommand = command.Command{
+	Name:    "sponge",
+	Usage:   "[-a] [FILE]",
+	Summary: "Read all of stdin, and only then write it to FILE, which the pipeline may be reading.",
+	Run:     runSponge,
+}
+
+func runSponge(c *command.Call) error {
+	how := os.O_TRUNC
+	flags := c.Flags()
+	flags.On("-a", "add to the file", func() { how = os.O_APPEND })
+	names, err := textOperands(flags, 0, 1)
+	if err != nil {
+		return err
+	}
+	data, err := textAppendAll(nil, c.Stdin)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		c.Stdout.Write(data)
+		return nil
+	}
+	return textSave(c, names[0], how, data)
+}

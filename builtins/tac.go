@@ -1,0 +1,130 @@
+package builtins
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var tacCommand = command.Command{
+	Name:    "tac",
+	Usage:   "[OPTION]... [FILE]...",
+	Summary: "Print the lines of each file, last first.",
+	Run:     runTac,
+}
+
+// A tacFinder returns the bounds of the separator that starts last in data, or -1.
+type tacFinder func(data []byte) (start, end int, err error)
+
+func runTac(c *command.Call) error {
+	separator, before, isPattern := "\n", false, false
+	flags := c.Flags()
+	flags.Bool(&before, "-b, --before", "a separator starts a record instead of ending it")
+	flags.Bool(&isPattern, "-r, --regex", "the separator is a regular expression")
+	flags.String(&separator, "-s, --separator=TEXT", "what separates records; a newline by default")
+	names, err := flags.Parse()
+	if err != nil {
+		return err
+	}
+	find := tacFindText([]byte(cmp.Or(separator, "\x00")))
+	if isPattern {
+		if find, err = tacFindPattern(separator); err != nil {
+			return err
+		}
+	}
+	failed := func(name string, err error) {
+		c.Errorf("failed to open '%s' for reading: %s", name, command.Reason(err))
+	}
+	for _, in := range c.Inputs(names, failed) {
+		data, err := textAppendAll(nil, in)
+		if err != nil {
+			return err
+		}
+		if err := tacPrint(c.Stdout, data, find, before); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func tacPrint(out *command.Output, data []byte, find tacFinder, before bool) error {
+	for unsearched := len(data); ; {
+		start, end, err := find(data[:unsearched])
+		if start < 0 {
+			out.Write(data)
+			return err
+		}
+		if unsearched = start; before {
+			end = start
+		}
+		out.Write(data[end:])
+		data = data[:end]
+	}
+}
+
+func tacFindText(separator []byte) tacFinder {
+	return func(data []byte) (int, int, error) {
+		start := bytes.LastIndex(data, separator)
+		return start, start + len(separator), nil
+	}
+}
+
+func tacFindPattern(pattern string) (tacFinder, error) {
+	if pattern == "" {
+		return nil, errors.New("separator cannot be empty")
+	}
+	re, err := regex.Compile(tacBasicSyntax(pattern), regex.Options{Multiline: true, Bytes: !utf8.ValidString(pattern)})
+	return func(data []byte) (start, end int, err error) {
+		// Searching goes forwards only, so it covers ever more of the end.
+		for window := 1; ; window *= 2 {
+			from := max(len(data)-window, 0)
+			for start = -1; from < len(data); from = start + 1 {
+				nextStart, nextEnd, err := re.Find(data, from)
+				if err != nil {
+					return -1, -1, err
+				}
+				if nextStart < 0 || nextStart == len(data) {
+					break
+				}
+				start, end = nextStart, nextEnd
+			}
+			if start >= 0 || window >= len(data) {
+				return start, end, nil
+			}
+		}
+	}, err
+}
+
+// tacBasicSyntax rewrites tac's dialect, in which + and ? are operators without a
+// backslash, as a basic regular expression. Its [^x] matches a newline too.
+func tacBasicSyntax(pattern string) string {
+	var basic []byte
+	for i := 0; i < len(pattern); i++ {
+		switch b := pattern[i]; {
+		case b == '\\' && i+1 < len(pattern):
+			if i++; pattern[i] != '+' && pattern[i] != '?' {
+				basic = append(basic, '\\')
+			}
+			basic = append(basic, pattern[i])
+		case b == '[' && i+2 < len(pattern):
+			end := i + 2
+			for end < len(pattern)-1 && (pattern[end] != ']' || pattern[i:end] == "[^") {
+				end++
+			}
+			set := pattern[i : end+1]
+			if i = end; set[1] == '^' && !bytes.ContainsRune([]byte(set), '\n') {
+				set = `\(` + set + "\\|\n\\)"
+			}
+			basic = append(basic, set...)
+		case b == '+' || b == '?':
+			basic = append(basic, '\\', b)
+		default:
+			basic = append(basic, b)
+		}
+	}
+	return string(basic)
+}
