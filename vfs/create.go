@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"strings"
@@ -75,19 +76,47 @@ func (o *op) findFree(name string, folder bool) (place, error) {
 	return p, nil
 }
 
-// add puts a new node in a free place.
-func (o *op) add(p place, n *node) error {
-	if !p.dir.allows(mayWrite) {
+// checkFolderWritable checks that the place's folder may gain or lose a name.
+func (p place) checkFolderWritable() error {
+	switch {
+	case p.dir.mountedAs(ReadOnly):
+		return syscall.EROFS
+	case !p.dir.allows(mayWrite):
 		return syscall.EACCES
 	}
-	if err := o.charge(nameCost(p.name) + n.cost()); err != nil {
+	return nil
+}
+
+// checkAddable checks that a file may be given the place's name. A new, empty
+// folder may lie on the way to a hidden path; nothing else may.
+func (p place) checkAddable(newFolder bool) error {
+	if err := p.checkFolderWritable(); err != nil {
 		return err
 	}
-	if n.isDir() {
-		n.mode |= p.dir.mode & fs.ModeSetgid
+	if veil := p.veil(); veil == hidden || veil == leadsToHidden && !newFolder {
+		return syscall.EACCES
 	}
-	p.dir.put(p.name, n)
-	p.dir.modified, p.dir.changed = n.changed, n.changed
+	return nil
+}
+
+// add puts a new node in a free place.
+func (o *op) add(p place, n *node) error {
+	if err := p.checkAddable(n.isDir()); err != nil {
+		return err
+	}
+	if p.dir.mountedAs(ReadWrite) {
+		return o.addOnHost(p, n)
+	}
+	dir, err := o.pin(p.dir)
+	if err = cmp.Or(err, o.afford(nameCost(p.name)+n.cost())); err != nil {
+		return err
+	}
+	if n.mount = dir.mount; n.isDir() {
+		n.mode |= dir.mode & fs.ModeSetgid
+	}
+	o.used += n.cost()
+	o.attach(dir, p.name, n)
+	dir.markModified()
 	return nil
 }
 
@@ -107,29 +136,29 @@ func (o *op) link(oldname, newname string) error {
 	switch {
 	case err != nil:
 		return err
-	case !to.dir.allows(mayWrite):
-		return syscall.EACCES
+	case from.node.mount != to.dir.mount:
+		return syscall.EXDEV
+	}
+	switch err := to.checkAddable(false); {
+	case err != nil:
+		return err
 	case from.node.isDir() || from.node.keep != 0:
 		return syscall.EPERM
+	case to.dir.mountedAs(ReadWrite):
+		return o.linkOnHost(from, to)
 	}
-	if err := o.charge(nameCost(to.name)); err != nil {
+	if err := cmp.Or(o.pinAll(&from.node, &to.dir), o.afford(nameCost(to.name))); err != nil {
 		return err
 	}
-	to.dir.put(to.name, from.node)
+	o.attach(to.dir, to.name, from.node)
 	to.dir.markModified()
-	from.node.changed = to.dir.changed
+	from.node.markChanged()
 	return nil
 }
 
 // Chmod sets a file's permissions, following symbolic links.
 func (f *FS) Chmod(name string, mode fs.FileMode) error {
-	return pathError("chmod", name, f.change(name, func(n *node) error {
-		if n.keep == keepMode {
-			return syscall.EPERM
-		}
-		n.mode = n.mode.Type() | mode&permissionBits
-		return nil
-	}))
+	return pathError("chmod", name, f.change(name, attributes{setMode: true, mode: mode & permissionBits}))
 }
 
 const ownerID = 1000
@@ -145,27 +174,43 @@ func (f *FS) Chown(name string, uid, gid int) error {
 
 // Chtimes sets a file's times, following symbolic links. A zero time is left as it is.
 func (f *FS) Chtimes(name string, accessed, modified time.Time) error {
-	return pathError("chtimes", name, f.change(name, func(n *node) error {
-		if !accessed.IsZero() {
-			n.accessed = accessed.UTC()
-		}
-		if !modified.IsZero() {
-			n.modified = modified.UTC()
-		}
-		return nil
-	}))
+	return pathError("chtimes", name, f.change(name, attributes{accessed: accessed, modified: modified}))
 }
 
-func (f *FS) change(name string, apply func(*node) error) error {
+// attributes are what Chmod or Chtimes sets.
+type attributes struct {
+	setMode            bool
+	mode               fs.FileMode
+	accessed, modified time.Time
+}
+
+func (f *FS) change(name string, to attributes) error {
 	o := f.write()
 	defer o.end()
 	p, err := o.find(name, followAlways)
+	switch {
+	case err != nil:
+		return err
+	case p.node.mountedAs(ReadOnly):
+		return syscall.EROFS
+	case to.setMode && p.node.keep == keepMode:
+		return syscall.EPERM
+	case p.node.mountedAs(ReadWrite):
+		return o.changeOnHost(p.node, to)
+	}
+	n, err := o.pin(p.node)
 	if err != nil {
 		return err
 	}
-	if err := apply(p.node); err != nil {
-		return err
+	if to.setMode {
+		n.mode = n.mode.Type() | to.mode
 	}
-	p.node.changed = time.Now()
+	if !to.accessed.IsZero() {
+		n.accessed = to.accessed.UTC()
+	}
+	if !to.modified.IsZero() {
+		n.modified = to.modified.UTC()
+	}
+	n.markChanged()
 	return nil
 }

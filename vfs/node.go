@@ -12,6 +12,7 @@ import (
 const (
 	nodeCost   = 288
 	folderCost = 288 // more, for a folder's table
+	originCost = 48  // more, for what stands in for a mounted file, and its path's bytes
 	entryCost  = 64  // and the name's bytes
 )
 
@@ -42,11 +43,15 @@ type node struct {
 	content content // a regular file's
 	target  string  // a symbolic link's
 
-	// These are a folder's.
+	mount  *mount  // nil outside mounts
+	origin *origin // nil unless the content or more entries lie in the mount's source
+	loose  bool    // made for one operation from the mount's source, and not in the tree
+
+	// These are a folder's; a loose node has the first two too.
 	parent     *node
 	name       string
-	entries    map[string]*node
-	peak       int32 // the most entries that the map has held
+	entries    map[string]*node // nil for a name of the origin that has been removed
+	peak       int32            // the most entries that the map has held
 	subfolders int32
 }
 
@@ -63,20 +68,31 @@ func (n *node) isSymlink() bool { return n.mode&fs.ModeSymlink != 0 }
 func (n *node) allows(access fs.FileMode) bool { return n.mode&access == access }
 
 func (n *node) cost() int64 {
+	cost := nodeCost + n.content.size + int64(len(n.target))
 	if n.isDir() {
-		return nodeCost + folderCost
+		cost += folderCost
 	}
-	return nodeCost + n.content.size + int64(len(n.target))
+	if n.origin != nil {
+		cost += originCost + int64(len(n.origin.path))
+	}
+	return cost
 }
 
 func nameCost(name string) int64 { return entryCost + int64(len(name)) }
 
-func (n *node) markModified() {
-	n.modified = time.Now()
-	n.changed = n.modified
+func (n *node) markChanged() {
+	n.changed = time.Now()
+	if n.origin != nil {
+		n.origin.altered = true
+	}
 }
 
-// put gives child a name in the folder n.
+func (n *node) markModified() {
+	n.markChanged()
+	n.modified = n.changed
+}
+
+// put gives child a name in the folder n, or marks the name as removed if child is nil.
 func (n *node) put(name string, child *node) {
 	name = strings.Clone(name) // or it would hold on to a whole path
 	if n.entries == nil {
@@ -84,7 +100,11 @@ func (n *node) put(name string, child *node) {
 	}
 	n.entries[name] = child
 	n.peak = max(n.peak, int32(len(n.entries)))
+	if child == nil {
+		return
+	}
 	child.links++
+	child.loose, child.parent, child.name = false, nil, ""
 	if child.isDir() {
 		child.parent, child.name = n, name
 		n.subfolders++
@@ -93,23 +113,43 @@ func (n *node) put(name string, child *node) {
 
 // take undoes put.
 func (n *node) take(name string) {
-	child := n.entries[name]
-	delete(n.entries, name)
-	child.links--
-	if child.isDir() {
-		n.subfolders--
+	if child := n.entries[name]; child != nil {
+		if child.links--; child.isDir() {
+			n.subfolders--
+		}
 	}
+	delete(n.entries, name)
 	if n.peak > 8 && len(n.entries) < int(n.peak/2) { // a map never gives memory back
 		n.entries, n.peak = maps.Collect(maps.All(n.entries)), int32(len(n.entries))
 	}
 }
 
+// attach is put, with the name charged to the quota, which the caller has checked.
+func (f *FS) attach(dir *node, name string, child *node) {
+	if _, paid := dir.entries[name]; !paid {
+		f.used += nameCost(name)
+	}
+	dir.put(name, child)
+}
+
+// detach undoes attach.
+func (f *FS) detach(dir *node, name string) {
+	if _, paid := dir.entries[name]; paid {
+		f.used -= nameCost(name)
+		dir.take(name)
+	}
+}
+
 // release gives back the cost of a node that has no name and is not open.
 func (f *FS) release(n *node) {
-	if n.links == 0 && n.opens == 0 {
-		f.used -= n.cost()
-		n.content = content{}
+	if n.links > 0 || n.opens > 0 || n.loose {
+		return
 	}
+	f.used -= n.cost()
+	for removed := range n.entries {
+		f.used -= nameCost(removed)
+	}
+	n.content, n.entries, n.origin = content{}, nil, nil
 }
 
 // Inode is what Sys returns for each fs.FileInfo of an [FS].
@@ -141,7 +181,9 @@ func (n *node) info(name string) *fileInfo {
 		name: name, size: n.content.size + int64(len(n.target)), mode: n.mode, modified: n.modified.Round(0),
 		inode: Inode{Number: n.number, Links: int(n.links), Accessed: n.accessed.Round(0), Changed: n.changed.Round(0)},
 	}
-	if n.isDir() && n.links > 0 {
+	if n.origin != nil {
+		info.size, info.inode.Links = n.origin.size, n.origin.links+max(int(n.links)-1, 0)
+	} else if n.isDir() && n.links > 0 {
 		info.size, info.inode.Links = folderSize, 2+int(n.subfolders)
 	}
 	return info

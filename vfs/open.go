@@ -3,6 +3,7 @@ package vfs
 import (
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/afero"
@@ -38,40 +39,53 @@ func (f openFlags) access() (access fs.FileMode) {
 func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
 	o := f.write()
 	defer o.end()
-	flags := openFlags(flag)
-	n, err := o.open(name, flags, perm&permissionBits)
-	if err != nil {
-		return nil, pathError("open", name, err)
-	}
-	n.opens++
-	return &file{fs: f, node: n, name: name, flags: flags}, nil
+	opened, err := o.open(name, openFlags(flag), perm&permissionBits)
+	return opened, pathError("open", name, err)
 }
 
-func (o *op) open(name string, flags openFlags, perm fs.FileMode) (*node, error) {
+func (o *op) open(name string, flags openFlags, perm fs.FileMode) (afero.File, error) {
+	p, err := o.findOpenable(name, flags)
+	n := p.node
+	switch changes := flags.access()&mayWrite != 0; {
+	case err != nil:
+	case n == nil && p.dir.mountedAs(ReadWrite):
+		return o.createOnHost(p, name, flags, perm)
+	case n == nil:
+		n = newNode(perm)
+		err = o.add(p, n)
+	case n.origin != nil && !n.isDir() && (!changes || n.mountedAs(ReadWrite)):
+		return o.openOrigin(n, name, flags)
+	case n.origin != nil && !n.isDir():
+		n, err = o.copyUp(n, !flags.has(os.O_TRUNC))
+	case flags.has(os.O_TRUNC):
+		err = o.truncate(n, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	n.opens++
+	return &file{fs: o.FS, node: n, name: name, flags: flags}, nil
+}
+
+// findOpenable returns the file to open, or the free place in which to make it.
+func (o *op) findOpenable(name string, flags openFlags) (place, error) {
 	exclusive := flags.has(os.O_CREATE | os.O_EXCL)
 	last := followAlways
-	if exclusive || flags.has(os.O_CREATE) && name != "" && name[len(name)-1] == '/' {
+	if exclusive || flags.has(os.O_CREATE) && strings.HasSuffix(name, "/") {
 		last = followNever
 	}
 	p, err := o.resolve(name, last)
 	switch {
 	case err != nil:
-		return nil, err
+		return p, err
 	case flags.has(os.O_CREATE) && p.slash && p.isEntry():
-		return nil, syscall.EISDIR
+		return p, syscall.EISDIR
 	case flags.has(os.O_CREATE) && p.node == nil:
-		n := newNode(perm)
-		return n, o.add(p, n)
+		return p, nil
 	case exclusive:
-		return nil, syscall.EEXIST
+		return p, syscall.EEXIST
 	}
-	if err := p.checkOpenable(flags); err != nil {
-		return nil, err
-	}
-	if flags.has(os.O_TRUNC) {
-		return p.node, o.truncate(p.node, 0)
-	}
-	return p.node, nil
+	return p, p.checkOpenable(flags)
 }
 
 func (p place) checkOpenable(flags openFlags) error {
@@ -81,12 +95,16 @@ func (p place) checkOpenable(flags openFlags) error {
 	switch {
 	case p.node.isDir() && (flags.access()&mayWrite != 0 || flags.has(os.O_CREATE)):
 		return syscall.EISDIR
+	case flags.access()&mayWrite != 0 && p.node.mountedAs(ReadOnly):
+		return syscall.EROFS
 	case !p.node.allows(flags.access()):
 		return syscall.EACCES
-	case !p.node.isDir() && !p.node.mode.IsRegular():
-		return ErrSpecial
+	case p.node.isDir() || p.node.mode.IsRegular():
+		return nil
+	case p.node.origin != nil: // the host's own pipe, socket or device
+		return syscall.EACCES
 	}
-	return nil
+	return ErrSpecial
 }
 
 func (f *FS) truncate(n *node, size int64) error {

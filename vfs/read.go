@@ -27,7 +27,7 @@ func (f *FS) stat(verb, name string, last follow) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, pathError(verb, name, err)
 	}
-	return p.node.info(path.Base(name)), nil
+	return o.describe(p.node, path.Base(name)), nil
 }
 
 // Readlink returns a symbolic link's target.
@@ -82,9 +82,23 @@ func (f *FS) ReadDir(name string) ([]fs.FileInfo, error) {
 }
 
 func (o *op) list(dir *node) ([]fs.FileInfo, error) {
-	infos := make([]fs.FileInfo, 0, len(dir.entries))
+	var below []*fileInfo
+	if dir.origin != nil {
+		var err error
+		if below, err = o.source(dir.mount).list(dir.origin.path); err != nil {
+			return nil, err
+		}
+	}
+	infos := make([]fs.FileInfo, 0, len(below)+len(dir.entries))
+	for _, info := range below {
+		if _, covered := dir.entries[info.name]; !covered {
+			infos = append(infos, info)
+		}
+	}
 	for name, n := range dir.entries {
-		infos = append(infos, n.info(name))
+		if n != nil {
+			infos = append(infos, o.describe(n, name))
+		}
 	}
 	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
 	return infos, nil
@@ -113,9 +127,12 @@ func (f *FS) ReadSmall(names []string) [][]byte {
 }
 
 func (o *op) readSmall(name string) []byte {
-	p, err := o.find(name, followAlways)
+	p, err := o.findNear(name)
 	if err != nil || !p.node.mode.IsRegular() || !p.node.allows(mayRead) || p.node.content.size > smallFile {
 		return nil
+	}
+	if p.node.origin != nil {
+		return o.readSmallOrigin(p.node)
 	}
 	data := make([]byte, p.node.content.size)
 	p.node.content.readAt(data, 0)

@@ -3,7 +3,6 @@ package vfs
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"syscall"
 )
 
@@ -30,26 +29,56 @@ func (o *op) remove(p place) error {
 	if err := p.checkRemovable(); err != nil {
 		return err
 	}
-	if len(p.node.entries) > 0 {
-		return syscall.ENOTEMPTY
+	if p.dir.mountedAs(ReadWrite) {
+		return o.removeOnHost(p)
+	}
+	if err := cmp.Or(o.checkEmpty(p.node), o.pinAll(&p.dir)); err != nil {
+		return err
+	}
+	if p.node.loose {
+		if err := o.afford(nameCost(p.name)); err != nil {
+			return err
+		}
 	}
 	o.unlink(p)
+	o.release(p.node)
 	return nil
 }
 
 func (p place) checkRemovable() error {
-	if !p.dir.allows(mayWrite) || p.node.keep != 0 {
+	switch err := p.checkFolderWritable(); {
+	case err != nil:
+		return err
+	case p.node.keep != 0 || p.veil() != visible:
 		return syscall.EACCES
 	}
 	return nil
 }
 
+func (o *op) checkEmpty(n *node) error {
+	count := len(n.entries)
+	if n.isDir() && n.origin != nil {
+		infos, err := o.list(n)
+		if count = len(infos); err != nil {
+			return err
+		}
+	}
+	if count > 0 {
+		return syscall.ENOTEMPTY
+	}
+	return nil
+}
+
+// unlink takes a name from a folder that is in the tree.
 func (o *op) unlink(p place) {
-	p.dir.take(p.name)
+	o.detach(p.dir, p.name)
+	if p.dir.origin != nil {
+		if below, err := o.load(p.dir, p.name); below != nil || err != nil {
+			o.attach(p.dir, p.name, nil)
+		}
+	}
 	p.dir.markModified()
-	p.node.changed = p.dir.changed
-	o.used -= nameCost(p.name)
-	o.release(p.node)
+	p.node.markChanged()
 }
 
 // RemoveAll removes a file, or a folder with all that it holds. It removes what
@@ -79,102 +108,22 @@ func (o *op) removeAll(top place) (first error) {
 	for stack := []visit{{place: top}}; len(stack) > 0; {
 		v := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if v.entered || len(v.node.entries) == 0 {
+		if v.entered || !v.node.isDir() || v.node.origin == nil && len(v.node.entries) == 0 {
 			first = cmp.Or(first, o.remove(v.place))
 			continue
 		}
-		if !v.node.allows(mayRead | maySearch) {
-			first = cmp.Or(first, error(syscall.EACCES))
+		stack = append(stack, visit{v.place, true})
+		if !v.node.allows(mayRead) || v.node.mountedAs(ReadOnly) {
 			continue
 		}
-		stack = append(stack, visit{v.place, true})
-		for name, n := range v.node.entries {
-			stack = append(stack, visit{place: place{dir: v.node, name: name, node: n}})
+		infos, err := o.list(v.node)
+		first = cmp.Or(first, err)
+		for _, info := range infos {
+			n, err := o.step(v.node, info.Name())
+			if first = cmp.Or(first, err); n != nil {
+				stack = append(stack, visit{place: place{dir: v.node, name: info.Name(), node: n}})
+			}
 		}
 	}
 	return first
-}
-
-// Rename moves a file as rename(2) does: it replaces a file with a file, or an
-// empty folder with a folder.
-func (f *FS) Rename(oldname, newname string) error {
-	o := f.write()
-	defer o.end()
-	return linkError("rename", oldname, newname, o.rename(oldname, newname))
-}
-
-func (o *op) rename(oldname, newname string) error {
-	from, err := o.resolve(oldname, followNever)
-	if err != nil {
-		return err
-	}
-	to, err := o.resolve(newname, followNever)
-	if err != nil {
-		return err
-	}
-	if err := checkRenamePlaces(from, to); err != nil || from.node == to.node {
-		return err
-	}
-	if err := checkRenameAccess(from, to); err != nil {
-		return err
-	}
-	if to.node != nil {
-		if len(to.node.entries) > 0 {
-			return syscall.ENOTEMPTY
-		}
-		o.unlink(to)
-		o.used += nameCost(to.name) - nameCost(from.name)
-	} else if err := o.charge(nameCost(to.name) - nameCost(from.name)); err != nil {
-		return err
-	}
-	from.dir.take(from.name)
-	to.dir.put(to.name, from.node)
-	from.dir.markModified()
-	to.dir.markModified()
-	from.node.changed = to.dir.changed
-	return nil
-}
-
-func checkRenamePlaces(from, to place) error {
-	switch {
-	case !from.isEntry() || !to.isEntry():
-		return syscall.EBUSY
-	case from.node == nil:
-		return syscall.ENOENT
-	case !from.node.isDir() && (from.slash || to.slash):
-		return syscall.ENOTDIR
-	case from.node.holds(to.dir):
-		return syscall.EINVAL
-	case to.node != nil && to.node.holds(from.dir):
-		return syscall.ENOTEMPTY
-	}
-	return nil
-}
-
-func checkRenameAccess(from, to place) error {
-	if err := from.checkRemovable(); err != nil {
-		return err
-	}
-	switch {
-	case !to.dir.allows(mayWrite) || to.node != nil && to.node.keep != 0:
-		return syscall.EACCES
-	case to.node != nil && from.node.isDir() && !to.node.isDir():
-		return syscall.ENOTDIR
-	case to.node != nil && !from.node.isDir() && to.node.isDir():
-		return syscall.EISDIR
-	case from.node.mode&(fs.ModeDir|mayWrite) == fs.ModeDir && from.dir != to.dir: // its ".." changes
-		return syscall.EACCES
-	}
-	return nil
-}
-
-// holds reports whether n is the folder dir or one above it.
-func (n *node) holds(dir *node) bool {
-	if !n.isDir() {
-		return false
-	}
-	for dir != n && dir != dir.parent {
-		dir = dir.parent
-	}
-	return dir == n
 }

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -93,7 +94,10 @@ func (o *op) step(dir *node, name string) (*node, error) {
 	case len(name) > maxName:
 		return nil, syscall.ENAMETOOLONG
 	}
-	return dir.entries[name], nil
+	if n, known := dir.entries[name]; known || dir.origin == nil {
+		return n, nil
+	}
+	return o.load(dir, name)
 }
 
 // find is resolve for a file that must exist.
@@ -103,6 +107,21 @@ func (o *op) find(name string, last follow) (place, error) {
 		return p, err
 	}
 	return p, p.checkExists()
+}
+
+// findNear is find for one of many files, most of which share a folder with the one before.
+func (o *op) findNear(name string) (place, error) {
+	folder, base := path.Split(name)
+	if o.near == nil || folder != o.nearName {
+		p, _ := o.find(folder, followAlways)
+		o.near, o.nearName = p.node, folder
+	}
+	if o.near != nil && o.near.isDir() && checkPath(name) == nil {
+		if n, _ := o.step(o.near, base); n != nil && !n.isSymlink() {
+			return place{dir: o.near, name: base, node: n}, nil
+		}
+	}
+	return o.find(name, followAlways)
 }
 
 func (p place) checkExists() error {

@@ -1,4 +1,5 @@
-// Package vfs is a workspace's files: a Unix-like tree in memory, under a quota.
+// Package vfs is a workspace's files: a Unix-like tree in memory, under a quota,
+// into which folders of the host can be mounted.
 //
 // Start with [New]. Paths are absolute and are resolved as Linux resolves them,
 // for a user who owns every file and is not root. No umask is applied. Errors are
@@ -10,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/afero"
@@ -31,6 +33,11 @@ type FS struct {
 	root  *node
 	quota int64
 	used  int64
+
+	mounts     []*mount
+	writesHost bool        // a mount is ReadWrite
+	attached   atomic.Bool // another tree shows part of this one
+	host       hostUse
 }
 
 var (
@@ -69,20 +76,36 @@ func (f *FS) Usage() int64 {
 	return f.used
 }
 
-// charge takes bytes from the quota, or gives them back if negative.
-func (f *FS) charge(bytes int64) error {
+// afford checks that the quota has room for bytes more.
+func (f *FS) afford(bytes int64) error {
 	if bytes > 0 && bytes > f.quota-f.used {
 		return ErrQuota
 	}
-	f.used += bytes
 	return nil
+}
+
+// charge takes bytes from the quota, or gives them back if negative.
+func (f *FS) charge(bytes int64) error {
+	err := f.afford(bytes)
+	if err == nil {
+		f.used += bytes
+	}
+	return err
 }
 
 // An op is one operation on the tree, which is locked until its end.
 type op struct {
 	*FS
 	writing bool
+	cursors []*cursor
+
+	// The last folder that findNear reached, and how it was spelt.
+	near     *node
+	nearName string
 }
+
+// hostChanges keeps one tree from changing a host folder between another's checks and its change.
+var hostChanges sync.Mutex
 
 func (f *FS) read() *op {
 	f.mu.RLock()
@@ -91,15 +114,28 @@ func (f *FS) read() *op {
 
 func (f *FS) write() *op {
 	f.mu.Lock()
+	if f.writesHost {
+		hostChanges.Lock()
+	}
 	return &op{FS: f, writing: true}
 }
 
-func (o *op) end() {
-	if o.writing {
-		o.mu.Unlock()
-	} else {
-		o.mu.RUnlock()
+func (o *op) closeCursors() {
+	for _, c := range o.cursors {
+		c.leave(0)
 	}
+}
+
+func (o *op) end() {
+	o.closeCursors()
+	if !o.writing {
+		o.mu.RUnlock()
+		return
+	}
+	if o.writesHost {
+		hostChanges.Unlock()
+	}
+	o.mu.Unlock()
 }
 
 func pathError(verb, name string, err error) error {

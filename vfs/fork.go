@@ -1,0 +1,65 @@
+package vfs
+
+import (
+	"maps"
+	"slices"
+)
+
+// Fork returns a copy of the tree, for changes that are to be thrown away.
+// Contents are shared until one side writes, and ReadWrite mounts act as overlays.
+// Mounted folders are not copied: the fork sees later changes to them.
+func (f *FS) Fork() *FS {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	fork := &FS{quota: f.quota, used: f.used}
+	mounts := map[*mount]*mount{}
+	for _, m := range f.mounts {
+		twin := *m
+		twin.mode, twin.borrowed = min(m.mode, Overlay), true
+		mounts[m], fork.mounts = &twin, append(fork.mounts, &twin)
+	}
+	linked := map[*node]*node{}
+	clone := func(n *node) *node {
+		twin := linked[n]
+		if twin == nil {
+			twin = n.clone(mounts[n.mount])
+		}
+		if n.links > 1 {
+			linked[n] = twin
+		}
+		return twin
+	}
+	fork.root = clone(f.root)
+	fork.root.parent = fork.root
+	for folders := []*node{fork.root}; len(folders) > 0; {
+		dir := folders[len(folders)-1]
+		folders = folders[:len(folders)-1]
+		for name, n := range dir.entries {
+			if n == nil {
+				continue
+			}
+			twin := clone(n)
+			if dir.entries[name] = twin; twin.isDir() {
+				twin.parent, folders = dir, append(folders, twin)
+			}
+		}
+	}
+	return fork
+}
+
+// clone copies a node into a mount of the fork. A folder's entries are still the original's.
+func (n *node) clone(into *mount) *node {
+	twin := *n
+	twin.opens, twin.mount, twin.entries = 0, into, maps.Clone(n.entries)
+	for i := range n.content.chunks {
+		n.content.chunks[i].shared = true
+	}
+	twin.content.chunks = slices.Clone(n.content.chunks)
+	if n.origin != nil {
+		twin.origin = new(*n.origin)
+	}
+	if into != nil && into.top == n {
+		into.top = &twin
+	}
+	return &twin
+}

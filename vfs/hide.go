@@ -1,0 +1,163 @@
+package vfs
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// A veil is how far a path in a mount is kept from scripts.
+type veil uint8
+
+const (
+	visible veil = iota
+	leadsToHidden
+	hidden
+)
+
+// hiding is a mount's hidden paths.
+type hiding struct {
+	veils map[string]veil // by folded path within the mount
+	paths []string        // on the host, free of links, within the mount or not
+}
+
+// kernelFolders would show the server's own environment and memory.
+var kernelFolders = []string{"/proc", "/sys"}
+
+func newHiding(host string, top fs.FileInfo, hide []string) (hiding, error) {
+	h := hiding{veils: map[string]veil{}}
+	mark := func(hostPath string, v veil) {
+		if inside, ok := pathBelow(hostPath, top); ok {
+			h.veils[fold(inside)] = max(h.veils[fold(inside)], v)
+		}
+	}
+	host, err := trace(host, func(string, veil) {})
+	if err != nil {
+		return h, err
+	}
+	for i, name := range slices.Concat(hide, kernelFolders) {
+		resolved, err := trace(name, mark)
+		if err != nil {
+			return h, fmt.Errorf("hiding %s: %w", name, err)
+		}
+		if info, err := os.Stat(resolved); err == nil {
+			if _, inside := pathBelow(host, info); inside {
+				return h, fmt.Errorf("%s is hidden from scripts", name)
+			}
+		}
+		if i < len(hide) {
+			h.paths = append(h.paths, resolved)
+		}
+	}
+	return h, nil
+}
+
+// trace resolves a host path whose end need not exist, and tells mark about each
+// name that decides where it leads.
+func trace(name string, mark func(hostPath string, v veil)) (string, error) {
+	name, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	var at, rest string
+	restart := func(absolute string) {
+		volume := filepath.VolumeName(absolute)
+		at, rest = volume+string(filepath.Separator), filepath.ToSlash(absolute[len(volume):])+"/"+rest
+	}
+	restart(name)
+	for symlinks := 0; symlinks <= maxSymlinks; {
+		var part string
+		if part, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/"); part == "" {
+			mark(at, hidden)
+			return at, nil
+		}
+		next := filepath.Join(at, part)
+		mark(next, leadsToHidden)
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		if symlinks++; strings.Trim(rest, "/") == "" {
+			mark(next, hidden)
+		}
+		if filepath.IsAbs(target) {
+			restart(target)
+		} else {
+			rest = filepath.ToSlash(target) + "/" + rest
+		}
+	}
+	return "", syscall.ELOOP
+}
+
+// pathBelow returns the way from the folder top to a host path, if that is top or lies below it.
+func pathBelow(hostPath string, top fs.FileInfo) (string, bool) {
+	for below := "."; ; {
+		if info, err := os.Lstat(hostPath); err == nil && os.SameFile(info, top) {
+			return below, true
+		}
+		above := filepath.Dir(hostPath)
+		if above == hostPath {
+			return "", false
+		}
+		hostPath, below = above, path.Join(filepath.Base(hostPath), below)
+	}
+}
+
+// fold gives one spelling to all the paths that some file system takes for one:
+// in another case, composed otherwise, with invisible characters or with trailing dots.
+func fold(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, norm.NFKD.String(name))
+	parts := strings.Split(strings.ReplaceAll(name, "ß", "ss"), "/")
+	for i, part := range parts {
+		parts[i] = cmp.Or(strings.TrimRight(part, ". "), part)
+	}
+	return strings.Join(parts, "/")
+}
+
+// veil is for a path whose folder is not hidden.
+func (h hiding) veil(name string) veil {
+	if len(h.veils) == 0 {
+		return visible
+	}
+	return h.veils[fold(name)]
+}
+
+// files returns what is hidden now, so that a hard link to it can be told.
+func (h hiding) files() map[identity]bool {
+	files := map[identity]bool{}
+	for _, top := range h.paths {
+		_ = filepath.Walk(top, func(name string, info fs.FileInfo, err error) error {
+			if err == nil {
+				id, _ := hostInode("", name, info)
+				files[id] = true
+			}
+			return nil
+		})
+	}
+	return files
+}
+
+func (p place) hostPath() string { return path.Join(p.dir.origin.path, p.name) }
+
+func (p place) veil() veil {
+	if p.dir.origin == nil || p.dir.mount.host == nil {
+		return visible
+	}
+	return p.dir.mount.host.hiding.veil(p.hostPath())
+}

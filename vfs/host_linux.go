@@ -1,0 +1,7 @@
+package vfs
+
+import "syscall"
+
+func hostTimes(stat *syscall.Stat_t) (accessed, changed *syscall.Timespec) {
+	return &stat.Atim, &stat.Ctim
+}

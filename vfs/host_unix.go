@@ -1,0 +1,21 @@
+//go:build linux || darwin
+
+package vfs
+
+import (
+	"io/fs"
+	"syscall"
+	"time"
+)
+
+const openSafely = syscall.O_NONBLOCK | syscall.O_NOCTTY
+
+func isPlainName(string) bool { return true }
+
+func hostInode(_, _ string, info fs.FileInfo) (identity, Inode) {
+	stat := info.Sys().(*syscall.Stat_t)
+	accessed, changed := hostTimes(stat)
+	//nolint:unconvert // the types differ between systems
+	return identity{device: uint64(stat.Dev), inode: stat.Ino},
+		Inode{Links: int(stat.Nlink), Accessed: time.Unix(accessed.Unix()), Changed: time.Unix(changed.Unix())}
+}

@@ -1,0 +1,19 @@
+package vfs
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+)
+
+const openSafely = 0
+
+// isPlainName refuses what Windows would read as a path, a stream or a short name for another file.
+func isPlainName(name string) bool {
+	_, afterTilde, _ := strings.Cut(name, "~")
+	return !strings.ContainsAny(name, `\:`) && (afterTilde == "" || afterTilde[0] < '0' || afterTilde[0] > '9')
+}
+
+func hostInode(root, name string, info fs.FileInfo) (identity, Inode) {
+	return identity{path: strings.ToLower(filepath.Join(root, name))}, Inode{Links: 1, Accessed: info.ModTime(), Changed: info.ModTime()}
+}

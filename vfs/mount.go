@@ -1,0 +1,179 @@
+package vfs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A MountMode says what becomes of changes to a mounted folder.
+type MountMode int
+
+const (
+	// ReadOnly refuses them with EROFS.
+	ReadOnly MountMode = iota
+	// Overlay keeps them in memory, under the quota. The host's files stay as they are.
+	Overlay
+	// ReadWrite makes them on the host. Its files may grow by as much as the quota.
+	ReadWrite
+)
+
+// A Mount shows a folder of the host in an [FS]. Its symbolic links are resolved
+// within the FS, so none leads to the rest of the host. Its pipes, sockets and
+// devices are listed and never opened.
+type Mount struct {
+	Host  string
+	Guest string // absolute
+	Mode  MountMode
+
+	// Hide lists host paths, of files or folders that need not exist yet, that can
+	// be neither seen nor made. The folders on the way to them cannot be renamed or removed.
+	Hide []string
+}
+
+type mount struct {
+	guest string
+	mode  MountMode
+	top   *node
+
+	host     *hostFolder // or else:
+	attached attachment
+	borrowed bool // from the tree that this one is a fork of
+}
+
+func (n *node) mountedAs(mode MountMode) bool { return n.mount != nil && n.mount.mode == mode }
+
+// Mount adds a mount, and makes its guest folder if that is missing. Mounts may
+// lie inside each other, and may be added in any order.
+func (f *FS) Mount(m Mount) error {
+	if m.Mode < ReadOnly || m.Mode > ReadWrite {
+		return fmt.Errorf("mount %s: unknown mode %d", m.Host, m.Mode)
+	}
+	host, err := openHostFolder(m)
+	if err != nil {
+		return fmt.Errorf("mount %s: %w", m.Host, err)
+	}
+	if err := f.addMount(&mount{guest: m.Guest, mode: m.Mode, host: host}); err != nil {
+		return errors.Join(fmt.Errorf("mount %s on %s: %w", m.Host, m.Guest, err), host.root.Close())
+	}
+	return nil
+}
+
+// Attach shows the folder dir of another tree at guest, read-only and as it is
+// from moment to moment. A tree that is attached to others cannot attach any itself.
+func (f *FS) Attach(guest string, other *FS, dir string) error {
+	other.attached.Store(true)
+	err := errors.New("a tree that is attached to others cannot attach any itself")
+	if !f.attached.Load() {
+		err = f.addMount(&mount{guest: guest, mode: ReadOnly, attached: attachment{other, dir}})
+	}
+	if err != nil {
+		return fmt.Errorf("attach %s on %s: %w", dir, guest, err)
+	}
+	return nil
+}
+
+func (f *FS) addMount(m *mount) error {
+	f.mu.Lock()
+	o := &op{FS: f}
+	defer func() {
+		o.closeCursors()
+		f.mu.Unlock()
+	}()
+	if err := checkGuest(m.guest); err != nil {
+		return err
+	}
+	m.guest = path.Clean(m.guest)
+	if slices.ContainsFunc(f.mounts, func(other *mount) bool { return other.guest == m.guest }) {
+		return errors.New("something is mounted there already")
+	}
+	info, err := o.source(m).lstat(".")
+	if err == nil && !info.IsDir() {
+		err = syscall.ENOTDIR
+	}
+	if err != nil {
+		return err
+	}
+	m.top = originNode(m, ".", info)
+	if err := o.graft(m); err != nil {
+		return err
+	}
+	earlier := slices.Clone(f.mounts)
+	f.mounts = append(f.mounts, m)
+	slices.SortFunc(f.mounts, func(a, b *mount) int { return strings.Compare(a.guest, b.guest) })
+	f.writesHost = f.writesHost || m.mode == ReadWrite
+	for _, inner := range earlier {
+		if strings.HasPrefix(inner.guest, m.guest+"/") {
+			err = cmp.Or(err, o.graft(inner))
+		}
+	}
+	return err
+}
+
+func checkGuest(guest string) error {
+	switch clean := path.Clean(guest); {
+	case !path.IsAbs(guest):
+		return errors.New("the guest path must start with /")
+	case clean == "/" || clean == "/home" || strings.HasPrefix(clean+"/", "/dev/"):
+		return errors.New("the shell needs that folder; try one such as /project")
+	}
+	return checkPath(guest)
+}
+
+// graft puts a mount's top folder in the tree. It and the folders on the way cost
+// nothing, and stay. Those that are missing are made in memory, never on the host.
+func (o *op) graft(m *mount) error {
+	dir, names := o.root, strings.Split(m.guest[1:], "/")
+	for i, name := range names {
+		n, err := o.step(dir, name)
+		last := i == len(names)-1
+		switch {
+		case err != nil:
+			return err
+		case n != nil && !n.isDir():
+			return fmt.Errorf("/%s is not a folder", strings.Join(names[:i+1], "/"))
+		case last && n != nil && n != m.top && n.holdsOwnFiles():
+			return errors.New("the guest folder is not empty")
+		case last:
+			n = m.top
+		case n == nil:
+			n = newNode(fs.ModeDir | 0o755)
+			if n.mount = dir.mount; n.mountedAs(ReadWrite) {
+				n.mode, n.keep = fs.ModeDir|0o555, keepMode
+			}
+		}
+		n.keep = max(n.keep, keepName)
+		dir.take(name)
+		dir.put(name, n)
+		n.links, dir = 1, n
+	}
+	return nil
+}
+
+func (n *node) holdsOwnFiles() bool {
+	for _, child := range n.entries {
+		if child == nil || child.keep == 0 || child.mount == n.mount && child.holdsOwnFiles() {
+			return true
+		}
+	}
+	return false
+}
+
+// Close lets go of the host: its folders, and its files that are still open. The
+// mounts fail from then on, also in forks. Closing a fork leaves the original whole.
+func (f *FS) Close() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	err := f.host.closeFiles()
+	for _, m := range f.mounts {
+		if m.host != nil && !m.borrowed {
+			err = errors.Join(err, m.host.root.Close())
+		}
+	}
+	return err
+}
