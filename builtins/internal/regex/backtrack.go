@@ -54,17 +54,15 @@ func (b *backtracker) visitBits() int { return b.prog.rows * (b.limit - b.from +
 func (b *backtracker) maxSteps() int  { return baseSteps + stepsPerByte*(b.limit-b.from) }
 
 // search finds the first match from an offset, and leaves its groups in slots.
-func (b *backtracker) search(text []byte, from int) (bool, error) {
+func (b *backtracker) search(text []byte, from int, h *hints) (bool, error) {
 	b.reset(text, from, len(text))
-	for pos := from; pos <= len(text) && b.err == nil; {
+	for pos := from; pos <= len(text) && b.err == nil; pos = b.prog.step(text, pos) {
+		if pos = h.candidate(text, pos); pos < 0 {
+			break
+		}
 		if b.attempt(pos, anywhere) {
 			return true, nil
 		}
-		size := 1
-		if pos < len(text) {
-			_, size = decode(text[pos:], b.prog.byBytes)
-		}
-		pos += size
 	}
 	return false, b.err
 }

@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -119,6 +120,10 @@ func (s *charSet) lists(r rune) bool {
 		}
 	}
 	return s.inRanges(r)
+}
+
+func (s *charSet) mayHaveWide() bool {
+	return s.negated || len(s.classes) > 0 || slices.ContainsFunc(s.ranges, func(span runeRange) bool { return !isASCII(span.high) })
 }
 
 func (s *charSet) add(low, high rune) { s.ranges = append(s.ranges, runeRange{low, high}) }

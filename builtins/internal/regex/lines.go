@@ -5,12 +5,27 @@ import "bytes"
 // FindLine returns the bounds, without its delimiter, of the first line in block
 // that matches when taken alone, or -1 and -1.
 func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error) {
+	m, h := re.machines.Get().(*machine), re.hints
+	defer re.machines.Put(m)
 	for ; start < len(block); start = end + 1 {
-		end = len(block)
-		if i := bytes.IndexByte(block[start:], delim); i >= 0 {
-			end = start + i
+		hit, from := start, start
+		if h.required != nil {
+			if hit = h.required.index(block, start); hit < 0 {
+				break
+			}
+			start += bytes.LastIndexByte(block[start:hit], delim) + 1
+			if from = start; h.required == h.prefix {
+				from = hit
+			}
 		}
-		if found, err := re.Match(block[start:end]); found || err != nil {
+		end = len(block)
+		if i := bytes.IndexByte(block[hit:], delim); i >= 0 {
+			end = hit + i
+		}
+		if h.exact && hit+len(h.prefix.text) <= end {
+			return start, end, nil
+		}
+		if found, err := m.matches(block[start:end], from-start); found || err != nil {
 			return start, end, err
 		}
 	}
@@ -19,27 +34,18 @@ func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error)
 
 // Step returns the offset of the character after the one at pos, which is where
 // to go on after an empty match. At the end of the text it returns pos+1.
-func (re *Regexp) Step(text []byte, pos int) int {
-	if pos >= len(text) {
-		return pos + 1
-	}
-	_, size := decode(text[pos:], re.opts.Bytes)
-	return pos + size
-}
+func (re *Regexp) Step(text []byte, pos int) int { return re.prog.step(text, pos) }
 
 // Each calls found with the groups of each match in turn, as [Regexp.Submatches]
 // gives them, until it returns false. An empty match that touches the one before
 // does not count. Without withGroups it reports only the bounds, which is faster.
 func (re *Regexp) Each(text []byte, withGroups bool, found func(m []int) bool) error {
-	b := re.machines.Get().(*backtracker)
-	defer re.machines.Put(b)
-	for from, last := 0, -1; from <= len(text); {
-		if ok, err := b.search(text, from); !ok {
+	machine := re.machines.Get().(*machine)
+	defer re.machines.Put(machine)
+	for from, last := 0, -1; ; {
+		m, err := machine.search(text, from, withGroups)
+		if m == nil || m[1] != last && !found(m) {
 			return err
-		}
-		m := b.slots[:2*len(re.names)]
-		if m[1] != last && !found(m) {
-			break
 		}
 		if last = m[1]; last > from {
 			from = last
@@ -47,5 +53,4 @@ func (re *Regexp) Each(text []byte, withGroups bool, found func(m []int) bool) e
 			from = re.Step(text, from)
 		}
 	}
-	return nil
 }

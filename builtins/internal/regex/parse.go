@@ -24,20 +24,21 @@ type parser struct {
 	closed   uint16 // POSIX: bit n is set once group n may be referred to
 	ungreedy bool
 	refs     []reference
+	chars    map[setKey]*node // shared, which keeps a long list of patterns small
 }
 
 func parse(patterns []string, opts Options) (tree *node, names []string, err error) {
 	names = []string{""}
-	branches := make([]*node, len(patterns))
+	branches, chars := make([]*node, len(patterns)), map[setKey]*node{}
 	for i, pattern := range patterns {
-		p := parser{Options: opts, rest: pattern, names: names, base: len(names) - 1}
+		p := parser{Options: opts, rest: pattern, names: names, base: len(names) - 1, chars: chars}
 		branches[i] = p.pattern()
 		if p.err != nil {
 			return nil, nil, p.err
 		}
 		names = p.names
 	}
-	tree = join(nodeAlternate, branches...)
+	tree = factor(branches, opts.FoldCase)
 	switch p := (parser{Options: opts}); {
 	case opts.WholeLine:
 		tree = join(nodeConcat, p.caret(), tree, p.dollar())
@@ -116,7 +117,11 @@ func (p *parser) literal(size int) *node {
 }
 
 func (p *parser) char(r rune) *node {
-	return &node{kind: nodeChar, r: r, fold: p.FoldCase && otherCase(r) != r}
+	key := setKey{r, p.FoldCase && otherCase(r) != r}
+	if p.chars[key] == nil {
+		p.chars[key] = &node{kind: nodeChar, r: r, fold: key.fold, set: key.set()}
+	}
+	return p.chars[key]
 }
 
 func (p *parser) newSet() *charSet { return &charSet{fold: p.FoldCase, byBytes: p.Bytes} }

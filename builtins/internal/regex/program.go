@@ -28,29 +28,30 @@ type inst struct {
 
 // A program is a pattern as instructions, which every engine can run.
 type program struct {
-	insts   []inst
-	slots   int  // two for each group, then one for each loop that might not advance
-	rows    int  // in the table of visits
-	regular bool // it needs no backtracking
-	longest bool
-	byBytes bool
-	isWord  func(rune) bool
+	insts    []inst
+	slots    int  // two for each group, then one for each loop that might not advance
+	rows     int  // in the table of visits
+	regular  bool // it needs no backtracking
+	longest  bool
+	byBytes  bool
+	backward bool   // it reads from the end of a match to its start
+	asserts  uint16 // a bit for each assertion in it
+	isWord   func(rune) bool
 }
 
 type assembler struct {
 	*program
 	tree     *node
-	sets     map[setKey]*charSet
 	calls    []int32 // the instructions that still lack their body
 	backrefs bool
 	nesting  int
 	work     int
 }
 
-func assemble(tree *node, groups int, opts Options) (*program, error) {
-	a := assembler{tree: tree, sets: map[setKey]*charSet{}, program: &program{
+func assemble(tree *node, groups int, opts Options, backward bool) (*program, error) {
+	a := assembler{tree: tree, program: &program{
 		slots: 2 * groups, regular: true, longest: opts.Syntax != Perl || opts.Longest,
-		byBytes: opts.Bytes, isWord: wordClass(opts),
+		byBytes: opts.Bytes, isWord: wordClass(opts), backward: backward,
 	}}
 	a.node(tree)
 	a.emit(inst{op: opMatch})
@@ -82,13 +83,16 @@ func (a *assembler) node(n *node) {
 	}
 	switch n.kind {
 	case nodeConcat:
-		for _, part := range n.parts {
-			a.node(part)
+		for i := range n.parts {
+			if a.backward {
+				i = len(n.parts) - 1 - i
+			}
+			a.node(n.parts[i])
 		}
 	case nodeAlternate:
 		a.alternate(n.parts)
 	case nodeChar, nodeSet:
-		a.emit(inst{op: opChar, set: a.setOf(n)})
+		a.emit(inst{op: opChar, set: n.set})
 	case nodeRepeat:
 		a.repeat(n)
 	case nodeGroup:
@@ -96,6 +100,7 @@ func (a *assembler) node(n *node) {
 		a.node(n.parts[0])
 		a.emit(inst{op: opSave, x: int32(2*n.group + 1)})
 	case nodeAssert:
+		a.asserts |= 1 << n.assert
 		a.emit(inst{op: opAssert, node: n})
 	case nodeKeep:
 		a.regular = false
@@ -140,17 +145,6 @@ func (a *assembler) calledBodies() {
 	}
 }
 
-func (a *assembler) setOf(n *node) *charSet {
-	if n.kind == nodeSet {
-		return n.set
-	}
-	key := setKey{n.r, n.fold}
-	if a.sets[key] == nil {
-		a.sets[key] = key.set()
-	}
-	return a.sets[key]
-}
-
 func (a *assembler) alternate(branches []*node) {
 	if len(branches) == 0 {
 		a.emit(inst{op: opChar, set: &charSet{}})
@@ -182,7 +176,7 @@ func (a *assembler) repeat(n *node) {
 			a.node(part)
 		}
 	case !n.lazy && (part.kind == nodeChar || part.kind == nodeSet):
-		a.emit(inst{op: opStar, set: a.setOf(part)})
+		a.emit(inst{op: opStar, set: part.set})
 	default:
 		splits = append(splits, a.loop(part))
 	}
@@ -235,4 +229,12 @@ func (p *program) sideAfter(text []byte, pos int) side {
 	}
 	r, _ := decode(text[pos:], p.byBytes)
 	return p.sideOf(r)
+}
+
+func (p *program) step(text []byte, pos int) int {
+	if pos >= len(text) {
+		return pos + 1
+	}
+	_, size := decode(text[pos:], p.byBytes)
+	return pos + size
 }

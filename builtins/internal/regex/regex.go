@@ -50,9 +50,10 @@ var ErrTooCostly = errors.New("regular expression exceeded the backtracking limi
 
 // A Regexp is a compiled pattern. It is safe for concurrent use.
 type Regexp struct {
-	opts     Options
 	names    []string
 	prog     *program
+	hints    *hints
+	backward func() *program
 	machines sync.Pool
 }
 
@@ -82,12 +83,17 @@ func compile(patterns []string, opts Options) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	prog, err := assemble(tree, len(names), opts)
+	prog, err := assemble(tree, len(names), opts, false)
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{opts: opts, names: names, prog: prog}
-	re.machines.New = func() any { return &backtracker{prog: prog} }
+	re := &Regexp{names: names, prog: prog, hints: gatherHints(tree, opts.Bytes)}
+	re.backward = sync.OnceValue(func() *program {
+		backward, _ := assemble(tree, len(names), opts, true) // it is as big as prog
+		backward.longest = true
+		return backward
+	})
+	re.machines.New = func() any { return newMachine(re) }
 	return re, nil
 }
 
@@ -99,31 +105,36 @@ func (re *Regexp) Names() []string { return re.names }
 
 // Match reports whether text holds a match.
 func (re *Regexp) Match(text []byte) (bool, error) {
-	start, _, err := re.Find(text, 0)
-	return start >= 0, err
+	if re.hints.rulesOut(text, 0) {
+		return false, nil
+	}
+	m := re.machines.Get().(*machine)
+	defer re.machines.Put(m)
+	return m.matches(text, 0)
 }
 
 // Find returns the bounds of the first match that starts at from or later, or
 // -1 and -1. Anchors and lookbehind see the text before from.
 func (re *Regexp) Find(text []byte, from int) (start, end int, err error) {
-	b := re.machines.Get().(*backtracker)
-	defer re.machines.Put(b)
-	if found, err := b.search(text, from); !found {
+	m := re.machines.Get().(*machine)
+	defer re.machines.Put(m)
+	bounds, err := m.search(text, from, false)
+	if bounds == nil {
 		return -1, -1, err
 	}
-	return b.slots[0], b.slots[1], nil
+	return bounds[0], bounds[1], nil
 }
 
 // Submatches is Find with groups: group n is text[m[2*n]:m[2*n+1]], or has
 // bounds of -1 if it took no part. m is nil if there is no match, and otherwise
 // reuses the memory of buf, which may be nil.
 func (re *Regexp) Submatches(text []byte, from int, buf []int) (m []int, err error) {
-	b := re.machines.Get().(*backtracker)
-	defer re.machines.Put(b)
-	if found, err := b.search(text, from); !found {
+	machine := re.machines.Get().(*machine)
+	defer re.machines.Put(machine)
+	if m, err = machine.search(text, from, true); m == nil {
 		return nil, err
 	}
-	return append(buf[:0], b.slots[:2*len(re.names)]...), nil
+	return append(buf[:0], m...), nil
 }
 
 // MatchString is Match for a string.

@@ -45,6 +45,11 @@ func wrap(kind nodeKind, part *node) *node { return &node{kind: kind, parts: []*
 
 func asserting(a assertion) *node { return &node{kind: nodeAssert, assert: a} }
 
+// isEmpty reports whether n is of a kind that never consumes text.
+func (n *node) isEmpty() bool {
+	return n.kind == nodeAssert || n.kind == nodeKeep || n.kind == nodeAhead || n.kind == nodeBehind
+}
+
 // width returns the fewest and the most characters that n can match.
 func (n *node) width() (least, most int) {
 	const huge = 1 << 30

@@ -1,0 +1,157 @@
+package regex
+
+import "unicode/utf8"
+
+// A link names a state by the offset of its row in the table, shifted past these
+// flags, so that the inner loops need look at nothing else.
+type link uint32
+
+const (
+	linkMatched link = 1 << iota // a match ended before the character that led here
+	linkDead                     // no further match is possible
+	linkIdle                     // no match has begun, so hints may skip ahead
+	linkUnknown                  // not worked out yet
+
+	linkShift = 4
+	linkFlags = 1<<linkShift - 1
+)
+
+// Two columns of the table are not classes of ASCII.
+const (
+	columnWide = iota // always unknown: other characters go through a map
+	columnEdge
+)
+
+const endOfText rune = -1
+
+// A dfa runs a program in one step a character. It works out each state when the
+// text first leads there, and starts afresh when they outgrow its budget.
+type dfa struct {
+	prog    *program
+	hints   *hints
+	columns [256]uint8
+	width   int
+	table   []link
+	wide    map[wideMove]link
+	starts  [sideOther + 1]link
+
+	states      []string // by row, encoded
+	links       map[string]link
+	size, limit int // in bytes
+	builder
+}
+
+type wideMove struct {
+	from link
+	r    rune
+}
+
+// findEnd returns where the preferred match ends, or any match if that will do, or -1.
+func (d *dfa) findEnd(text []byte, pos int, anyWillDo bool) (end int) {
+	end = -1
+	for at := linkIdle; ; {
+		if at&linkIdle != 0 {
+			if pos = d.hints.candidate(text, pos); pos < 0 {
+				return -1
+			}
+			at = d.start(text, pos)
+		}
+		var next link
+		table, row := d.table, uint32(at>>linkShift)
+		for ; pos < len(text); pos++ {
+			if next = table[row+uint32(d.columns[text[pos]])]; next&linkFlags != 0 {
+				if next&linkFlags != linkMatched || anyWillDo {
+					break
+				}
+				end = pos
+			}
+			row = uint32(next >> linkShift)
+		}
+		size := 1
+		if pos == len(text) {
+			if d.move(row, endOfText)&linkMatched != 0 {
+				return pos
+			}
+			return end
+		} else if next == linkUnknown {
+			var r rune
+			r, size = decode(text[pos:], d.prog.byBytes)
+			next = d.move(row, r)
+		}
+		if next&linkMatched != 0 {
+			end = pos
+		}
+		if next&linkDead != 0 || anyWillDo && end >= 0 {
+			return end
+		}
+		at, pos = next, pos+size
+	}
+}
+
+// findStart runs a backward program from pos, and returns the earliest start from low on.
+func (d *dfa) findStart(text []byte, low, pos int) (start int) {
+	start = -1
+	for at := d.start(text, pos); at&linkDead == 0 && pos >= low; {
+		row, size := uint32(at>>linkShift), 1
+		if pos == 0 {
+			at = d.move(row, endOfText)
+		} else if at = d.table[row+uint32(d.columns[text[pos-1]])]; at == linkUnknown {
+			var r rune
+			if pos > low {
+				r, size = decodeLast(text[low:pos], d.prog.byBytes)
+			} else {
+				r, size = decodeLast(text[:pos], d.prog.byBytes)
+			}
+			at = d.move(row, r)
+		}
+		if at&linkMatched != 0 {
+			start = pos
+		}
+		pos -= size
+	}
+	return start
+}
+
+func (d *dfa) start(text []byte, pos int) link {
+	passed := sideEdge
+	switch {
+	case d.prog.asserts == 0:
+	case d.prog.backward:
+		passed = d.prog.sideAfter(text, pos)
+	default:
+		passed = d.prog.sideBefore(text, pos)
+	}
+	if d.starts[passed] == linkUnknown {
+		d.starts[passed] = d.intern(d.startState(passed))
+	}
+	return d.starts[passed]
+}
+
+// move returns the state that a character leads to, and remembers it.
+func (d *dfa) move(row uint32, r rune) link {
+	column, key := uint32(columnEdge), wideMove{link(row), r}
+	if r >= utf8.RuneSelf {
+		if next, known := d.wide[key]; known {
+			return next
+		}
+		column = columnWide
+	} else if r != endOfText {
+		column = uint32(d.columns[r])
+	}
+	if next := d.table[row+column]; next != linkUnknown {
+		return next
+	}
+	state := d.follow(d.states[int(row)/d.width], r)
+	if d.size > d.limit {
+		d.forget()
+		return d.intern(state)
+	}
+	next := d.intern(state)
+	if column == columnWide {
+		d.wide[key] = next
+		d.size += 32
+	} else {
+		d.table[row+column] = next
+	}
+	return next
+}

@@ -1,0 +1,77 @@
+package regex
+
+// A machine is one search's engines. A DFA finds where a match ends, another
+// where it starts, and the backtracker its groups, or all three if it must.
+type machine struct {
+	re                *Regexp
+	forward, backward *dfa
+	tracker           backtracker
+	bounds            [2]int
+}
+
+func newMachine(re *Regexp) *machine {
+	m := &machine{re: re, tracker: backtracker{prog: re.prog}}
+	if re.prog.regular && !re.hints.exact {
+		m.forward = newDFA(re.prog, re.hints)
+	}
+	return m
+}
+
+// backtracks reports whether a DFA, which sees one character ahead, will not do.
+func (m *machine) backtracks(text []byte) bool {
+	return m.forward == nil || m.re.prog.asserts&(1<<atLastLineEnd) != 0 && len(text) > 0 && text[len(text)-1] == '\n'
+}
+
+func (m *machine) matches(text []byte, from int) (bool, error) {
+	switch h := m.re.hints; {
+	case h.exact:
+		return h.prefix.index(text, from) >= 0, nil
+	case m.backtracks(text):
+		return m.tracker.search(text, from, h)
+	}
+	return m.forward.findEnd(text, from, true) >= 0, nil
+}
+
+// search returns the bounds of a match, and of its groups if asked, or nil. They are good until the next call.
+func (m *machine) search(text []byte, from int, withGroups bool) ([]int, error) {
+	h, size := m.re.hints, 2*len(m.re.names)
+	if from > len(text) || h.rulesOut(text, from) {
+		return nil, nil
+	}
+	if !h.exact && m.backtracks(text) {
+		if found, err := m.tracker.search(text, from, h); !found {
+			return nil, err
+		}
+		return m.tracker.slots[:size], nil
+	}
+	start, end := m.findBounds(text, from)
+	if start < 0 {
+		return nil, nil
+	}
+	if !withGroups || size == 2 {
+		m.bounds = [2]int{start, end}
+		return m.bounds[:], nil
+	}
+	m.tracker.reset(text, start, end)
+	if !m.tracker.attempt(start, end) {
+		return nil, ErrTooCostly
+	}
+	return m.tracker.slots[:size], nil
+}
+
+func (m *machine) findBounds(text []byte, from int) (start, end int) {
+	h := m.re.hints
+	if h.exact {
+		start = h.prefix.index(text, from)
+		return start, start + len(h.prefix.text)
+	}
+	switch end = m.forward.findEnd(text, from, false); {
+	case end < 0:
+		return -1, -1
+	case h.anchored:
+		return from, end
+	case m.backward == nil:
+		m.backward = newDFA(m.re.backward(), &hints{anchored: true})
+	}
+	return m.backward.findStart(text, from, end), end
+}
