@@ -54,7 +54,7 @@ func (c *call) ask(ctx context.Context, by string) error {
 		return nil
 	case err == nil && answer == policy.AllowOnce:
 		return nil
-	case err != nil && granted.Err() != nil && errors.Is(err, context.Canceled):
+	case err != nil && granted.Err() != nil:
 		return nil
 	case err != nil:
 		return fmt.Errorf("not approved: %w", err)

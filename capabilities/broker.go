@@ -140,6 +140,7 @@ func (b *Broker) Close() error {
 	for i, s := range servers {
 		closing.Go(func() {
 			errs[i] = s.source.Close()
+			s.saveSummaries()
 			s.saveShapes()
 		})
 	}

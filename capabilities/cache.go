@@ -15,8 +15,8 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
-// smallCatalog is the most tools whose usage lines could fit in an overview.
-const smallCatalog = 40
+// With more tools or servers than these, the usage lines cannot fit in an overview.
+const fewTools, fewServers = 40, 10
 
 // A summary is what an overview needs to know about a tool. The policy is applied on reading.
 type summary struct {
@@ -26,11 +26,12 @@ type summary struct {
 	Usage    string `json:"usage,omitempty"`
 }
 
-func summarize(tools []*tool) []summary {
+func (s *server) summarize(tools []*tool) []summary {
+	few := len(tools) <= fewTools && len(s.broker.allServers()) <= fewServers
 	summaries := make([]summary, len(tools))
 	for i, t := range tools {
 		summaries[i] = summary{Name: t.Name, Command: t.command, ReadOnly: t.ReadOnly}
-		if len(tools) <= smallCatalog {
+		if few {
 			summaries[i].Usage = t.line().Usage()
 		}
 	}
@@ -81,9 +82,9 @@ func placeFile(path string, data []byte, place func(from, to string) error) erro
 	return place(file.Name(), path)
 }
 
-func (s *server) saveSummaries(c *catalog) {
-	if s.cachePath("tools") != "" {
-		s.save("tools", summarize(c.tools))
+func (s *server) saveSummaries() {
+	if c := s.latest.Load(); s.cached.Swap(c) != c && c != nil && s.cachePath("tools") != "" {
+		s.save("tools", s.summarize(c.tools))
 	}
 }
 

@@ -18,8 +18,10 @@ import (
 	"github.com/toolpipe/toolpipe/policy"
 )
 
-// startWait is how long a listing waits for servers that are starting.
-const startWait = 3 * time.Second
+const (
+	startWait = 3 * time.Second  // how long a listing waits for servers that are starting
+	patience  = 20 * time.Second // after which such a server no longer holds up each one
+)
 
 var errStarting = errors.New("still starting")
 
@@ -30,10 +32,11 @@ type server struct {
 	source           source.Source
 	include, exclude []toolPattern
 
-	started  chan struct{} // closed when the first start has worked or failed
+	added    time.Time
 	building sync.Mutex
 	latest   atomic.Pointer[catalog]
-	learners sync.Map // *shape.Learner by the tool's own name
+	cached   atomic.Pointer[catalog] // the last one saved
+	learners sync.Map                // *shape.Learner by the tool's own name
 }
 
 type toolPattern struct {
@@ -45,7 +48,7 @@ func newServer(b *Broker, name string, src source.Source, include, exclude []str
 	if name == "" {
 		return nil, errors.New("a server needs a name")
 	}
-	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, started: make(chan struct{})}
+	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, added: time.Now()}
 	if s.include, err = compileToolPatterns(include); err != nil {
 		return nil, fmt.Errorf("%s: includeTools: %w", name, err)
 	}
@@ -55,11 +58,7 @@ func newServer(b *Broker, name string, src source.Source, include, exclude []str
 	return s, nil
 }
 
-// compileToolPatterns keeps the difference between no list and an empty one.
 func compileToolPatterns(texts []string) ([]toolPattern, error) {
-	if texts == nil {
-		return nil, nil
-	}
 	patterns := make([]toolPattern, len(texts))
 	for i, text := range texts {
 		match, err := policy.Glob(strings.ReplaceAll(text, ".", "_"))
@@ -77,17 +76,15 @@ func (s *server) leavesOut(toolName string) string {
 	switch {
 	case slices.ContainsFunc(s.exclude, matches):
 		return "excludeTools"
-	case s.include != nil && !slices.ContainsFunc(s.include, matches):
+	case len(s.include) > 0 && !slices.ContainsFunc(s.include, matches):
 		return "includeTools"
 	}
 	return ""
 }
 
 func (s *server) awaitStart() {
-	c, err := s.catalog(s.broker.ctx)
-	close(s.started)
-	if err == nil {
-		s.saveSummaries(c)
+	if _, err := s.catalog(s.broker.ctx); err == nil {
+		s.saveSummaries()
 	}
 }
 
@@ -138,9 +135,17 @@ func listAll(ctx context.Context, servers []*server) []listing {
 	return listings
 }
 
-// listSoon lists every server that is ready within startWait.
+// briefly bounds the wait for a listing that need not be whole.
+func (b *Broker) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	wait := startWait / 30
+	if slices.ContainsFunc(b.allServers(), func(s *server) bool { return time.Since(s.added) < patience }) {
+		wait = startWait
+	}
+	return context.WithTimeout(ctx, wait)
+}
+
 func (b *Broker) listSoon(ctx context.Context) []listing {
-	ctx, cancel := context.WithTimeout(ctx, startWait)
+	ctx, cancel := b.briefly(ctx)
 	defer cancel()
 	return listAll(ctx, b.allServers())
 }

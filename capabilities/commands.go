@@ -46,7 +46,7 @@ func runTools(ctx context.Context, r *Run, req command.Request) command.Reply {
 }
 
 func (b *Broker) list(ctx context.Context, query string) ([]*tool, []listing) {
-	ctx, cancel := context.WithTimeout(ctx, startWait)
+	ctx, cancel := b.briefly(ctx)
 	defer cancel()
 	servers := b.allServers()
 	switch s := b.server(query); {

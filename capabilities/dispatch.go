@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -75,7 +76,20 @@ func (r *Run) Has(ctx context.Context, name string) bool {
 }
 
 // Run implements [command.Tools].
-func (r *Run) Run(ctx context.Context, req command.Request) command.Reply {
+func (r *Run) Run(ctx context.Context, req command.Request) (reply command.Reply) {
+	defer r.broker.survive(&reply)
+	return r.dispatch(ctx, req)
+}
+
+// survive keeps a fault of ours, which one script has run into, from ending the server.
+func (b *Broker) survive(reply *command.Reply) {
+	if p := recover(); p != nil {
+		b.config.Log.Error("a tool command panicked", "panic", p, "stack", string(debug.Stack()))
+		*reply = *failure(statusFailed, "toolpipe", "internal error in a tool command; the server's log has the details")
+	}
+}
+
+func (r *Run) dispatch(ctx context.Context, req command.Request) command.Reply {
 	if len(req.Args) == 0 || len(req.Args[0]) > maxNameBytes {
 		return command.Reply{Status: statusNotFound}
 	}
@@ -174,11 +188,12 @@ func argumentCost(text []byte) int {
 
 // Call calls the tool SERVER.TOOL with one JSON object, as its command would.
 // Images in the result go to [Run.Images].
-func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) command.Reply {
+func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) (reply command.Reply) {
+	defer r.broker.survive(&reply)
 	serverName, toolName, _ := strings.Cut(name, ".")
-	c, reply := r.callWithObject(ctx, serverName, toolName, arguments)
-	if reply != nil {
-		return *reply
+	c, failed := r.callWithObject(ctx, serverName, toolName, arguments)
+	if failed != nil {
+		return *failed
 	}
 	c.showImages = true
 	return *c.reply(nil)
@@ -219,57 +234,4 @@ func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, a
 	}
 	object, err := t.line().Object(arguments)
 	return r.call(ctx, t, schema.Line{Arguments: object}, err, &memory)
-}
-
-// notFound answers a name that begins with no server's. It waits for none of them.
-func (b *Broker) notFound(name string) command.Reply {
-	var listings []listing
-	var serverNames []string
-	for _, s := range b.allServers() {
-		if c := s.latest.Load(); c == nil || len(c.visible()) > 0 {
-			listings = append(listings, listing{server: s, catalog: c})
-			serverNames = append(serverNames, s.name)
-		}
-	}
-	if strings.Contains(name, "/") {
-		return command.Reply{Status: statusNotFound}
-	}
-	serverName, toolName, dotted := strings.Cut(name, ".")
-	found := named(listings, name[strings.LastIndexByte(name, '.')+1:])
-	// github_get_checks and mcp__github__get_checks are how other gateways spell it.
-	folded := spelling.Fold(strings.TrimPrefix(name, "mcp__"))
-	for _, l := range listings {
-		if rest, ok := strings.CutPrefix(folded, l.server.folded); ok && len(found) == 0 {
-			found = named(listings, l.server.name+"."+rest)
-		}
-	}
-	if len(found) > 0 {
-		return *failure(statusNotFound, name, "command not found; did you mean %s?", joinCommands(found))
-	}
-	if near := spelling.Nearest(serverName, serverNames, 1); dotted && len(near) > 0 {
-		return *failure(statusNotFound, name, "no such server; did you mean %s.%s?", near[0], toolName)
-	}
-	if dotted && strings.ContainsAny(toolName, "_-") && len(serverNames) > 0 {
-		return *failure(statusNotFound, name, "no such server; there are: %s", spelling.Clip(strings.Join(serverNames, " "), 300))
-	}
-	return command.Reply{Status: statusNotFound}
-}
-
-func nearestTools(name string, tools []*tool) (near []*tool) {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.command[len(t.server.name)+1:]
-	}
-	for _, found := range spelling.Nearest(name, names, 3) {
-		near = append(near, tools[slices.Index(names, found)])
-	}
-	return near
-}
-
-func joinCommands(tools []*tool) string {
-	var names []string
-	for _, t := range tools[:min(len(tools), 3)] {
-		names = append(names, t.command)
-	}
-	return strings.Join(names, " or ")
 }

@@ -51,7 +51,7 @@ func (b *Broker) Overview(maxBytes int) string {
 
 func (s *server) summaries() []summary {
 	if c := s.latest.Load(); c != nil {
-		return summarize(c.visible())
+		return s.summarize(c.visible())
 	}
 	var cached []summary
 	if !s.load("tools", &cached) {

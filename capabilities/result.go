@@ -46,9 +46,8 @@ func (c *call) reply(writeFile func(name string, content []byte) error) *command
 	if c.record.Sent {
 		c.tool.learner().Learn(c.redacted, out)
 	}
-	c.record.ResultBytes = max(len(out), resultSize(c.result))
-	if blobs == 0 {
-		c.record.ResultBytes = len(out)
+	if c.record.ResultBytes = len(out); blobs > 0 {
+		c.record.ResultBytes = resultSize(c.result)
 	}
 	return c.end(&command.Reply{Stdout: out})
 }

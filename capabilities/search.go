@@ -106,11 +106,8 @@ func (x *searchIndex) of(listings []listing) (*search.Index, []*tool) {
 	defer x.mu.Unlock()
 	if x.index == nil || !slices.Equal(catalogs, x.catalogs) {
 		x.catalogs, x.tools = catalogs, visibleTools(listings)
-		documents := make([]search.Document, len(x.tools))
-		for i, t := range x.tools {
-			documents[i] = t.document()
-		}
-		x.index = search.New(documents)
+		x.index = nil // let the old one go first
+		x.index = search.New(len(x.tools), func(i int) search.Document { return x.tools[i].document() })
 	}
 	return x.index, x.tools
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 const (
 	generationBytes = 16 << 20 // a Redactor remembers two generations of tokens
 	tokenOverhead   = 96       // what remembering a token costs, beside its value
+	windowBytes     = 1 << 20
+	overlapBytes    = 64 << 10 // the longest match that is sure to be found across two windows
 	maxJSONNesting  = 8        // of JSON in a string in JSON
 )
 
@@ -58,13 +61,9 @@ func (r *Redactor) redact(text string, nesting int) string {
 	if nesting < maxJSONNesting && strings.Contains(text, `"`) && isJSON(text) {
 		return mapStrings(text, func(s string) string { return r.redact(s, nesting+1) })
 	}
-	matches := r.find(text)
-	if len(matches) == 0 {
-		return text
-	}
 	var out strings.Builder
 	copied := 0
-	for _, m := range matches {
+	for m := range r.matches(text) {
 		if m.end <= copied {
 			continue
 		}
@@ -75,7 +74,26 @@ func (r *Redactor) redact(text string, nesting int) string {
 		out.WriteString(r.tokenFor(m.prefix, m.value))
 		copied = m.end
 	}
-	return out.String() + text[copied:]
+	if copied == 0 {
+		return text
+	}
+	out.WriteString(text[copied:])
+	return out.String()
+}
+
+// matches searches a long text a window at a time, so that its matches take little memory.
+func (r *Redactor) matches(text string) iter.Seq[match] {
+	return func(yield func(match) bool) {
+		for start := 0; start < len(text); start += windowBytes {
+			from := max(0, start-overlapBytes)
+			for _, m := range r.find(text[from:min(len(text), start+windowBytes+overlapBytes)]) {
+				m.start, m.end = m.start+from, m.end+from
+				if m.end > start && m.start < start+windowBytes && !yield(m) {
+					return
+				}
+			}
+		}
+	}
 }
 
 type match struct {
@@ -144,6 +162,7 @@ func (r *Redactor) tokenFor(prefix, value string) string {
 	for {
 		token := fmt.Sprintf("%s_%x", prefix, mac.Sum(nil)[:4])
 		known, taken := r.lookUp(token)
+		taken = taken || endsInNumber(token)
 		if !taken {
 			r.remember(token, strings.Clone(value))
 		}
@@ -153,6 +172,9 @@ func (r *Redactor) tokenFor(prefix, value string) string {
 		mac.Write([]byte{0}) // 32 bits do collide, among some ten thousand values
 	}
 }
+
+// endsInNumber is true of no token, so that GIFT_CARD_20250131 is not taken for one.
+func endsInNumber(token string) bool { return !strings.ContainsAny(token[len(token)-8:], "abcdef") }
 
 func (r *Redactor) valueOf(token string) (string, bool) {
 	r.mu.Lock()
@@ -190,6 +212,9 @@ func (r *Redactor) Restore(arguments json.RawMessage, maxBytes int) (json.RawMes
 			return text
 		}
 		return r.token.ReplaceAllStringFunc(text, func(token string) string {
+			if endsInNumber(token) {
+				return token
+			}
 			value, known := r.valueOf(token)
 			if maxBytes -= len(value); !known {
 				err = fmt.Errorf("the token %s is not known, or no longer; fetch the data again", token)

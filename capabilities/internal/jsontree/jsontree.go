@@ -17,6 +17,8 @@ const (
 	MaxValues = 500_000
 )
 
+var errTooLarge = fmt.Errorf("the JSON has more than %d values or %d levels", MaxValues, MaxDepth)
+
 // A Kind is one of JSON's types, or a set of them.
 type Kind uint8
 
@@ -76,7 +78,7 @@ func (p *parser) value() (*Value, error) {
 		return nil, err
 	}
 	if p.values++; p.values > MaxValues || p.StackDepth() > MaxDepth {
-		return nil, fmt.Errorf("the JSON has more than %d values or %d levels", MaxValues, MaxDepth)
+		return nil, errTooLarge
 	}
 	switch token.Kind() {
 	case '{':
@@ -110,6 +112,21 @@ func (p *parser) members(v *Value, end jsontext.Kind) (*Value, error) {
 	}
 	_, err := p.ReadToken()
 	return v, err
+}
+
+// CheckSize returns an error if v, having been put together from parts, is beyond the bounds.
+func (v *Value) CheckSize() error {
+	values := 0
+	var fits func(v *Value, depth int) bool
+	fits = func(v *Value, depth int) bool {
+		values++
+		return values <= MaxValues && (depth <= MaxDepth || !v.Is(Array|Object)) &&
+			!slices.ContainsFunc(v.Items, func(item *Value) bool { return !fits(item, depth+1) })
+	}
+	if !fits(v, 1) {
+		return errTooLarge
+	}
+	return nil
 }
 
 // Is reports whether v is there and of one of the kinds.

@@ -82,7 +82,7 @@ func (c *Command) Parse(words []string, readFile func(name string) ([]byte, erro
 			return Line{}, fmt.Errorf("%s: %w", flagName(s.path), err)
 		}
 	}
-	return p.line, nil
+	return p.line, p.line.Arguments.CheckSize()
 }
 
 // Object reads arguments that are given all at once.

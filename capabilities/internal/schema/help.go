@@ -167,7 +167,8 @@ func (s set) placeholder(room int) string {
 		return ""
 	}
 	if kinds == jsontree.Array && s.item(0).kinds()&jsontree.Array == 0 {
-		return cmp.Or(s.item(0).placeholder(room), "true|false") + "..."
+		item := cmp.Or(s.item(0).placeholder(room), "true|false")
+		return strings.Replace(item+"...", "…...", "… ...", 1)
 	}
 	if values := s.enum(); len(values) > 0 {
 		list := listValues(values, "|")

@@ -53,7 +53,7 @@ func (x *Index) concepts(query string) []concept {
 	for _, term := range stems.terms(query) {
 		add(term, 1, func(term string) []form {
 			forms := weighed(synonyms()[term], synonymWeight)
-			if len(forms) == 0 && x.postings[term] == nil && guesses < 8 {
+			if len(forms) == 0 && x.entry(term).tools == nil && guesses < 8 {
 				guesses++
 				forms = weighed(x.guess(term), guessWeight)
 			}
@@ -63,7 +63,7 @@ func (x *Index) concepts(query string) []concept {
 	// "hacker news" finds hackernews.
 	words := strings.FieldsFunc(query, func(r rune) bool { return !isSpaced(r) })
 	for i := 1; i < len(words); i++ {
-		if joined := stems.stem(words[i-1] + words[i]); len(joined) == 1 && min(len(words[i-1]), len(words[i])) > 1 && x.postings[joined[0]] != nil {
+		if joined := stems.stem(words[i-1] + words[i]); len(joined) == 1 && min(len(words[i-1]), len(words[i])) > 1 && x.entry(joined[0]).tools != nil {
 			add(joined[0], 1, none)
 		}
 	}

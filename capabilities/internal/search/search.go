@@ -6,131 +6,11 @@ package search
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
-
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 )
 
-// A Document is what is known about one tool.
-type Document struct {
-	Server      string
-	Name        string
-	Title       string
-	Description string
-	Parameters  string // their names and allowed values
-	Details     string // their descriptions
-}
-
-// The fields of a document.
-const (
-	nameField = iota
-	serverField
-	summaryField // the title and the first sentence
-	descriptionField
-	parameterField
-	detailField
-	fieldCount
-)
-
-const maxFieldBytes = 4000 // more is not indexed
-
-var fieldWeights = [fieldCount]float64{3, 2, 1.5, 0.7, 0.5, 0.3}
-
-const (
-	lengthEffect = 0.6 // BM25's b
-	saturation   = 1.5 // BM25's k1
-	serverWeight = 0.5
-)
-
-type posting struct {
-	document int32
-	weight   float32 // from 0 to 1
-	ofName   float32 // the term's share of the name, from 0 to 1
-}
-
-// An Index never changes, and is safe for concurrent use.
-type Index struct {
-	postings map[string][]posting // by term
-	servers  map[string][]posting // the same, with each server as one document
-	terms    []string             // in order
-	serverOf []int32              // by document
-	sizes    []int                // tools, by server
-}
-
-// New indexes the documents.
-func New(documents []Document) *Index {
-	x := &Index{postings: map[string][]posting{}, servers: map[string][]posting{}}
-	stems := stemmer{}
-	fields := make([][fieldCount][]string, len(documents))
-	var meanLengths [fieldCount]float64
-	for i, d := range documents {
-		summary := d.Title + "\n" + spelling.Sentence(d.Description)
-		for f, text := range [fieldCount]string{d.Name, d.Server, summary, d.Description, d.Parameters, d.Details} {
-			fields[i][f] = stems.terms(spelling.Clip(text, maxFieldBytes))
-			meanLengths[f] += float64(len(fields[i][f])) / float64(len(documents))
-		}
-	}
-	serverNumbers := map[string]int32{}
-	counts := map[string]float64{}
-	for i, d := range documents {
-		if _, known := serverNumbers[d.Server]; !known {
-			serverNumbers[d.Server] = int32(len(x.sizes))
-			x.sizes = append(x.sizes, 0)
-		}
-		x.serverOf = append(x.serverOf, serverNumbers[d.Server])
-		x.sizes[serverNumbers[d.Server]]++
-		clear(counts)
-		countTerms(counts, &fields[i], &meanLengths)
-		for term, count := range counts {
-			x.postings[term] = append(x.postings[term], posting{document: int32(i), weight: float32(count / (count + saturation))})
-		}
-	}
-	for i := range fields {
-		x.weighName(int32(i), fields[i][nameField])
-	}
-	x.indexServers()
-	x.terms = slices.Sorted(maps.Keys(x.postings))
-	return x
-}
-
-func countTerms(counts map[string]float64, fields *[fieldCount][]string, meanLengths *[fieldCount]float64) {
-	for f, terms := range fields {
-		weight := fieldWeights[f] / (1 - lengthEffect + lengthEffect*float64(len(terms))/meanLengths[f])
-		for _, term := range terms {
-			counts[term] += weight
-		}
-	}
-}
-
-// weighName shares a name out among its terms, the rare ones most.
-func (x *Index) weighName(document int32, terms []string) {
-	total := 0.0
-	for _, term := range terms {
-		total += rarity(len(x.postings[term]), len(x.serverOf))
-	}
-	for _, term := range terms {
-		postings := x.postings[term]
-		i, _ := slices.BinarySearchFunc(postings, document, func(p posting, d int32) int { return cmp.Compare(p.document, d) })
-		postings[i].ofName += float32(rarity(len(postings), len(x.serverOf)) / total)
-	}
-}
-
-// indexServers weighs a term for a server by how much of the server's tools it runs through.
-func (x *Index) indexServers() {
-	sums := map[int32]float64{}
-	for term, postings := range x.postings {
-		clear(sums)
-		for _, p := range postings {
-			sums[x.serverOf[p.document]] += float64(p.weight)
-		}
-		for server, sum := range sums {
-			count := sum / math.Sqrt(float64(x.sizes[server]))
-			x.servers[term] = append(x.servers[term], posting{document: server, weight: float32(count / (count + 0.5))})
-		}
-	}
-}
+const serverWeight = 0.5
 
 func rarity(having, all int) float64 {
 	return math.Log(1 + (float64(all-having)+0.5)/(float64(having)+0.5))
@@ -165,11 +45,11 @@ func (x *Index) Search(query string, limit int) []int {
 			// A rare synonym must not count for more than the word that was asked for.
 			toolRarity, serverRarity := x.rarities(form.term)
 			weight := float32(form.weight * min(toolRarity, toolCeiling))
-			for _, p := range x.postings[form.term] {
+			for _, p := range x.entry(form.term).tools {
 				tools[p.document].add(int32(i+1), weight*p.weight, float32(form.weight)*p.ofName)
 			}
 			weight = float32(form.weight * min(serverRarity, serverCeiling))
-			for _, p := range x.servers[form.term] {
+			for _, p := range x.entry(form.term).servers {
 				servers[p.document].add(int32(i+1), weight*p.weight, 0)
 			}
 		}
@@ -185,7 +65,7 @@ func (x *Index) Search(query string, limit int) []int {
 }
 
 func (x *Index) rarities(term string) (amongTools, amongServers float64) {
-	return rarity(len(x.postings[term]), len(x.serverOf)), rarity(len(x.servers[term]), len(x.sizes))
+	return rarity(len(x.entry(term).tools), len(x.serverOf)), rarity(len(x.entry(term).servers), len(x.sizes))
 }
 
 // best returns the first few in order, without sorting them all.

@@ -40,11 +40,11 @@ type stemmer map[string][]string
 func (s stemmer) stem(word string) []string {
 	terms, known := s[word]
 	if !known {
-		lower := strings.ToLower(word)
+		lower := strings.Clone(strings.ToLower(word)) // so as not to keep the whole text
 		if !stopWords[lower] && len(lower) <= maxWordBytes {
 			terms = stems(strings.Fields(cmp.Or(abbreviations[strings.TrimSuffix(lower, "s")], lower)))
 		}
-		s[word] = terms
+		s[strings.Clone(word)] = terms
 	}
 	return terms
 }
@@ -55,16 +55,25 @@ func stem(word string) string {
 	return env.Current()
 }
 
-// terms splits text into stemmed words. getHTTPStatus gives its parts, and a script
-// with no spaces gives every pair of neighbouring characters.
 func (s stemmer) terms(text string) (terms []string) {
-	add := func(word string) { terms = append(terms, s.stem(word)...) }
+	s.eachTerm(text, func(term string) { terms = append(terms, term) })
+	return terms
+}
+
+// eachTerm splits text into stemmed words. getHTTPStatus gives its parts, and a script
+// with no spaces gives every pair of neighbouring characters.
+func (s stemmer) eachTerm(text string, use func(term string)) {
+	add := func(word string) {
+		for _, term := range s.stem(word) {
+			use(term)
+		}
+	}
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		switch {
 		case isUnspaced(r):
 			size = span(text, isUnspaced)
-			terms = appendPairs(terms, text[:size])
+			splitPairs(text[:size], use)
 		case isSpaced(r):
 			size = span(text, isSpaced)
 			if rest := text[size:]; size <= 3 && len(rest) > 1 && (rest[0] == '-' || rest[0] == '_') && prefixes[strings.ToLower(text[:size])] {
@@ -75,7 +84,6 @@ func (s stemmer) terms(text string) (terms []string) {
 		}
 		text = text[size:]
 	}
-	return terms
 }
 
 func span(text string, in func(rune) bool) int {
@@ -115,24 +123,24 @@ func splitWord(word string, add func(string)) {
 	}
 }
 
-// appendPairs adds the English for each word that the glossary has, too.
-func appendPairs(terms []string, run string) []string {
+// splitPairs gives the English for each word that the glossary has, too.
+func splitPairs(run string, use func(term string)) {
 	var starts []int
 	for i := range run {
 		starts = append(starts, i)
 	}
 	if len(starts) == 1 {
-		return append(terms, run)
+		use(run)
 	}
 	starts = append(starts, len(run))
 	glossed := 0
 	for i := range len(starts) - 2 {
-		terms = append(terms, run[starts[i]:starts[i+2]])
+		use(run[starts[i]:starts[i+2]])
 		for end := min(i+4, len(starts)-1); end >= i+2 && i >= glossed; end-- {
-			if english := glossary()[run[starts[i]:starts[end]]]; english != nil {
-				terms, glossed = append(terms, english...), end
+			for _, english := range glossary()[run[starts[i]:starts[end]]] {
+				use(english)
+				glossed = end
 			}
 		}
 	}
-	return terms
 }

@@ -20,20 +20,43 @@ func looksLikeData(key string) bool {
 
 // fieldWords are common in the names of fields, and rare in the names of people and things.
 var fieldWords = strings.Fields(`
-	account action active added address amount args at attributes author avg base body branch bytes category
-	changes checks children city closed code color columns comments commit config content count country created
-	currency cursor customer customers data date day deleted deletions depth description details duration edges email enabled end entities
-	entries error errors events failed field fields file files first format from has head headers height host id ids index info
-	input is issue issues item items key keys kind label labels language last lat latitude length level limit line link links list
-	location login lon max message messages meta metadata method min mode month more name next nodes number object offset ok open options
-	order output owner page pages params parent passed path phone price properties query reason records ref relations repo response result results
-	role rows score sha size source start state stats status success summary tag tags target text time timestamp title to total ts type
-	unit updated uri url user users value values version width year`)
+	account action active added additions address age amount answer archived args assignee assignees at attachments attributes author
+	avg balance base body branch branches by bytes category changes channel channels checks child children city closed code color
+	column columns comment comments commit commits completed conclusion config content cost count country created currency current
+	cursor customer customers data date day default deleted deletions depth desc description details dir directories draft due
+	duration edge edges element elements email enabled end entities entity entries entry error errors event events expires failed
+	field fields file filename files filter first folder format from group groups has head header headers height high hits host id
+	ids image images index info input is issue issues item items job jobs key keys kind label labels language last lat latitude
+	length level limit line link links list lng location log login logs lon low main match matches max media members merged message
+	messages meta metadata method milestone min mode modified month more name names next node nodes note notes number numbers object
+	observations offset ok open options order orders org output owner page pages params parent parts passed path payload percent
+	permissions phone plan position previous price priority product products profile project projects properties public published
+	quantity query question rank rate rating reason record records ref region relation relations remaining removed repo repos
+	repositories repository request requests response result results review reviewers role row rows rule rules runs scope score
+	section settings sha site size slug source span start started state stats status steps street subject success sum summary symbol
+	tag tags target task tasks team text thread ticket tickets time timestamp title titles to topics total totals ts type types unit
+	updated uri url urls usage user users uuid valid value values version views visibility volume warnings weight width year zip zone`)
 
+func countFieldWords(key string) (known, all int) {
+	for _, word := range wordBreak.FindAllString(key, -1) {
+		if all++; len(key) == 1 || slices.Contains(fieldWords, strings.ToLower(word)) {
+			known++
+		}
+	}
+	return known, all
+}
+
+// isFieldWord reports whether a key reads as a field's name. Words joined by hyphens
+// more often name a thing, such as user-service.
 func isFieldWord(key string) bool {
-	return len(key) == 1 || slices.ContainsFunc(wordBreak.FindAllString(key, -1), func(word string) bool {
-		return slices.Contains(fieldWords, strings.ToLower(word))
-	})
+	known, all := countFieldWords(key)
+	return known > 0 && (known == all || !strings.Contains(key, "-"))
+}
+
+// tellsNothing reports whether a key is made of such common words that it may show even in a map.
+func tellsNothing(key string) bool {
+	known, all := countFieldWords(key)
+	return known == all
 }
 
 // isMap reports whether the keys of the objects seen are data, such as logins. The values

@@ -230,7 +230,7 @@ func (y style) writeObject(s *shape, depth int) string {
 	isMap := s.isMap(y.private)
 	for _, name := range s.names {
 		switch field := s.fields[name]; {
-		case isMap:
+		case isMap && !tellsNothing(name):
 			rest.merge(field)
 		case field.values < s.objects:
 			fields = append(fields, name+"?: "+y.write(field, depth-1))
