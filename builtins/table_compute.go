@@ -3,5 +3,6 @@ package builtins
 import "github.com/toolpipe/toolpipe/shell/command"
 
 var computeCommands = []command.Command{
+	awkCommand, awkAlias("gawk"), awkAlias("mawk"), awkAlias("nawk"),
 	dateCommand, seqCommand,
 }

@@ -17,6 +17,8 @@ type Spec struct {
 	Width     int
 	Precision int // negative if there is none
 	Verb      byte
+
+	Bytes bool // text is counted in bytes, not characters
 }
 
 // SetFlag applies one flag character, and reports whether it is one.
@@ -48,9 +50,11 @@ func Count(text string) (n int, rest string) {
 	return n, text
 }
 
-// AppendText appends text as %s does, counting in characters.
+// AppendText appends text as %s does.
 func (s Spec) AppendText(dst []byte, text string) []byte {
-	if s.Precision >= 0 && s.Precision < len(text) {
+	if s.Precision >= 0 && s.Bytes {
+		text = text[:min(s.Precision, len(text))]
+	} else if s.Precision >= 0 && s.Precision < len(text) {
 		count := 0
 		for i := range text {
 			if count == s.Precision {
@@ -64,6 +68,9 @@ func (s Spec) AppendText(dst []byte, text string) []byte {
 		return append(dst, text...)
 	}
 	missing := s.Width - utf8.RuneCountInString(text)
+	if s.Bytes {
+		missing = s.Width - len(text)
+	}
 	if s.Left {
 		return fill(append(dst, text...), len(dst)+len(text), ' ', missing)
 	}

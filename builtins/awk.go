@@ -1,0 +1,111 @@
+package builtins
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/awk"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+var awkCommand = command.Command{
+	Name:    "awk",
+	Usage:   "[OPTION]... PROGRAM [FILE | NAME=VALUE]...",
+	Summary: "Run an awk program on each line of input: POSIX awk with the common extensions of gawk 5.2.",
+	Help: `Extensions: gensub, match with an array, patsplit, asort, asorti, PROCINFO["sorted_in"],
+arrays of arrays, strftime, mktime, systime, strtonum, bitwise functions, typeof, IGNORECASE,
+FPAT, FIELDWIDTHS, a regular expression as RS, RT, BEGINFILE, ENDFILE, switch and @f().
+system, getline and print run their commands in this shell.`,
+	Differences: []string{
+		"for (k in a) follows gawk's order, but may not after deletions from a large array.",
+		"An integer k from for (k in a) always compares with a number as a number; in gawk it does so only until its first use as text.",
+		"rand gives other numbers than gawk for the same seed.",
+		"sin, cos, exp, log and fractional powers may differ in the 16th digit.",
+		"--csv works as in gawk 5.3, and mawk and nawk behave as gawk.",
+		"|&, @include, @load, @namespace, SYMTAB and FUNCTAB are refused, and PROCINFO has no process ids.",
+		"Warnings about dubious programs are not printed.",
+	},
+	FailStatus: awk.FatalStatus,
+	Run:        runAwk,
+}
+
+func awkAlias(name string) command.Command {
+	return command.Command{
+		Name: name, Usage: awkCommand.Usage, Summary: "The same as awk.", Help: awkCommand.Help,
+		FailStatus: awk.FatalStatus, Run: runAwk,
+	}
+}
+
+func runAwk(c *command.Call) error {
+	config := awk.Config{Origin: "cmd. line", Bytes: awkInCLocale(c)}
+	var sources []string
+	addSource := func(text string) error {
+		sources = append(sources, text)
+		return nil
+	}
+	assign := func(text string) error {
+		config.Assignments = append(config.Assignments, text)
+		return nil
+	}
+	flags := c.Flags()
+	flags.InOrder = true
+	flags.Func("-F, --field-separator=FS", "split fields at FS", func(fs string) error { return assign("FS=" + fs) })
+	flags.Func("-v, --assign=NAME=VALUE", "set a variable before BEGIN", assign)
+	flags.Func("-f, --file=FILE", "read the program from FILE", func(name string) error {
+		text, err := awkReadSource(c, name)
+		config.Origin, sources = name, append(sources, text)
+		return err
+	})
+	flags.Func("-e, --source=TEXT", "add TEXT to the program", addSource)
+	var libraries string
+	flags.Func("-i, --include=FILE", "add a library; -i inplace replaces each file with what is printed for it", func(name string) error {
+		if strings.TrimSuffix(name, ".awk") == "inplace" {
+			config.InPlace = true
+			return nil
+		}
+		text, err := awkReadSource(c, name)
+		libraries += text + "\n"
+		return err
+	})
+	flags.Bool(&config.CSV, "-k, --csv", "read records and fields as CSV, with quotes")
+	flags.Bool(&config.Bytes, "-b, --characters-as-bytes", "count bytes, not characters")
+	flags.Accept("-r, --re-interval", "{n,m} always works")
+	flags.Accept("-O, --optimize", "changes nothing")
+	flags.Refuse("-M, --bignum", "use bc for big numbers")
+	flags.Refuse("-n, --non-decimal-data", "call strtonum on the field")
+	flags.Refuse("-P, --posix, -c, --traditional, -S, --sandbox, -L, --lint", "leave it out")
+	flags.Refuse("-l, --load, -E, --exec, -W", "give the program with -f, and options by their own names")
+	operands, err := flags.Parse()
+	if err != nil {
+		return err
+	}
+	if sources == nil {
+		if len(operands) == 0 {
+			return errors.New("missing program; try 'awk --help'")
+		}
+		sources, operands = operands[:1], operands[1:]
+	}
+	config.Source, config.Operands = libraries+strings.Join(sources, "\n"), operands
+	return awk.Run(c, config)
+}
+
+func awkReadSource(c *command.Call, name string) (string, error) {
+	in, err := c.Open(name)
+	if err != nil {
+		return "", fmt.Errorf("fatal: cannot open source file `%s' for reading: %s", name, command.Reason(err))
+	}
+	defer in.Close()
+	text, err := io.ReadAll(in)
+	return string(text), err
+}
+
+func awkInCLocale(c *command.Call) bool {
+	for _, name := range []string{"LC_ALL", "LC_CTYPE", "LANG"} {
+		if locale, _ := c.Shell.LookupEnv(name); locale != "" {
+			return locale == "C" || locale == "POSIX"
+		}
+	}
+	return false
+}

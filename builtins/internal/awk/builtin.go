@@ -1,0 +1,238 @@
+package awk
+
+import (
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/dates"
+)
+
+func (c *compiler) builtin(n *node) expr {
+	switch n.text {
+	case "length":
+		return c.length(n)
+	case "substr":
+		return c.substr(n)
+	case "index":
+		return c.index(n)
+	case "split", "patsplit":
+		return c.split(n)
+	case "sub", "gsub":
+		return c.substitute(n)
+	case "gensub":
+		return c.gensub(n)
+	case "match":
+		return c.matchFunction(n)
+	case "sprintf":
+		return textual(c.collected(c.formatter(n.args)))
+	case "tolower":
+		return c.changeCase(n, unicode.ToLower)
+	case "toupper":
+		return c.changeCase(n, unicode.ToUpper)
+	case "strtonum":
+		return c.strtonum(n)
+	case "asort", "asorti":
+		return c.asort(n)
+	case "typeof":
+		return textual(c.typeOf(n.args[0]))
+	case "isarray":
+		name := c.typeOf(n.args[0])
+		return logical(func() bool { return name() == "array" })
+	case "system", "close", "fflush":
+		return c.streamFunction(n)
+	case "systime":
+		return numeric(func() float64 { return float64(time.Now().Unix()) })
+	case "strftime":
+		return c.strftime(n)
+	case "mktime":
+		return c.mktime(n)
+	case "rand", "srand":
+		return c.randomFunction(n)
+	case "and", "or", "xor", "compl", "lshift", "rshift":
+		return c.bitwise(n)
+	}
+	return c.mathFunction(n)
+}
+
+func (c *compiler) optionalText(n *node, i int, otherwise string) func() string {
+	if i < len(n.args) {
+		return c.text(n.args[i])
+	}
+	return func() string { return otherwise }
+}
+
+func (c *compiler) optionalNumber(n *node, i int, otherwise float64) func() float64 {
+	if i < len(n.args) {
+		return c.number(n.args[i])
+	}
+	return func() float64 { return otherwise }
+}
+
+var mathFunctions = map[string]func(float64) float64{
+	"sin": math.Sin, "cos": math.Cos, "exp": math.Exp, "log": math.Log, "sqrt": math.Sqrt, "int": math.Trunc,
+}
+
+func (c *compiler) mathFunction(n *node) expr {
+	x := c.number(n.args[0])
+	if n.text == "atan2" {
+		y := c.number(n.args[1])
+		return numeric(func() float64 { return math.Atan2(x(), y()) })
+	}
+	apply := mathFunctions[n.text]
+	return numeric(func() float64 { return negativeIfNaN(apply(x())) })
+}
+
+func (c *compiler) randomFunction(n *node) expr {
+	in := c.interp
+	if n.text == "rand" {
+		return numeric(func() float64 {
+			if in.random == nil {
+				in.random = rand.New(rand.NewPCG(math.Float64bits(in.seed), 0))
+			}
+			return in.random.Float64()
+		})
+	}
+	seed := c.optionalNumber(n, 0, float64(time.Now().Unix()))
+	return numeric(func() float64 {
+		previous := in.seed
+		in.seed, in.random = math.Trunc(seed()), nil
+		return previous
+	})
+}
+
+var bitwiseFunctions = map[string]func(a, b uint64) uint64{
+	"and": func(a, b uint64) uint64 { return a & b }, "or": func(a, b uint64) uint64 { return a | b },
+	"xor": func(a, b uint64) uint64 { return a ^ b }, "compl": func(a, b uint64) uint64 { return ^b },
+	"lshift": func(a, b uint64) uint64 { return a << b }, "rshift": func(a, b uint64) uint64 { return a >> b },
+}
+
+func (c *compiler) bitwise(n *node) expr {
+	in, apply, args := c.interp, bitwiseFunctions[n.text], compileEach(n.args, c.number)
+	return numeric(func() float64 {
+		var result uint64
+		for i, arg := range args {
+			f := arg()
+			if f < 0 {
+				in.fatalf("%s: argument %d negative value %g is not allowed", n.text, i+1, f)
+			}
+			if i == 0 && len(args) > 1 {
+				result = uint64(f)
+			} else {
+				result = apply(result, uint64(f))
+			}
+		}
+		// The high bits that a float64 has no room for are dropped.
+		const mantissaBits = 53
+		return float64(result & (1<<(mantissaBits+bits.TrailingZeros64(result)) - 1))
+	})
+}
+
+func (c *compiler) strtonum(n *node) expr {
+	operand := c.value(n.args[0])
+	return numeric(func() float64 {
+		v := operand()
+		if f, ok := v.numeric(); ok || v.kind == indexKind {
+			return f
+		}
+		if f, size := scanLiteral(v.text); size > 0 {
+			return f
+		}
+		return v.toNumber()
+	})
+}
+
+var typeNames = [...]string{
+	untyped: "untyped", unassigned: "unassigned", numberKind: "number", indexKind: "string",
+	stringKind: "string", inputKind: "string", regexKind: "regexp", arrayKind: "array",
+}
+
+func (c *compiler) typeOf(n *node) func() string {
+	in, pass := c.interp, c.argument(n)
+	if n.op == fieldOp {
+		index := c.number(n.args[0])
+		pass = func(operand *cell) {
+			if i := toInt(index()); i > in.fieldCount() {
+				operand.kind = unassigned
+			} else {
+				operand.value = in.field(i)
+			}
+		}
+	}
+	return func() string {
+		var operand cell
+		if pass(&operand); operand.isArray() {
+			return "array"
+		}
+		if _, numeric := operand.numeric(); numeric && operand.kind == inputKind {
+			return "strnum"
+		}
+		return typeNames[operand.kind]
+	}
+}
+
+func (c *compiler) streamFunction(n *node) expr {
+	in, name := c.interp, c.optionalText(n, 0, "")
+	action := in.flushNamed
+	switch n.text {
+	case "system":
+		action, in.hasEffects = in.system, true
+	case "close":
+		action = in.close
+	}
+	return numeric(func() float64 { return float64(action(name())) })
+}
+
+// zone compiles the optional argument that asks for UTC.
+func (c *compiler) zone(n *node, i int) func() *time.Location {
+	in := c.interp
+	utc := func() bool { return false }
+	if i < len(n.args) {
+		utc = c.test(n.args[i])
+	}
+	gmt := time.FixedZone("GMT", 0)
+	return func() *time.Location {
+		if utc() {
+			return gmt
+		}
+		tz, _ := in.lookupEnv("TZ")
+		return dates.Zone(tz)
+	}
+}
+
+func (c *compiler) strftime(n *node) expr {
+	layout, zone := c.optionalText(n, 0, defaultTimeFormat), c.zone(n, 2)
+	seconds := func() float64 { return float64(time.Now().Unix()) }
+	if len(n.args) > 1 {
+		seconds = c.number(n.args[1])
+	}
+	return textual(func() string {
+		format, at := layout(), seconds()
+		if !(math.Abs(at) < 1<<55) {
+			return ""
+		}
+		return dates.Format(time.Unix(int64(at), 0).In(zone()), format)
+	})
+}
+
+func (c *compiler) mktime(n *node) expr {
+	spec, zone := c.text(n.args[0]), c.zone(n, 1)
+	return numeric(func() float64 {
+		var parts [6]int
+		rest := spec()
+		for i := range parts {
+			rest = skipSpace(rest)
+			after := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(rest, "+"), "-"), "0123456789")
+			part, err := strconv.ParseInt(rest[:len(rest)-len(after)], 10, 32)
+			if err != nil {
+				return -1
+			}
+			parts[i], rest = int(part), after
+		}
+		return float64(time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], 0, zone()).Unix())
+	})
+}
