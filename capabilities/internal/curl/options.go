@@ -46,11 +46,15 @@ func (v *invocation) parse() error {
 	v.dataFlags(f)
 	v.outputFlags(f)
 	otherFlags(f)
-	operands, err := f.Parse()
-	if err != nil {
-		return err
+	// One operand at a time, since their order among the --url flags counts.
+	for f.InOrder = true; len(v.call.Args) > 0; {
+		rest, err := f.Parse()
+		if err != nil {
+			return err
+		}
+		first := min(1, len(rest))
+		v.urls, v.call.Args = append(v.urls, rest[:first]...), rest[first:]
 	}
-	v.urls = append(v.urls, operands...)
 	switch {
 	case len(v.urls) == 0:
 		return errors.New("no URL specified; try 'curl --help'")

@@ -109,7 +109,7 @@ func (a *API) follow(ctx context.Context, r request, t *target) (*http.Response,
 		elsewhere := web.Origin(next) != web.Origin(r.url)
 		reads := r.method == http.MethodGet || r.method == http.MethodHead
 		switch {
-		case elsewhere && r.stays:
+		case r.stays:
 			return resp, nil
 		case reads:
 		case resp.StatusCode == http.StatusSeeOther:

@@ -21,7 +21,7 @@ type request struct {
 	url    *url.URL
 	header http.Header
 	body   []byte
-	stays  bool // it follows no redirect to another origin
+	stays  bool // it follows no redirect
 }
 
 // A given is an input with the value that a call has for it.
