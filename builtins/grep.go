@@ -33,6 +33,12 @@ var (
 	fgrepCommand = grepAlias("fgrep", "Run grep -F.", regex.Fixed)
 )
 
+var zgrepCommand = command.Command{
+	Name: "zgrep", Usage: grepUsage, Summary: "Run grep on files that may be compressed with gzip.",
+	Differences: []string{"It takes all of grep's flags, -r included, and does not add .gz to a name."},
+	FailStatus:  2, Run: func(c *command.Call) error { return runGrep(c, &grepOptions{gunzip: true}) },
+}
+
 func grepAlias(name, summary string, syntax regex.Syntax) command.Command {
 	return command.Command{Name: name, Usage: grepUsage, Summary: summary, FailStatus: 2, Run: func(c *command.Call) error {
 		return runGrep(c, &grepOptions{match: regex.Options{Syntax: syntax}, syntaxChosen: true})
@@ -93,6 +99,9 @@ func runGrep(c *command.Call, o *grepOptions) error {
 
 func (g *grepRun) prepare(re *regex.Regexp) {
 	g.scanner = search.Scanner{Regexp: re, Delim: g.delim, Invert: g.invert, Max: g.max, Binary: g.binary}
+	if g.gunzip {
+		g.scanner.Decode = search.Gunzip
+	}
 	switch s := &g.scanner; {
 	case g.quiet || g.list != grepListNone:
 		s.Emit = func(*search.Line) bool { return false }
@@ -204,13 +213,14 @@ func (g *grepRun) searchInput(name string, in *command.Input) error {
 	if g.name, g.withheld = name, false; name == "-" {
 		g.name = g.label
 	}
+	g.printed = g.printed && !g.gunzip // zgrep runs a grep for each file
 	if g.tabs {
 		g.alignTo(in)
 	}
 	s := &g.scanner
 	err := errors.Join(s.Scan(in), g.err)
 	if errors.Is(err, regex.ErrTooCostly) {
-		return command.Unsupported(g.name+": this much backtracking", "simplify the pattern's nested repeats")
+		return search.TooCostly(g.name)
 	} else if err != nil {
 		g.openFailed(g.name, err)
 	}

@@ -33,6 +33,7 @@ type grepOptions struct {
 	delim         byte
 	max           int
 	binary        search.Binary
+	gunzip        bool
 
 	recursive, followLinks   bool
 	skipFolders, skipDevices bool

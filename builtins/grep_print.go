@@ -159,7 +159,7 @@ func (g *grepRun) printMatches(line *search.Line) (done int) {
 	if line.Selected {
 		color = g.colors.selectedMatch
 	}
-	g.err = g.scanner.Regexp.Each(line.Text, false, func(m []int) bool {
+	g.err = g.scanner.Regexp.Each(line.Text, 0, false, func(m []int) bool {
 		if m[0] == m[1] || g.onlyMatching && !g.printHead(line, m[0], m[1]) {
 			return true
 		}

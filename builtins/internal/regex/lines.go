@@ -39,10 +39,10 @@ func (re *Regexp) Step(text []byte, pos int) int { return re.prog.step(text, pos
 // Each calls found with the groups of each match in turn, as [Regexp.Submatches]
 // gives them, until it returns false. An empty match that touches the one before
 // does not count. Without withGroups it reports only the bounds, which is faster.
-func (re *Regexp) Each(text []byte, withGroups bool, found func(m []int) bool) error {
+func (re *Regexp) Each(text []byte, from int, withGroups bool, found func(m []int) bool) error {
 	machine := re.machines.Get().(*machine)
 	defer re.machines.Put(machine)
-	for from, last := 0, -1; ; {
+	for last := -1; ; {
 		m, err := machine.search(text, from, withGroups)
 		if m == nil || m[1] != last && !found(m) {
 			return err

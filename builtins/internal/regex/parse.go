@@ -117,6 +117,9 @@ func (p *parser) literal(size int) *node {
 }
 
 func (p *parser) char(r rune) *node {
+	if r == '\n' && p.OneLine {
+		return p.fail(`the literal "\n" is not allowed in a regex; -U lets a match span lines`)
+	}
 	key := setKey{r, p.FoldCase && otherCase(r) != r}
 	if p.chars[key] == nil {
 		p.chars[key] = &node{kind: nodeChar, r: r, fold: key.fold, set: key.set()}

@@ -19,6 +19,9 @@ func (p *parser) perlPattern() *node {
 	if p.rest != "" {
 		return p.fail("unmatched closing parenthesis")
 	}
+	if p.Rust && tree.find(func(n *node) bool { return n.kind >= nodeKeep }) != nil {
+		return p.fail("look-around, back-references and \\K are not supported; -P allows them")
+	}
 	for _, ref := range p.refs {
 		if ref.name != "" {
 			ref.from.group = slices.Index(p.names, ref.name)
@@ -80,7 +83,7 @@ func (p *parser) perlRepeats(atom *node) *node {
 			return atom
 		}
 		atom = p.repeat(atom, least, most)
-		if p.eat("+") {
+		if !p.Rust && p.eat("+") {
 			return wrap(nodeAtomic, atom)
 		}
 		atom.lazy = p.eat("?") != p.ungreedy
@@ -110,6 +113,9 @@ func (p *parser) perlRepeat() (least, most int, found bool) {
 func (p *parser) perlAtom() *node {
 	if _, _, found := p.perlRepeat(); found || p.err != nil {
 		return p.fail("quantifier does not follow a repeatable item")
+	}
+	if p.Rust && p.sees("{") {
+		return p.fail(`{ does not start a counted repetition; write \{ to match it`)
 	}
 	switch r := p.next(); r {
 	case '.':

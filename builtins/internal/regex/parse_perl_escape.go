@@ -25,6 +25,10 @@ func (p *parser) perlEscape() *node {
 	switch {
 	case p.err != nil:
 		return &node{}
+	case p.Rust && p.eat("<"):
+		return asserting(atWordStart)
+	case p.Rust && p.eat(">"):
+		return asserting(atWordEnd)
 	case p.eat("K"):
 		return &node{kind: nodeKeep}
 	case p.eat("N"):
@@ -186,6 +190,10 @@ func (p *parser) perlMember() (rune, func(rune) bool) {
 			p.rest = rest
 			return 0, p.perlNamedClass(name)
 		}
+	}
+	if p.Rust && (p.sees("[") || p.sees("&&") || p.sees("--") && !p.sees("--]") || p.sees("~~")) {
+		p.fail(`nested classes and set operations are not supported; write \[ to match a bracket`)
+		return 0, nil
 	}
 	return p.next(), nil
 }

@@ -58,7 +58,7 @@ func TestAgreesWithGoRegexp(t *testing.T) {
 		for range 8 {
 			text := []byte(randomText(r))
 			var got [][]int
-			err := re.Each(text, true, func(m []int) bool { got = append(got, slices.Clone(m)); return true })
+			err := re.Each(text, 0, true, func(m []int) bool { got = append(got, slices.Clone(m)); return true })
 			if want := reference.FindAllSubmatchIndex(text, -1); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 				t.Fatalf("%s with %+v in %q: got %v, %v; want %v", pattern, opts, text, got, err, want)
 			}

@@ -8,6 +8,7 @@ package regex
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"unsafe"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	FreeSpacing bool // Perl: blanks and # comments are skipped, as under (?x)
 	Longest     bool // Perl: prefer the longest match to the first alternative
 	ASCII       bool // Perl: \w, \d, \s, \b and [:classes:] know only ASCII
+	Rust        bool // Perl: as ripgrep reads it, without lookaround, back-references or a stray {
+	OneLine     bool // a newline in the pattern is an error
 
 	Strict bool // POSIX: a stray *, { or ) is an error, as in sed
 	Bytes  bool // every byte is a character, as in the C locale
@@ -102,6 +105,13 @@ func (re *Regexp) Groups() int { return len(re.names) - 1 }
 
 // Names returns each group's name, or "", by its number. Do not change the slice.
 func (re *Regexp) Names() []string { return re.names }
+
+// SeesLines reports whether matching a text whole can differ from matching each of its lines.
+func (re *Regexp) SeesLines() bool {
+	const textEdges = 1<<atTextStart | 1<<atTextEnd | 1<<atLastLineEnd
+	return re.prog.asserts&textEdges != 0 ||
+		slices.ContainsFunc(re.prog.insts, func(in inst) bool { return in.set != nil && in.set.ascii['\n'] })
+}
 
 // Match reports whether text holds a match.
 func (re *Regexp) Match(text []byte) (bool, error) {

@@ -10,6 +10,8 @@ const (
 	nodeRepeat
 	nodeGroup
 	nodeAssert
+
+	// The kinds from here on need backtracking.
 	nodeKeep // \K
 	nodeBackref
 	nodeAtomic

@@ -31,3 +31,8 @@ func InCLocale(c *command.Call) bool {
 	}
 	return false
 }
+
+// TooCostly is the error for a search that gave up, which must never read as "no matches".
+func TooCostly(name string) error {
+	return command.Unsupported(name+": this much backtracking", "simplify the pattern's nested repeats")
+}

@@ -3,7 +3,10 @@
 package search
 
 import (
+	"bufio"
 	"bytes"
+	"io"
+	"math"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/regex"
@@ -40,15 +43,20 @@ type Scanner struct {
 	Invert        bool
 	Spanning      bool // matches may span lines, so the input is read whole
 	Numbered      bool
-	Before, After int // lines of context
-	Max           int // the most lines to select, if not negative
+	Passthru      bool // every line that is not selected is context
+	Before, After int  // lines of context
+	Max           int  // the most lines to select, if not negative
 	Binary        Binary
+
+	// Decode, if not nil, may put a decoder in front of an input, whose start it can peek at.
+	Decode func(*bufio.Reader) (io.Reader, error)
 
 	// Emit is given each line in order, and returns whether to go on.
 	Emit func(*Line) bool
 
 	Result
 	reader   *lines.Reader
+	peeker   *bufio.Reader
 	block    []byte
 	base     int64 // of block in the input
 	counted  int   // how far into block number holds
@@ -72,10 +80,17 @@ type Result struct {
 func (s *Scanner) Scan(in *command.Input) error {
 	s.Result = Result{NUL: -1}
 	s.base, s.number, s.owed, s.expected, s.held, s.stopped = 0, 1, 0, -1, s.held[:0], s.Max == 0
+	if s.Passthru {
+		s.owed, s.After = math.MaxInt, math.MaxInt
+	}
 	if s.reader == nil {
 		s.reader = lines.NewReader(in, s.Delim)
 	}
-	s.reader.Reset(in)
+	from, err := s.decoded(in)
+	if err != nil {
+		return err
+	}
+	s.reader.Reset(from)
 	if kind, size := in.Kind(); kind.IsRegular() {
 		s.reader.Reserve(int(min(2*size, firstRead)))
 	}
@@ -85,6 +100,17 @@ func (s *Scanner) Scan(in *command.Input) error {
 		}
 	}
 	return s.reader.Err()
+}
+
+func (s *Scanner) decoded(in io.Reader) (io.Reader, error) {
+	if s.Decode == nil {
+		return in, nil
+	}
+	if s.peeker == nil {
+		s.peeker = bufio.NewReaderSize(in, firstRead)
+	}
+	s.peeker.Reset(in)
+	return s.Decode(s.peeker)
 }
 
 // Fetched returns how many bytes the scan has taken from its input.

@@ -13,7 +13,7 @@ func (m *machine) substitute(s *substitution) {
 	}
 	text, out := m.pattern.text, m.spare[:0]
 	count, done := 0, 0
-	m.check(re.Each(text, s.highest > 0, func(groups []int) bool {
+	m.check(re.Each(text, 0, s.highest > 0, func(groups []int) bool {
 		if count++; count < s.nth {
 			return true
 		}
