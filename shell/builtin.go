@@ -1,0 +1,129 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A builtinFunc gets the arguments after the name, and returns a status.
+type builtinFunc func(r *runner, args []string) int
+
+// programs are the builtins and shells that Spawn and /usr/bin also have.
+var builtins, programs map[string]builtinFunc
+
+var specialBuiltins = strings.Fields(": . source break continue eval exec exit export readonly return set shift times trap unset")
+
+// The tables are filled here because builtins such as eval lead back to them.
+func init() {
+	programs = map[string]builtinFunc{
+		"echo": runEcho, "printf": runPrintf, "test": runTest, "[": runBracket, "pwd": runPwd, "kill": runKill,
+		"true": runTrue, "false": runFalse,
+	}
+	builtins = map[string]builtinFunc{
+		":": runTrue, ".": runDot, "source": runDot, "eval": runEval, "exec": runExec, "let": runLet,
+		"exit": runExit, "return": runReturn, "break": runBreak, "continue": runBreak, "shift": runShift,
+		"declare": runDeclare, "typeset": runDeclare, "local": runDeclare, "export": runExport, "readonly": runExport, "unset": runUnset,
+		"set": runSet, "shopt": runShopt, "trap": runTrap, "umask": runUmask, "ulimit": runUlimit, "times": runTimes,
+		"read": runRead, "mapfile": runMapfile, "readarray": runMapfile, "getopts": runGetopts,
+		"cd": runCd, "pushd": runPushd, "popd": runPopd, "dirs": runDirs,
+		"alias": runAlias, "unalias": runUnalias, "type": runType, "command": runCommand, "builtin": runBuiltinOnly,
+		"hash": runHash, "caller": runCaller, "compgen": runCompgen, "help": runHelp,
+		"wait": runWait, "jobs": runJobs, "disown": runDisown,
+		"fg": runJobControl, "bg": runJobControl, "suspend": runJobControl,
+		"bind": runAtTerminal, "complete": runAtTerminal, "compopt": runAtTerminal, "fc": runAtTerminal,
+		"history": runAtTerminal, "logout": runAtTerminal, "enable": runEnable,
+	}
+	maps.Copy(builtins, programs)
+	programs["bash"], programs["sh"] = runBash, runSh
+}
+
+func (r *runner) runBuiltin(args []string, run builtinFunc) int {
+	if r.sh.denies(args[0]) {
+		return r.denied(args[0])
+	}
+	r.builtin = args[0]
+	status := run(r, args[1:])
+	r.arrays = nil
+	return status
+}
+
+func runTrue(*runner, []string) int  { return 0 }
+func runFalse(*runner, []string) int { return 1 }
+
+func runJobControl(r *runner, _ []string) int {
+	r.refuse("job control ("+r.builtin+")", "use &, wait and kill")
+	return 1
+}
+
+func runAtTerminal(r *runner, _ []string) int {
+	return r.refuse(r.builtin, "it concerns only a terminal, so leave it out")
+}
+
+func runEnable(r *runner, _ []string) int {
+	return r.refuse("enable", "use command or builtin to choose what runs")
+}
+
+// flags are the options given to a builtin.
+type flags struct {
+	on, off uint64 // a bit for each letter given after "-", and after "+"
+	values  map[byte]string
+}
+
+func flagBit(letter byte) uint64 { return 1 << (letter - 'A') }
+
+func (f flags) has(letter byte) bool { return f.on&flagBit(letter) != 0 }
+
+func (f flags) hasAny(letters string) bool {
+	return slices.ContainsFunc([]byte(letters), f.has)
+}
+
+// parseFlags reads options as getopts would. A spec that starts with "+" also
+// takes them after a "+".
+func (r *runner) parseFlags(args []string, spec string) (f flags, operands []string, ok bool) {
+	for len(args) > 0 && len(args[0]) > 1 && (args[0][0] == '-' || args[0][0] == '+' && spec[0] == '+') {
+		arg := args[0]
+		if args = args[1:]; arg == "--" {
+			break
+		}
+		for i := 1; i < len(arg); i++ {
+			letter := arg[i]
+			at := strings.IndexByte(spec, letter)
+			if at < 0 || letter < 'A' {
+				r.fail("%c%c: invalid option", arg[0], letter)
+				return f, nil, false
+			}
+			if arg[0] == '-' {
+				f.on |= flagBit(letter)
+			} else {
+				f.off |= flagBit(letter)
+			}
+			if !strings.HasPrefix(spec[at+1:], ":") {
+				continue
+			}
+			value := arg[i+1:]
+			if value == "" && len(args) == 0 {
+				r.fail("-%c: option requires an argument", letter)
+				return f, nil, false
+			} else if value == "" {
+				value, args = args[0], args[1:]
+			}
+			if f.values == nil {
+				f.values = map[byte]string{}
+			}
+			f.values[letter] = value
+			break
+		}
+	}
+	return f, args, true
+}
+
+// noFlags is the spec of a builtin that has none.
+const noFlags = " "
+
+func withoutDashes(args []string) []string {
+	if len(args) > 0 && args[0] == "--" {
+		return args[1:]
+	}
+	return args
+}

@@ -1,0 +1,284 @@
+package shell
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+func runPwd(r *runner, args []string) int {
+	f, _, ok := r.parseFlags(args, "LP")
+	if !ok {
+		return statusMisuse
+	}
+	if f.has('P') || r.options[optPhysical] && !f.has('L') {
+		return r.print(r.dir + "\n")
+	}
+	return r.print(r.pwd + "\n")
+}
+
+func runCd(r *runner, args []string) int {
+	f, args, ok := r.parseFlags(args, "LPe")
+	if !ok {
+		return statusMisuse
+	} else if len(args) > 1 {
+		return r.fail("too many arguments")
+	}
+	physical := f.has('P') || r.options[optPhysical] && !f.has('L')
+	if len(args) == 1 && args[0] != "-" {
+		return r.changeDirBySearch(args[0], physical)
+	}
+	name := []string{"HOME", "OLDPWD"}[len(args)]
+	if !r.isSet(name) {
+		return r.fail("%s not set", name)
+	}
+	if status := r.changeDirOrFail(r.value(name), physical); status != 0 || name == "HOME" {
+		return status
+	}
+	return r.print(r.pwd + "\n")
+}
+
+func (r *runner) changeDirBySearch(dir string, physical bool) int {
+	first, _, _ := strings.Cut(dir, "/")
+	if search := r.value("CDPATH"); search != "" && first != "" && first != "." && first != ".." {
+		for parent := range strings.SplitSeq(search, ":") {
+			if r.changeDir(inPathDir(parent, dir), physical) != nil {
+				continue
+			} else if parent == "" {
+				return 0
+			}
+			return r.print(r.pwd + "\n")
+		}
+	}
+	return r.changeDirOrFail(dir, physical)
+}
+
+func (r *runner) changeDirOrFail(dir string, physical bool) int {
+	if err := r.changeDir(dir, physical); err != nil {
+		return r.fail("%s: %s", dir, command.Reason(err))
+	}
+	return 0
+}
+
+func (r *runner) changeDir(dir string, physical bool) error {
+	logical, err := r.logicalPath(dir)
+	var resolved string
+	if err == nil && !physical {
+		resolved, err = r.enterable(logical)
+	}
+	if err != nil || physical {
+		if resolved, err = r.enterable(r.files().abs(inPathDir(dir, "."))); err != nil {
+			return err
+		}
+		logical = resolved
+	}
+	r.succeeded(r.assign("OLDPWD", nil, r.valueOr("PWD", r.pwd), false))
+	r.succeeded(r.assign("PWD", nil, logical, false))
+	r.dir, r.pwd = resolved, logical
+	return nil
+}
+
+// logicalPath takes each ".." as undoing the name before it, which must be a folder.
+func (r *runner) logicalPath(dir string) (string, error) {
+	at := r.pwd
+	if path.IsAbs(dir) {
+		at = "/"
+	}
+	for name := range strings.SplitSeq(dir, "/") {
+		if name == ".." && at != r.pwd {
+			if _, err := r.enterable(at); err != nil {
+				return "", err
+			}
+		}
+		at = path.Join(at, name)
+	}
+	return at, nil
+}
+
+// enterable returns the path without links of a folder that may be entered.
+func (r *runner) enterable(dir string) (string, error) {
+	switch info, err := r.files().Stat(dir); {
+	case err != nil:
+		return "", err
+	case !info.IsDir():
+		return "", syscall.ENOTDIR
+	case info.Mode()&0o100 == 0:
+		return "", syscall.EACCES
+	}
+	return r.files().EvalSymlinks(dir)
+}
+
+// directories returns the stack of pushd, with the current folder on top.
+func (r *runner) directories() []string { return append([]string{r.pwd}, r.dirStack...) }
+
+func isStackOperand(arg string) bool {
+	return len(arg) > 1 && (arg[0] == '+' || arg[0] == '-') && strings.Trim(arg[1:], "0123456789") == ""
+}
+
+// stackPosition reads N, +N or -N.
+func (r *runner) stackPosition(arg string) (at int, ok bool) {
+	at, err := strconv.Atoi(arg)
+	if strings.HasPrefix(arg, "-") {
+		at += len(r.dirStack)
+	}
+	return at, err == nil && at >= 0 && at <= len(r.dirStack)
+}
+
+func (r *runner) abbreviate(dir string) string {
+	if home := r.value("HOME"); len(home) > 1 && (dir == home || strings.HasPrefix(dir, home+"/")) {
+		return "~" + dir[len(home):]
+	}
+	return dir
+}
+
+// stackArguments reads the flags of pushd, popd or dirs, and a position if there is one.
+func (r *runner) stackArguments(args []string, spec string) (f flags, operands []string, at, status int) {
+	at = -1
+	if i := slices.IndexFunc(args, isStackOperand); i >= 0 {
+		var ok bool
+		if at, ok = r.stackPosition(args[i]); !ok {
+			return f, nil, 0, r.fail("%s: directory stack index out of range", args[i])
+		}
+		args = slices.Delete(slices.Clone(args), i, i+1)
+	}
+	f, operands, ok := r.parseFlags(args, spec)
+	if !ok {
+		status = statusMisuse
+	} else if len(operands) > 0 && r.builtin != "pushd" {
+		status = r.misuse("%s: invalid argument", operands[0])
+	}
+	return f, operands, at, status
+}
+
+// setStack makes a list the stack, and goes to its top.
+func (r *runner) setStack(stack []string, stay bool) int {
+	if !stay && r.changeDirOrFail(stack[0], r.options[optPhysical]) != 0 {
+		return 1
+	}
+	r.dirStack = stack[1:]
+	return runDirs(r, nil)
+}
+
+func runPushd(r *runner, args []string) int {
+	f, operands, at, status := r.stackArguments(args, "n")
+	switch stack := r.directories(); {
+	case status != 0:
+		return status
+	case len(operands) > 1:
+		return r.fail("too many arguments")
+	case at >= 0:
+		return r.setStack(slices.Concat(stack[at:], stack[:at]), f.has('n'))
+	case len(operands) == 0 && len(stack) == 1:
+		return r.fail("no other directory")
+	case len(operands) == 0:
+		stack[0], stack[1] = stack[1], stack[0]
+		return r.setStack(stack, f.has('n'))
+	case f.has('n'):
+		return r.setStack(slices.Insert(stack, 1, operands[0]), true)
+	case operands[0] == "-":
+		return r.setStack(slices.Insert(stack, 0, r.value("OLDPWD")), false)
+	default:
+		return r.setStack(slices.Insert(stack, 0, operands[0]), false)
+	}
+}
+
+func runPopd(r *runner, args []string) int {
+	f, _, at, status := r.stackArguments(args, "n")
+	if status != 0 {
+		return status
+	} else if len(r.dirStack) == 0 {
+		return r.fail("directory stack empty")
+	}
+	if at = max(at, 0); f.has('n') {
+		at = max(at, 1)
+	}
+	return r.setStack(slices.Delete(r.directories(), at, at+1), at > 0)
+}
+
+func runDirs(r *runner, args []string) int {
+	f, _, at, status := r.stackArguments(args, "clpv")
+	if status != 0 {
+		return status
+	} else if f.has('c') {
+		r.dirStack = nil
+		return 0
+	}
+	stack := r.directories()
+	for i := range stack {
+		if !f.has('l') {
+			stack[i] = r.abbreviate(stack[i])
+		}
+		if f.has('v') {
+			stack[i] = fmt.Sprintf("%2d  %s", i, stack[i])
+		}
+	}
+	if at >= 0 {
+		stack = stack[at : at+1]
+	} else if !f.hasAny("pv") {
+		stack = []string{strings.Join(stack, " ")}
+	}
+	return r.printLines(stack)
+}
+
+func runUmask(r *runner, args []string) int {
+	f, args, ok := r.parseFlags(args, "Sp")
+	if !ok {
+		return statusMisuse
+	}
+	if len(args) > 0 {
+		mask, ok := parseUmask(args[0], r.umask)
+		if !ok {
+			return r.fail("%s: invalid mode", args[0])
+		}
+		if r.umask = mask; !f.has('S') {
+			return 0
+		}
+	}
+	text, reusable := fmt.Sprintf("%04o", uint32(r.umask)), "umask "
+	if f.has('S') {
+		allowed := (fs.ModePerm &^ r.umask).String()
+		text = strings.ReplaceAll("u="+allowed[1:4]+",g="+allowed[4:7]+",o="+allowed[7:], "-", "")
+		reusable += "-S "
+	}
+	if f.has('p') {
+		text = reusable + text
+	}
+	return r.print(text + "\n")
+}
+
+func parseUmask(text string, mask fs.FileMode) (fs.FileMode, bool) {
+	if n, err := strconv.ParseUint(text, 8, 12); err == nil {
+		return fs.FileMode(n) & fs.ModePerm, true
+	}
+	bitsOf := func(letters string, bits map[rune]fs.FileMode) (mode fs.FileMode) {
+		for _, letter := range letters {
+			mode |= bits[letter]
+		}
+		return mode
+	}
+	for clause := range strings.SplitSeq(text, ",") {
+		rest := strings.TrimLeft(clause, "ugoa")
+		if strings.IndexAny(rest, "+-=") != 0 || strings.Trim(rest[1:], "rwx") != "" {
+			return 0, false
+		}
+		who := bitsOf(clause[:len(clause)-len(rest)], map[rune]fs.FileMode{'u': 0o700, 'g': 0o070, 'o': 0o007, 'a': 0o777})
+		if who == 0 {
+			who = fs.ModePerm
+		}
+		switch what := who & bitsOf(rest, map[rune]fs.FileMode{'r': 0o444, 'w': 0o222, 'x': 0o111}); rest[0] {
+		case '+':
+			mask &^= what
+		case '-':
+			mask |= what
+		default:
+			mask = (mask | who) &^ what
+		}
+	}
+	return mask, true
+}

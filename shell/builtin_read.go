@@ -1,0 +1,297 @@
+package shell
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/internal/escape"
+	"github.com/toolpipe/toolpipe/shell/internal/stream"
+	"github.com/toolpipe/toolpipe/shell/internal/tree"
+	"github.com/toolpipe/toolpipe/shell/internal/vars"
+)
+
+const statusTimedOut = 142
+
+// A record is what read has taken from its input so far.
+type record struct {
+	delimiter int // a byte, or -1 for none
+	limit     int // of characters, or -1 for none
+	raw       bool
+	bytewise  bool
+
+	text      []byte
+	escaped   map[int]bool // the offsets in text that had a backslash
+	backslash bool
+	charStart int
+}
+
+func (rec *record) scan(available []byte) (used int, done bool) {
+	if rec.raw && rec.limit < 0 {
+		return scanUntil(&rec.text, byte(rec.delimiter), available)
+	}
+	for i, c := range available {
+		switch escaped := rec.backslash; {
+		case escaped && c == '\n':
+			rec.backslash = false
+			continue
+		case escaped:
+			if rec.escaped == nil {
+				rec.escaped = map[int]bool{}
+			}
+			rec.escaped[len(rec.text)], rec.backslash = true, false
+		case c == '\\' && !rec.raw:
+			rec.backslash = true
+			continue
+		case int(c) == rec.delimiter:
+			return i + 1, true
+		case c == 0:
+			continue
+		}
+		if rec.text = append(rec.text, c); rec.bytewise || utf8.FullRune(rec.text[rec.charStart:]) {
+			rec.charStart = len(rec.text)
+			if rec.limit--; rec.limit == 0 {
+				return i + 1, true
+			}
+		}
+	}
+	return len(available), false
+}
+
+// scanUntil is a [stream.Scanner] that appends to text what comes before a delimiter.
+func scanUntil(text *[]byte, delimiter byte, available []byte) (used int, done bool) {
+	before, _, found := bytes.Cut(available, []byte{delimiter})
+	if *text = append(*text, before...); found {
+		return len(before) + 1, true
+	}
+	return len(before), false
+}
+
+func isReference(text string) bool {
+	name, _, operator, _ := tree.CutAssignment(text)
+	return name != "" && operator == ""
+}
+
+// inputOf returns the descriptor of -u and the delimiter of -d.
+func (r *runner) inputOf(f flags) (file *stream.File, delimiter byte, ok bool) {
+	if delimiter = '\n'; f.has('d') {
+		delimiter = (f.values['d'] + "\x00")[0]
+	}
+	if !f.has('u') {
+		return r.fd(0), delimiter, true
+	}
+	fd, ok := parseInteger(f.values['u'])
+	if file = r.fd(int(min(fd, maxFD+1))); !ok || file == nil {
+		r.fail("%s: invalid file descriptor", f.values['u'])
+	}
+	return file, delimiter, ok && file != nil
+}
+
+// countOf returns a flag's value as a count, or else a fallback.
+func (r *runner) countOf(f flags, letter byte, fallback int) (count int, ok bool) {
+	if !f.has(letter) {
+		return fallback, true
+	}
+	n, ok := parseInteger(f.values[letter])
+	if !ok || n < 0 {
+		r.fail("%s: invalid number", f.values[letter])
+	}
+	return int(min(n, math.MaxInt32)), ok && n >= 0
+}
+
+func runRead(r *runner, args []string) int {
+	f, names, ok := r.parseFlags(args, "rsea:d:i:n:N:p:t:u:")
+	if !ok {
+		return statusMisuse
+	}
+	file, delimiter, validInput := r.inputOf(f)
+	rec := record{delimiter: int(delimiter), raw: f.has('r'), text: r.scratch[:0]}
+	if rec.limit, ok = r.countOf(f, 'n', -1); f.has('N') {
+		rec.limit, ok = r.countOf(f, 'N', -1)
+		rec.delimiter = -1
+	}
+	if !ok || !validInput {
+		return 1
+	}
+	ctx := r.ctx
+	if f.has('t') {
+		seconds, err := strconv.ParseFloat(f.values['t'], 64)
+		if err != nil || !(seconds >= 0) {
+			return r.fail("%s: invalid timeout specification", f.values['t'])
+		} else if seconds == 0 {
+			return statusOf(file.Ready())
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(seconds, math.MaxInt32)*float64(time.Second)))
+		defer cancel()
+	}
+	status, ok := r.readRecord(ctx, file, &rec)
+	if !ok {
+		return status
+	}
+	if err := r.distribute(&rec, f, names); err != nil {
+		return r.fail("%s", err)
+	}
+	return status
+}
+
+func (r *runner) readRecord(ctx context.Context, file *stream.File, rec *record) (status int, ok bool) {
+	if rec.limit == 0 {
+		return 0, true
+	}
+	rec.bytewise = rec.limit > 0 && r.bytewise()
+	err := file.Scan(ctx, rec.scan)
+	r.keepScratch(rec.text)
+	switch r.Poll(); {
+	case err == nil:
+		return 0, true
+	case errors.Is(err, io.EOF):
+		return 1, true
+	case errors.Is(err, context.DeadlineExceeded):
+		return statusTimedOut, true
+	}
+	return r.fail("read error: %s", command.Reason(err)), false
+}
+
+// distribute gives the fields of a record to the variables.
+func (r *runner) distribute(rec *record, f flags, names []string) error {
+	s := splitter{text: string(rec.text), escaped: rec.escaped, ifs: r.ifs()}
+	if s.escaped == nil {
+		s.text = strings.ReplaceAll(s.text, "\x00", "")
+	}
+	if f.has('N') {
+		s.ifs = ""
+	}
+	if len(names) == 0 && !f.has('a') {
+		return r.assign("REPLY", nil, s.text, false)
+	}
+	if s.skipSpace(); f.has('a') {
+		var fields []string
+		for s.pos < len(s.text) {
+			fields = append(fields, s.field())
+		}
+		if !tree.IsName(f.values['a']) {
+			return invalidNameError(f.values['a'])
+		}
+		return r.assignList(f.values['a'], fields)
+	}
+	for _, name := range names[:len(names)-1] {
+		if err := r.assignReference(name, s.field()); err != nil {
+			return err
+		}
+	}
+	return r.assignReference(names[len(names)-1], s.rest())
+}
+
+// A splitter cuts what read has read into fields.
+type splitter struct {
+	text    string
+	escaped map[int]bool
+	ifs     string
+	pos     int
+}
+
+// delimiterAt returns the size of the IFS character at i, or 0.
+func (s *splitter) delimiterAt(i int) int {
+	if i == len(s.text) || s.escaped != nil && s.escaped[i] {
+		return 0
+	}
+	if c := s.text[i]; c < utf8.RuneSelf {
+		for k := range len(s.ifs) {
+			if s.ifs[k] == c {
+				return 1
+			}
+		}
+	} else if c, size := utf8.DecodeRuneInString(s.text[i:]); size > 1 && strings.ContainsRune(s.ifs, c) {
+		return size
+	}
+	return 0
+}
+
+func (s *splitter) spaceAt(i int) bool { return s.delimiterAt(i) > 0 && isIFSSpace(s.text[i]) }
+
+func (s *splitter) skipSpace() {
+	for s.spaceAt(s.pos) {
+		s.pos++
+	}
+}
+
+// field returns the next field, and passes the delimiter after it.
+func (s *splitter) field() string {
+	start := s.pos
+	for s.pos < len(s.text) && s.delimiterAt(s.pos) == 0 {
+		s.pos++
+	}
+	field := s.text[start:s.pos]
+	s.skipSpace()
+	s.pos += s.delimiterAt(s.pos)
+	s.skipSpace()
+	return field
+}
+
+// rest returns what is left, which keeps its delimiters unless it is one field.
+func (s *splitter) rest() string {
+	start, end := s.pos, len(s.text)
+	if s.ifs == "" {
+		s.pos = end
+		return s.text[start:]
+	}
+	if field := s.field(); s.pos == end {
+		return field
+	}
+	for end > start && s.spaceAt(end-1) {
+		end--
+	}
+	return s.text[start:end]
+}
+
+func runMapfile(r *runner, args []string) int {
+	f, names, ok := r.parseFlags(args, "td:n:O:s:u:C:c:")
+	if !ok {
+		return statusMisuse
+	}
+	name := append(names[:len(names):len(names)], "MAPFILE")[0]
+	file, delimiter, validInput := r.inputOf(f)
+	limit, validLimit := r.countOf(f, 'n', 0)
+	origin, validOrigin := r.countOf(f, 'O', 0)
+	skip, validSkip := r.countOf(f, 's', 0)
+	quantum, validQuantum := r.countOf(f, 'c', 5000)
+	switch {
+	case !validInput || !validLimit || !validOrigin || !validSkip || !validQuantum || quantum == 0:
+		return 1
+	case !tree.IsName(name):
+		return r.fail("%s", invalidNameError(name))
+	case r.resolve(name).v.Is(vars.Associative):
+		return r.fail("%s: not an indexed array", name)
+	case !r.succeeded(r.assignArray(r.resolve(name), nil, f.has('O'))):
+		return 1
+	}
+	var text []byte
+	scan := func(available []byte) (int, bool) { return scanUntil(&text, delimiter, available) }
+	for count := -skip; limit == 0 || count < limit; count++ {
+		text = text[:0]
+		err := file.Scan(r.ctx, scan)
+		if r.Poll(); err != nil && len(text) == 0 {
+			break
+		} else if count < 0 {
+			continue
+		} else if err == nil && !f.has('t') {
+			text = append(text, delimiter)
+		}
+		line, _, _ := strings.Cut(string(text), "\x00")
+		if f.has('C') && (count+1)%quantum == 0 {
+			r.runProgram(tree.Parse(f.values['C']+" "+strconv.Itoa(origin+count)+" "+escape.Single(line), r.line))
+		}
+		if !r.succeeded(r.store(r.resolve(name), vars.Index(int64(origin+count)), line, false)) {
+			return 1
+		}
+	}
+	return 0
+}

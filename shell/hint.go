@@ -1,0 +1,75 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// alternatives says what to use in place of well-known programs.
+var alternatives = []struct{ names, advice string }{
+	{"python python3 python2 node nodejs deno bun perl ruby php lua Rscript",
+		"there are no interpreters here; use jq for JSON, awk or sed for text, and bc or awk for numbers"},
+	{"git gh svn hg", "there is no version control here; use diff and patch, or a tool (run tools to list them)"},
+	{"curl wget http nc ncat ssh scp sftp rsync ftp telnet ping dig nslookup",
+		"this shell has no network; call a tool instead (run tools to list them)"},
+	{"npm npx yarn pnpm pip pip3 uv uvx apt apt-get dpkg yum dnf apk brew conda gem",
+		"nothing can be installed here; run help to list the commands"},
+	{"make cmake gcc cc g++ clang go cargo rustc java javac tsc pytest", "there are no compilers or build tools here; run help to list the commands"},
+	{"sudo su doas", "there is only one user here; run the command without it"},
+	{"docker podman kubectl helm terraform aws gcloud az psql mysql sqlite3 redis-cli",
+		"host programs cannot be reached; call a tool instead (run tools to list them)"},
+	{"less more bat", "use cat, head or sed -n"},
+	{"vi vim nvim nano emacs ed code", "edit with sed -i, patch or a here-document"},
+	{"ps top htop pgrep pkill killall", "only this script's jobs exist; use jobs, wait and kill"},
+	{"man info", "use COMMAND --help, or help"},
+	{"zsh dash ksh fish", "use bash"},
+	{"parallel", "use xargs -P, or each for tools"},
+	{"zip unzip xz bzip2 zstd 7z", "use tar and gzip"},
+	{"fd locate", "use find"},
+	{"ag ack", "use rg or grep -r"},
+}
+
+// hint returns what to add to "command not found".
+func (r *runner) hint(name string) string {
+	for _, a := range alternatives {
+		if slices.Contains(strings.Fields(a.names), name) {
+			return " (" + a.advice + ")"
+		}
+	}
+	if strings.Contains(name, "\r") {
+		return " (the line ends in a carriage return; remove it with tr -d '\\r')"
+	}
+	const shortest, longest, long = 3, 40, 7
+	if len(name) < shortest || len(name) > longest {
+		return ""
+	}
+	best, nearest := 2+len(name)/long, ""
+	for _, candidate := range r.commandNames() {
+		if distance := editDistance(name, candidate); distance < best && candidate != name {
+			best, nearest = distance, candidate
+		}
+	}
+	if nearest == "" {
+		return ""
+	}
+	return " (did you mean " + nearest + "?)"
+}
+
+// editDistance counts insertions, deletions, changes and swaps of neighbours.
+func editDistance(a, b string) int {
+	rows := make([][]int, len(a)+1)
+	for i := range rows {
+		rows[i] = make([]int, len(b)+1)
+		for j := range rows[i] {
+			if i == 0 || j == 0 {
+				rows[i][j] = i + j
+				continue
+			}
+			rows[i][j] = min(rows[i-1][j]+1, rows[i][j-1]+1, rows[i-1][j-1]+statusOf(a[i-1] == b[j-1]))
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				rows[i][j] = min(rows[i][j], rows[i-2][j-2]+1)
+			}
+		}
+	}
+	return rows[len(a)][len(b)]
+}

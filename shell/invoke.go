@@ -1,0 +1,152 @@
+package shell
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/internal/stream"
+	"github.com/toolpipe/toolpipe/shell/internal/vars"
+)
+
+func (r *runner) handle(fd int) *stream.Handle { return &stream.Handle{Ctx: r.ctx, File: r.fd(fd)} }
+
+// invoke runs one of the table's commands.
+func (r *runner) invoke(cmd *command.Command, args []string) int {
+	call := &invocation{r: r}
+	defer r.vars.Join()
+	defer call.closeStreams()
+	return cmd.Invoke(r.ctx, command.Process{Args: args, Stdin: r.handle(0), Stdout: r.handle(1), Stderr: r.handle(2)}, call)
+}
+
+// An invocation is the [command.Shell] of a running command. The runner waits
+// meanwhile, so that any of the command's goroutines may read it.
+type invocation struct {
+	r *runner
+
+	mu      sync.Mutex
+	streams []io.Closer
+}
+
+// commandView closes the streams that a command leaves open, as its end would
+// close a process's, so that nothing waits at their other end for ever.
+type commandView struct {
+	view
+	call *invocation
+}
+
+func (v commandView) track(file afero.File, err error) (afero.File, error) {
+	if handle, ok := file.(*stream.Handle); ok {
+		v.call.mu.Lock()
+		defer v.call.mu.Unlock()
+		v.call.streams = append(v.call.streams, handle)
+	}
+	return file, err
+}
+
+func (v commandView) Open(name string) (afero.File, error)   { return v.track(v.view.Open(name)) }
+func (v commandView) Create(name string) (afero.File, error) { return v.track(v.view.Create(name)) }
+
+func (v commandView) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
+	return v.track(v.view.OpenFile(name, flag, perm))
+}
+
+func (i *invocation) closeStreams() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for _, s := range i.streams {
+		_ = s.Close()
+	}
+}
+
+func (i *invocation) FS() command.FS                       { return commandView{i.r.files(), i} }
+func (i *invocation) Dir() string                          { return i.r.dir }
+func (i *invocation) Umask() fs.FileMode                   { return i.r.umask }
+func (i *invocation) LookupEnv(name string) (string, bool) { return i.r.getenv(name) }
+func (i *invocation) Environ() []string                    { return i.r.environ() }
+func (i *invocation) Note(text string)                     { i.r.sh.note(text) }
+
+func (i *invocation) LookPath(name string) (string, bool) {
+	if files := i.r.locate(name, false); len(files) > 0 {
+		return files[0], true
+	}
+	return "", false
+}
+
+func (i *invocation) Parallelism() (jobs, calls int) {
+	sh := i.r.sh
+	return cap(sh.slots) - len(sh.slots), sh.config.Limits.ParallelCalls
+}
+
+func (i *invocation) Spawn(ctx context.Context, p command.Process) int {
+	r := i.r
+	if len(p.Args) == 0 {
+		return statusNotFound
+	}
+	if r.takeSlot() != nil {
+		return statusSignalled + sigTERM
+	}
+	defer r.sh.freeSlot()
+	child := r.fork(false)
+	child.proc.wake = make(chan struct{}, 1)
+	child.replaceable, child.hashed = true, nil
+	cancel := child.makeKillable(ctx)
+	defer cancel(nil)
+	if ctx != r.ctx {
+		child.group = ctx
+		defer context.AfterFunc(r.ctx, func() { cancel(context.Cause(r.ctx)) })()
+	}
+	child.adoptSurroundings(p)
+	drain := child.adoptStreams(p)
+	child.live(func() { child.status = child.execute(p.Args) })
+	drain()
+	return child.status
+}
+
+func (r *runner) adoptSurroundings(p command.Process) {
+	if p.Env != nil {
+		r.vars, r.functions = new(vars.Store), nil
+		for _, entry := range p.Env {
+			name, value, _ := strings.Cut(entry, "=")
+			export(r.vars, name, value)
+		}
+	}
+	if p.Dir != "" {
+		r.dir = r.files().abs(p.Dir)
+		r.pwd = r.dir
+	}
+}
+
+// adoptStreams connects the process's own streams. It returns what waits, as the
+// reader of a pipe would, until no job is left that could write to them.
+func (r *runner) adoptStreams(p command.Process) (drain func()) {
+	if handle, ok := p.Stdin.(*stream.Handle); ok {
+		_ = r.replaceFD(0, handle.File.Retain()).Release()
+	} else if p.Stdin != nil {
+		_ = r.replaceFD(0, stream.FromReader(p.Stdin)).Release()
+	}
+	var gate stream.Gate
+	var open []chan struct{}
+	for i, w := range []io.Writer{p.Stdout, p.Stderr} {
+		if w != nil {
+			closed := make(chan struct{})
+			open = append(open, closed)
+			_ = r.replaceFD(i+1, gate.File(w, func() { close(closed) })).Release()
+		}
+	}
+	done := r.done
+	return func() {
+		for _, closed := range open {
+			select {
+			case <-closed:
+			case <-done:
+			}
+		}
+		gate.Shut()
+	}
+}

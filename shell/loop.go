@@ -1,0 +1,117 @@
+package shell
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/toolpipe/toolpipe/shell/internal/tree"
+)
+
+// leavesLoop takes a break or continue that is meant for the innermost loop, and
+// reports whether that loop is over.
+func (r *runner) leavesLoop() bool {
+	if r.flow == flowNone || r.flow == flowReturn {
+		return r.flow == flowReturn
+	}
+	if r.flowLevels--; r.flowLevels > 0 {
+		return true
+	}
+	leaves := r.flow == flowBreak
+	r.flow = flowNone
+	return leaves
+}
+
+// loop runs body for as long as next says. Its status is the last pass's, or 0.
+func (r *runner) loop(body []*tree.Stmt, next func() bool) {
+	status := 0
+	r.loops++
+	for {
+		goOn := next()
+		if r.flow == flowNone && !goOn {
+			break
+		}
+		r.list(body)
+		if status = r.status; r.leavesLoop() {
+			break
+		}
+	}
+	r.loops--
+	r.status = status
+}
+
+func (r *runner) while(c *tree.While) {
+	r.loop(c.Body, func() bool { return r.condition(c.Cond...) != c.Until })
+}
+
+func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
+	if !tree.IsName(c.Name) {
+		r.warn("`" + c.Name + "': not a valid identifier")
+		r.conclude(s, 1)
+		return
+	}
+	items := r.expandWords(c.Words)
+	failed := false
+	r.loop(c.Body, func() bool {
+		if len(items) == 0 {
+			return false
+		}
+		r.line = s.Line
+		if r.announce(s); r.options[optXTrace] {
+			r.trace(c.Header())
+		}
+		item := items[0]
+		if c.Select {
+			if item, failed = r.choose(items); failed {
+				return false
+			}
+		} else {
+			items = items[1:]
+		}
+		failed = !r.succeeded(r.setLoopVariable(c.Name, item))
+		return !failed
+	})
+	if failed {
+		r.conclude(s, 1)
+	}
+}
+
+// choose shows select's menu and reads a choice.
+func (r *runner) choose(items []string) (item string, ended bool) {
+	for {
+		menu := ""
+		for i, item := range items {
+			menu += fmt.Sprintf("%d) %s\n", i+1, item)
+		}
+		r.printError(menu + r.valueOr("PS3", "#? "))
+		if r.runBuiltin([]string{"read"}, runRead) != 0 {
+			r.print("\n")
+			return "", true
+		}
+		reply := r.value("REPLY")
+		if n, err := strconv.Atoi(reply); err == nil && n >= 1 && n <= len(items) {
+			return items[n-1], false
+		} else if reply != "" {
+			return "", false
+		}
+	}
+}
+
+func (r *runner) arithmeticFor(s *tree.Stmt, c *tree.ArithFor) {
+	ok := true
+	evaluate := func(a *tree.Arith) (value int64) {
+		if r.line = s.Line; ok {
+			r.announce(s)
+			value, ok = r.arithmeticCommand(a)
+		}
+		return value
+	}
+	before := c.Init
+	r.loop(c.Body, func() bool {
+		evaluate(before)
+		before = c.Step
+		return evaluate(c.Cond) != 0 && ok
+	})
+	if !ok {
+		r.conclude(s, 1)
+	}
+}

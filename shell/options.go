@@ -1,0 +1,243 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+type option uint8
+
+// The options that change what the shell does.
+const (
+	optAllExport option = iota
+	optBraceExpand
+	optErrExit
+	optErrTrace
+	optFuncTrace
+	optMonitor
+	optNoClobber
+	optNoExec
+	optNoGlob
+	optNoUnset
+	optPhysical
+	optPipeFail
+	optPOSIX
+	optVerbose
+	optXTrace
+
+	optDotGlob
+	optExpandAliases
+	optExtGlob
+	optFailGlob
+	optGlobSkipDots
+	optGlobStar
+	optInheritErrExit
+	optLastPipe
+	optLocalVarInherit
+	optNoCaseGlob
+	optNoCaseMatch
+	optNullGlob
+	optPatSubReplacement
+	optShiftVerbose
+	optSourcePath
+	optVarRedirClose
+	optXPGEcho
+
+	firstInertOption
+)
+
+type options [96]bool
+
+// An optionTable lists the options of set -o or of shopt, in Bash's order.
+type optionTable []optionName
+
+type optionName struct {
+	name   string
+	option option
+}
+
+var (
+	setOptions, shoptOptions, defaultOptions = newOptionTables()
+
+	// optionLetters is in the order of $-.
+	optionLetters = strings.Fields(`a:allexport b:notify e:errexit f:noglob h:hashall k:keyword m:monitor n:noexec
+		p:privileged t:onecmd u:nounset v:verbose x:xtrace B:braceexpand C:noclobber E:errtrace H:histexpand P:physical T:functrace`)
+
+	// refusedOptions would change a script's meaning, and are not built.
+	refusedOptions = strings.Fields(`keyword onecmd autocd cdable_vars extdebug localvar_unset
+		compat31 compat32 compat40 compat41 compat42 compat43 compat44`)
+)
+
+// newOptionTables numbers the options. A "+" marks those that start on. The ones
+// without a constant concern only a terminal, and are merely remembered.
+func newOptionTables() (set, shopt optionTable, defaults options) {
+	effective := strings.Fields(`allexport braceexpand errexit errtrace functrace monitor noclobber noexec noglob nounset
+		physical pipefail posix verbose xtrace dotglob expand_aliases extglob failglob globskipdots globstar inherit_errexit
+		lastpipe localvar_inherit nocaseglob nocasematch nullglob patsub_replacement shift_verbose sourcepath varredir_close xpg_echo`)
+	nextInert := firstInertOption
+	number := func(names string) (table optionTable) {
+		for name := range strings.FieldsSeq(names) {
+			name, on := strings.CutPrefix(name, "+")
+			at := nextInert
+			if index := slices.Index(effective, name); index >= 0 {
+				at = option(index)
+			} else {
+				nextInert++
+			}
+			table, defaults[at] = append(table, optionName{name, at}), on
+		}
+		return table
+	}
+	set = number(`allexport +braceexpand emacs errexit errtrace functrace +hashall histexpand history ignoreeof
+		+interactive-comments keyword monitor noclobber noexec noglob nolog notify nounset onecmd physical pipefail posix
+		privileged verbose vi xtrace`)
+	shopt = number(`autocd assoc_expand_once cdable_vars cdspell checkhash checkjobs +checkwinsize +cmdhist compat31 compat32
+		compat40 compat41 compat42 compat43 compat44 +complete_fullquote direxpand dirspell dotglob execfail expand_aliases
+		extdebug extglob +extquote failglob +force_fignore +globasciiranges +globskipdots globstar gnu_errfmt histappend
+		histreedit histverify +hostcomplete huponexit inherit_errexit +interactive_comments lastpipe lithist localvar_inherit
+		localvar_unset login_shell mailwarn no_empty_cmd_completion nocaseglob nocasematch noexpand_translation nullglob
+		+patsub_replacement +progcomp progcomp_alias +promptvars restricted_shell shift_verbose +sourcepath varredir_close xpg_echo`)
+	return set, shopt, defaults
+}
+
+func (t optionTable) find(name string) (option, bool) {
+	for _, entry := range t {
+		if entry.name == name {
+			return entry.option, true
+		}
+	}
+	return 0, false
+}
+
+func (r *runner) enabled(table optionTable) (names []string) {
+	for _, entry := range table {
+		if r.options[entry.option] {
+			names = append(names, entry.name)
+		}
+	}
+	return names
+}
+
+func (r *runner) optionLetters() (letters string) {
+	for _, entry := range optionLetters {
+		if option, _ := setOptions.find(entry[2:]); r.options[option] {
+			letters += entry[:1]
+		}
+	}
+	switch {
+	case r.interactive:
+		return letters + "i"
+	case r.fromFile:
+		return letters
+	}
+	return letters + "c"
+}
+
+func (r *runner) setNamed(table optionTable, name string, on bool) int {
+	option, known := table.find(name)
+	switch {
+	case !known:
+		return r.misuse("%s: invalid option name", name)
+	case on && slices.Contains(refusedOptions, name):
+		return r.refuse("the option "+name, "leave it off")
+	}
+	r.options[option] = on && (option != optNoExec || !r.interactive)
+	return 0
+}
+
+func (r *runner) setLetter(letter byte, on bool) int {
+	for _, entry := range optionLetters {
+		if entry[0] == letter {
+			return r.setNamed(setOptions, entry[2:], on)
+		}
+	}
+	return r.misuse("-%c: invalid option", letter)
+}
+
+// describeOption words an option's state for a person, or as the command that restores it.
+func (r *runner) describeOption(entry optionName, ofSet, reusable bool) string {
+	on := r.options[entry.option]
+	pick := func(yes, no string) string { return map[bool]string{true: yes, false: no}[on] }
+	switch {
+	case !reusable:
+		return fmt.Sprintf("%-15s\t%s", entry.name, pick("on", "off"))
+	case ofSet:
+		return pick("set -o ", "set +o ") + entry.name
+	}
+	return pick("shopt -s ", "shopt -u ") + entry.name
+}
+
+func runSet(r *runner, args []string) int {
+	if len(args) == 0 {
+		return r.listVariables()
+	}
+	for len(args) > 0 && args[0] != "" && (args[0][0] == '-' || args[0][0] == '+') {
+		arg, on := args[0], args[0][0] == '-'
+		if args = args[1:]; arg == "--" {
+			r.args = args
+			return 0
+		} else if arg == "-" {
+			r.options[optXTrace], r.options[optVerbose] = false, false
+			break
+		}
+		for _, letter := range []byte(arg[1:]) {
+			var status int
+			switch {
+			case letter != 'o':
+				status = r.setLetter(letter, on)
+			case len(args) == 0 || strings.IndexAny(args[0], "-+") == 0:
+				status = r.listOptions(setOptions, true, !on, func(bool) bool { return true })
+			default:
+				status, args = r.setNamed(setOptions, args[0], on), args[1:]
+			}
+			if status != 0 {
+				return status
+			}
+		}
+	}
+	if len(args) > 0 {
+		r.args = args
+	}
+	return 0
+}
+
+func (r *runner) listOptions(table optionTable, ofSet, reusable bool, wanted func(on bool) bool) int {
+	var lines []string
+	for _, entry := range table {
+		if wanted(r.options[entry.option]) {
+			lines = append(lines, r.describeOption(entry, ofSet, reusable))
+		}
+	}
+	return r.printLines(lines)
+}
+
+func runShopt(r *runner, args []string) (status int) {
+	f, names, ok := r.parseFlags(args, "supqo")
+	if !ok {
+		return statusMisuse
+	}
+	table, changes := shoptOptions, f.has('s') || f.has('u')
+	if f.has('o') {
+		table = setOptions
+	}
+	switch {
+	case f.has('s') && f.has('u'):
+		return r.fail("cannot set and unset shell options simultaneously")
+	case len(names) == 0 && !f.has('q'):
+		return r.listOptions(table, f.has('o'), f.has('p'), func(on bool) bool { return !changes || on == f.has('s') })
+	}
+	for _, name := range names {
+		switch option, known := table.find(name); {
+		case !known:
+			status = r.fail("%s: invalid shell option name", name)
+		case changes:
+			status = max(status, r.setNamed(table, name, f.has('s')))
+		default:
+			if status = max(status, statusOf(r.options[option])); !f.has('q') {
+				r.print(r.describeOption(optionName{name, option}, f.has('o'), f.has('p')) + "\n")
+			}
+		}
+	}
+	return status
+}

@@ -1,0 +1,226 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/toolpipe/toolpipe/shell/internal/tree"
+)
+
+const firstPID = 1000
+
+// The signals that the shell treats specially, then the conditions that only trap knows.
+const (
+	trapExit = 0
+	sigINT   = 2
+	sigQUIT  = 3
+	sigKILL  = 9
+	sigPIPE  = 13
+	sigTERM  = 15
+	sigCHLD  = 17
+	sigCONT  = 18
+	sigSTOP  = 19
+	sigTTOU  = 22
+	sigURG   = 23
+	sigWINCH = 28
+
+	trapDebug  = 32
+	trapErr    = 33
+	trapReturn = 34
+)
+
+var signalNames = strings.Fields(`EXIT HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT
+	CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS DEBUG ERR RETURN`)
+
+// parseSignal reads a signal's name or number, or a condition's name.
+func parseSignal(text string) (signal int, ok bool) {
+	if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
+		return n, n >= 0 && n < trapDebug
+	}
+	signal = slices.Index(signalNames, strings.TrimPrefix(strings.ToUpper(text), "SIG"))
+	return signal, signal >= 0
+}
+
+// signalled is the cause with which a signal ends a process's context.
+type signalled int
+
+func (s signalled) Error() string { return "signal " + signalNames[s] }
+
+// A process is the part of a runner that other goroutines may touch.
+type process struct {
+	pid    int
+	parent *process
+
+	// cancel is nil for a subshell that shares its parent's context. A fatal signal
+	// then waits in pending for its next command.
+	cancel  atomic.Pointer[context.CancelCauseFunc]
+	wake    chan struct{} // tells wait of a signal or a job's end; made with the first job
+	caught  atomic.Uint64
+	ignored atomic.Uint64
+	pending atomic.Uint64
+}
+
+// adopt sets what each signal does.
+func (p *process) adopt(traps map[int]string) {
+	var caught, ignored uint64
+	for signal, action := range traps {
+		if action == "" {
+			ignored |= 1 << signal
+		} else {
+			caught |= 1 << signal
+		}
+	}
+	p.caught.Store(caught)
+	p.ignored.Store(ignored)
+}
+
+func (p *process) signal(signal int) {
+	bit := uint64(1) << signal &^ (1 << sigKILL)
+	caught := p.caught.Load()&bit != 0
+	harmless := signal == 0 || signal == sigCHLD || signal == sigCONT || signal == sigURG || signal == sigWINCH
+	if signal == 0 || p.ignored.Load()&bit != 0 || harmless && !caught {
+		return
+	}
+	cancel := p.cancel.Load()
+	if !caught && cancel != nil && signal != sigPIPE {
+		(*cancel)(signalled(signal))
+		return
+	}
+	if p.pending.Or(1 << signal); cancel != nil {
+		p.poke()
+	}
+}
+
+func (p *process) poke() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// makeKillable gives the runner a context of its own.
+func (r *runner) makeKillable(parent context.Context) context.CancelCauseFunc {
+	ctx, cancel := context.WithCancelCause(parent)
+	r.setContext(ctx)
+	r.proc.cancel.Store(&cancel)
+	return cancel
+}
+
+func (r *runner) setContext(ctx context.Context) { r.ctx, r.done = ctx, ctx.Done() }
+
+// Poll ends the shell if it has been killed. All long work calls it.
+func (r *runner) Poll() {
+	select {
+	case <-r.done:
+		signal, ok := errors.AsType[signalled](context.Cause(r.ctx))
+		if !ok {
+			signal = sigTERM
+		}
+		r.die(int(signal))
+	default:
+	}
+}
+
+func (r *runner) die(signal int) {
+	if r.status = statusSignalled + signal; signal == sigKILL || r.run.ctx.Err() != nil || r.interactive {
+		r.setTrap(trapExit, nil)
+		panic(exiting)
+	}
+	if _, set := r.traps[trapExit]; set {
+		defer r.makeKillable(r.run.ctx)(nil)
+		r.guard(r.runExitTrap)
+	}
+	r.status = statusSignalled + signal
+	panic(exiting)
+}
+
+// checkpoint acts on signals, between commands.
+func (r *runner) checkpoint() {
+	r.Poll()
+	for r.proc.pending.Load() != 0 {
+		signal := bits.TrailingZeros64(r.proc.pending.Load())
+		r.proc.pending.And(^(1 << signal))
+		if _, set := r.traps[signal]; !set || signal == sigKILL {
+			r.die(signal)
+		}
+		r.runTrap(signal)
+	}
+}
+
+// setTrap sets the action for a signal or condition; nil is the default one.
+func (r *runner) setTrap(signal int, action *string) {
+	if _, set := r.traps[signal]; !set && action == nil {
+		return
+	}
+	r.traps = cloneMap(r.traps)
+	if action == nil {
+		delete(r.traps, signal)
+	} else {
+		r.traps[signal] = *action
+	}
+	r.proc.adopt(r.traps)
+}
+
+// resetTraps leaves a new subshell the traps that it inherits.
+func (r *runner) resetTraps() {
+	if len(r.traps) == 0 {
+		return
+	}
+	r.outerTraps, r.traps = r.traps, map[int]string{}
+	for signal, action := range r.outerTraps {
+		if action == "" || signal >= trapDebug && r.inherits(signal) {
+			r.traps[signal] = action
+		}
+	}
+	r.proc.adopt(r.traps)
+}
+
+// inherits reports whether functions and subshells get the DEBUG, ERR or RETURN trap.
+func (r *runner) inherits(condition int) bool {
+	if condition == trapErr {
+		return r.options[optErrTrace]
+	}
+	return r.options[optFuncTrace]
+}
+
+// runTrap runs an action, and leaves $? as it was.
+func (r *runner) runTrap(signal int) {
+	action := r.traps[signal]
+	if action == "" || r.inTrap[signal] {
+		return
+	}
+	r.runAction(signal, action)
+}
+
+func (r *runner) runAction(signal int, action string) {
+	if r.inTrap == nil {
+		r.inTrap = map[int]bool{}
+	}
+	r.inTrap[signal] = true
+	defer delete(r.inTrap, signal)
+	before := *r
+	line := 1
+	if signal >= trapDebug {
+		line = r.line
+	}
+	r.flow, r.tested = flowNone, 0
+	r.runProgram(tree.Parse(action, line))
+	r.tested, r.line, r.current, r.failed = before.tested, before.line, before.current, before.failed
+	r.pipeStatus, r.loneStatus, r.lastArg = before.pipeStatus, before.loneStatus, before.lastArg
+	if r.flow == flowNone {
+		r.status, r.flow, r.flowLevels = before.status, before.flow, before.flowLevels
+	}
+}
+
+func (r *runner) runExitTrap() {
+	if action, set := r.traps[trapExit]; set {
+		r.setTrap(trapExit, nil)
+		r.exitStatus = r.status
+		r.runAction(trapExit, action)
+	}
+}

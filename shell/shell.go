@@ -1,0 +1,214 @@
+// Package shell runs Bash scripts over a virtual file system and a table of
+// commands. A script reaches nothing that its [Config] does not hold.
+//
+// Start with [New] and [Shell.Run]. A Shell bounds neither time nor memory;
+// package worker runs one in a child process that does.
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/internal/stream"
+	"github.com/toolpipe/toolpipe/shell/internal/tree"
+)
+
+// A Shell keeps its variables, functions and current folder from one run to the
+// next. It runs one script at a time.
+type Shell struct {
+	config Config
+	main   *runner
+	slots  chan struct{} // holds a token for each job that is running
+
+	session  *run            // an interactive shell's, which lasts until it exits
+	standard [3]*stream.File // the latest script's own streams
+
+	lastPID   atomic.Int64
+	processes sync.Map // from pid to *process, for those that kill can reach
+	fifos     sync.Map // from inode number to *stream.Pipe
+}
+
+// A run is what the jobs of one script share.
+type run struct {
+	ctx  context.Context
+	end  context.CancelCauseFunc
+	gate stream.Gate
+
+	jobs      sync.WaitGroup
+	consumers sync.WaitGroup // the >(…) among the jobs
+}
+
+// An internalError is a panic in the shell or in a command.
+type internalError struct{ cause any }
+
+func (e internalError) Error() string {
+	text, _, _ := strings.Cut(fmt.Sprint(e.cause), "\n")
+	return "internal error: " + text
+}
+
+// The statuses that mean the same in every Bash, and ours for an internalError.
+const (
+	statusMisuse        = 2
+	statusInternal      = 70
+	statusCannotExecute = 126
+	statusNotFound      = 127
+	statusSignalled     = 128
+)
+
+// New returns a shell that is in /home/agent.
+func New(config Config) *Shell {
+	config.Limits = config.Limits.WithDefaults()
+	s := &Shell{config: config, slots: make(chan struct{}, max(config.Limits.Jobs, 1))}
+	s.lastPID.Store(firstPID)
+	s.main = &runner{
+		sh: s, vars: loginVariables().Copy(), options: defaultOptions, fds: make([]*stream.File, 3),
+		dir: home, pwd: home, umask: 0o022, shellPID: firstPID, started: time.Now(), isTop: true,
+	}
+	return s
+}
+
+// Run runs a script. Ending ctx stops it, with status 130. Unless the script is
+// Interactive, its background jobs have ended when Run returns.
+func (s *Shell) Run(ctx context.Context, script Script) Result {
+	r := s.main
+	if limit := s.config.Limits.ScriptKB; len(script.Source) > limit<<10 {
+		err := &policy.LimitError{Key: "scriptKB", Value: float64(limit), What: "the script is too long"}
+		return Result{Status: err.Status(), Limit: err, Dir: r.pwd}
+	}
+	if ctx.Err() != nil {
+		return Result{Status: statusSignalled + sigINT, Dir: r.pwd}
+	}
+	stop := s.begin(ctx, script)
+	defer stop()
+	exited := r.guard(func() { r.runScript(script.Source) })
+	if exited = exited && (!script.Interactive || ctx.Err() == nil); exited || !script.Interactive {
+		r.finish()
+		r.settle()
+	}
+	result := s.result(ctx, script)
+	if result.Exited = script.Interactive && (exited || r.run.ctx.Err() != nil); result.Exited || !script.Interactive {
+		s.session = nil
+	}
+	if s.session == nil {
+		r.run.end(context.Canceled)
+		r.run.jobs.Wait()
+	}
+	return result
+}
+
+// begin points the main shell at a script, and returns what to call after it.
+func (s *Shell) begin(ctx context.Context, script Script) (stop func()) {
+	r := s.main
+	if r.run = s.session; r.run == nil {
+		parent := ctx
+		if r.run = new(run); script.Interactive {
+			s.session, parent = r.run, context.WithoutCancel(ctx)
+		}
+		r.run.ctx, r.run.end = context.WithCancelCause(parent)
+		r.proc, r.jobs = &process{pid: firstPID, wake: make(chan struct{}, 1)}, nil
+		r.proc.adopt(r.traps)
+		s.processes.Store(firstPID, r.proc)
+	}
+	r.group = r.run.ctx
+	cancel := r.makeKillable(r.run.ctx)
+	s.connect(script)
+	r.name, r.interactive, r.failed, r.calls = cmp.Or(script.Name, "bash"), script.Interactive, nil, nil
+	if script.Name != "" {
+		r.calls = &frame{name: "main", source: script.Name}
+	}
+	if !script.Interactive || script.Args != nil {
+		r.args = script.Args
+	}
+	if !script.Interactive {
+		r.status = 0
+		return func() {}
+	}
+	r.options[optExpandAliases] = true
+	unwatch := context.AfterFunc(ctx, func() { cancel(signalled(sigINT)) })
+	return func() { unwatch(); cancel(nil) }
+}
+
+// connect gives the shell the script's streams, except where exec has put others.
+func (s *Shell) connect(script Script) {
+	r := s.main
+	files := [3]*stream.File{stream.Device("null")}
+	if script.Stdin != nil {
+		files[0] = stream.OnDemand(script.Stdin)
+	}
+	for fd, w := range []io.Writer{script.Stdout, script.Stderr} {
+		if w == nil {
+			w = io.Discard
+		}
+		files[fd+1] = r.run.gate.File(w, nil)
+	}
+	for fd, file := range files {
+		if r.fd(fd) == nil || r.fd(fd) == s.standard[fd] {
+			_ = r.replaceFD(fd, file).Release()
+		}
+	}
+	s.standard, r.input = files, files[0]
+}
+
+func (s *Shell) result(ctx context.Context, script Script) Result {
+	r := s.main
+	result := Result{Status: r.status, Dir: r.pwd}
+	cause := context.Cause(r.run.ctx)
+	if limit, ok := errors.AsType[*policy.LimitError](cause); ok && ctx.Err() == nil {
+		result.Status, result.Limit = limit.Status(), limit
+	} else if ctx.Err() != nil {
+		result.Status = statusSignalled + sigINT
+	} else if cause != nil {
+		result.Status = statusInternal
+		message := "bash: " + cause.Error()
+		_, _ = s.standard[2].Write(ctx, []byte(message+"\n"))
+		s.note(message)
+	} else if r.status != 0 && r.failed != nil {
+		result.Line, result.Command = r.failed.Line, r.failed.Text
+	}
+	if script.Interactive {
+		r.status = result.Status
+	}
+	return result
+}
+
+func (s *Shell) note(text string) {
+	if s.config.Note != nil {
+		s.config.Note(text)
+	}
+}
+
+// Names returns, sorted, the name of every builtin, command, function and alias.
+func (s *Shell) Names() []string { return s.main.commandNames() }
+
+func (r *runner) commandNames() []string {
+	names := slices.Collect(maps.Keys(builtins))
+	names = slices.AppendSeq(names, maps.Keys(programs))
+	for i := range r.sh.config.Commands {
+		names = append(names, r.sh.config.Commands[i].Name)
+	}
+	names = slices.DeleteFunc(names, r.sh.denies)
+	names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(r.functions)), maps.Keys(r.aliases))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Incomplete reports whether source stops in the middle of a command, so that a
+// prompt should ask for another line.
+func Incomplete(source string) bool {
+	line := strings.TrimSuffix(source, "\n")
+	if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
+		return true
+	}
+	err := tree.Parse(line+"\n", 1).Err
+	return err != nil && err.Incomplete
+}

@@ -1,0 +1,216 @@
+package shell
+
+import (
+	"slices"
+
+	"github.com/toolpipe/toolpipe/shell/internal/escape"
+	"github.com/toolpipe/toolpipe/shell/internal/tree"
+	"github.com/toolpipe/toolpipe/shell/internal/vars"
+)
+
+// simple runs a simple command. It reports whether the ERR trap is to look at it.
+func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
+	r.announce(s)
+	_, trapped := r.traps[trapErr]
+	r.substituted = false
+	args := r.expandWords(c.Words)
+	if len(args) == 0 {
+		r.assignments(s, c)
+		return true
+	}
+	temporaries := r.expandTemporaries(c.Assigns)
+	if r.options[optXTrace] {
+		r.traceCommand(args)
+	}
+	mark := len(r.undo)
+	if s.Redirects != nil && !r.redirect(s.Redirects) {
+		r.conclude(s, 1)
+		return true
+	}
+	if s.Redirects != nil && isBareExec(args) && r.functions[args[0]] == nil {
+		r.keepFDs(mark)
+	}
+	before := r.failed
+	status := r.withTemporaries(temporaries, args)
+	inner := r.failed
+	if r.conclude(s, status); status != 0 && inner != before && r.isInline(args[0]) {
+		r.failed = inner
+	}
+	if len(r.undo) > mark && r.flushRedirects(mark) != nil && status == 0 {
+		r.conclude(s, 1)
+	}
+	r.line, r.lastArg = s.Line, args[len(args)-1]
+	if _, trappedNow := r.traps[trapErr]; trappedNow && !trapped {
+		return r.options[optErrExit]
+	}
+	return true
+}
+
+// isInline reports whether a command is a function whose lines are the script's own.
+func (r *runner) isInline(name string) bool {
+	f := r.functions[name]
+	return f != nil && (f.source == inlineSource || f.source == r.name)
+}
+
+func isBareExec(args []string) bool {
+	if args[0] == "command" {
+		args = args[1:]
+	}
+	return len(args) > 0 && args[0] == "exec" && (len(args) == 1 || slices.Equal(args[1:], []string{"--"}))
+}
+
+// assignments runs a command that has no name.
+func (r *runner) assignments(s *tree.Stmt, c *tree.Simple) {
+	for _, a := range c.Assigns {
+		if err := r.assignment(a); err != nil {
+			if r.options[optErrExit] && r.tested == 0 || r.options[optPOSIX] {
+				r.fatal(err)
+			}
+			r.abandon(err)
+		}
+	}
+	switch {
+	case s.Redirects != nil && !r.redirect(s.Redirects):
+		r.conclude(s, 1)
+	case r.substituted:
+		r.conclude(s, r.status)
+	default:
+		r.conclude(s, 0)
+	}
+	r.lastArg = ""
+}
+
+func (r *runner) assignment(a *tree.Assign) error {
+	if a.Value == nil {
+		if r.options[optXTrace] {
+			r.trace(a.Text)
+		}
+		if a.Subscript != nil {
+			return variableError(a.Name+"["+a.Subscript.Text+"]", "cannot assign list to array member")
+		}
+		target := r.resolve(a.Name)
+		return r.assignArray(target, r.expandElements(a.Elements, target.v.Is(vars.Associative)), a.Append)
+	}
+	value := r.expandString(a.Value)
+	if r.options[optXTrace] {
+		r.traceAssignment(a, value)
+	}
+	return r.assign(a.Name, a.Subscript, value, a.Append)
+}
+
+// A temporary is an assignment in front of a command.
+type temporary struct{ name, value string }
+
+// expandTemporaries expands assignments, each of which sees those before it.
+func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []temporary) {
+	if len(assigns) > 1 {
+		r.vars.Push(false)
+		defer r.vars.Pop()
+	}
+	for _, a := range assigns {
+		target := r.resolve(a.Name)
+		t := temporary{name: target.name}
+		if a.Value != nil {
+			t.value = r.expandString(a.Value)
+		} else {
+			_, _, _, t.value = tree.CutAssignment(a.Text)
+		}
+		if r.options[optXTrace] {
+			r.traceAssignment(a, t.value)
+		}
+		if a.Append {
+			t.value = target.v.Value() + t.value
+		}
+		switch {
+		case a.Subscript != nil:
+			r.warn("`" + a.Name + "[" + a.Subscript.Text + "]': not a valid identifier")
+		case target.v.Is(vars.ReadOnly):
+			r.warn(readOnlyError(t.name).Error())
+		default:
+			if temporaries = append(temporaries, t); len(assigns) > 1 {
+				r.setTemporary(t)
+			}
+		}
+	}
+	return temporaries
+}
+
+func (r *runner) setTemporary(t temporary) {
+	v := r.vars.EditAt(t.name, r.vars.Depth())
+	v.Attrs |= vars.Exported | vars.Temporary
+	v.Set(vars.Key{}, t.value)
+}
+
+func (r *runner) withTemporaries(temporaries []temporary, args []string) int {
+	if len(temporaries) == 0 {
+		return r.dispatch(args)
+	}
+	if r.options[optPOSIX] && slices.Contains(specialBuiltins, args[0]) {
+		for _, t := range temporaries {
+			r.succeeded(r.assign(t.name, nil, t.value, false))
+		}
+		return r.dispatch(args)
+	}
+	r.vars.Push(false)
+	defer r.vars.Pop()
+	for _, t := range temporaries {
+		r.setTemporary(t)
+	}
+	return r.dispatch(args)
+}
+
+// dispatch runs a function, a builtin or a program, in that order of preference.
+func (r *runner) dispatch(args []string) int {
+	if f := r.functions[args[0]]; f != nil {
+		return r.call(f, args[1:])
+	}
+	return r.dispatchPastFunctions(args)
+}
+
+func (r *runner) dispatchPastFunctions(args []string) int {
+	if run := builtins[args[0]]; run != nil {
+		return r.runBuiltin(args, run)
+	}
+	return r.execute(args)
+}
+
+// trace prints a line for set -x.
+func (r *runner) trace(text string) {
+	r.options[optXTrace] = false
+	status, substituted := r.status, r.substituted
+	prompt := r.expandPrompt(r.value("PS4"))
+	r.options[optXTrace], r.status, r.substituted = true, status, substituted
+	var line []byte
+	for range r.traceDepth {
+		line = append(line, prompt[:r.charLength(prompt)]...)
+	}
+	fd, ok := parseInteger(r.value("BASH_XTRACEFD"))
+	if !ok || r.fd(int(fd)) == nil {
+		fd = 2
+	}
+	_, _ = r.fd(int(fd)).Write(r.ctx, append(line, prompt+text+"\n"...))
+}
+
+func (r *runner) traceCommand(args []string) {
+	text := escape.Traced(args[0])
+	for _, arg := range args[1:] {
+		text += " " + escape.Traced(arg)
+	}
+	r.trace(text)
+}
+
+func (r *runner) traceAssignment(a *tree.Assign, value string) {
+	if value != "" {
+		value = escape.Traced(value)
+	}
+	r.trace(assignmentTarget(a) + value)
+}
+
+// assignmentTarget returns an assignment's text up to and with its "=".
+func assignmentTarget(a *tree.Assign) string {
+	if a.Value != nil {
+		return a.Text[:len(a.Text)-len(a.Value.Text)]
+	}
+	_, _, _, value := tree.CutAssignment(a.Text)
+	return a.Text[:len(a.Text)-len(value)]
+}

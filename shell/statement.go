@@ -1,0 +1,287 @@
+package shell
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/internal/tree"
+)
+
+// A flow is a jump that is under way.
+type flow uint8
+
+const (
+	flowNone flow = iota
+	flowBreak
+	flowContinue
+	flowReturn
+)
+
+// cleanSource drops a byte order mark, and the CRs of a text whose lines end in CRLF.
+func cleanSource(source string) string {
+	source = strings.TrimPrefix(source, "\uFEFF")
+	if first, _, _ := strings.Cut(source, "\n"); strings.HasSuffix(first, "\r") {
+		source = strings.TrimSuffix(strings.ReplaceAll(source, "\r\n", "\n"), "\r")
+	}
+	return source
+}
+
+// runScript runs the caller's script, or none of it if it does not parse.
+func (r *runner) runScript(source string) {
+	program := tree.Parse(cleanSource(source), 1)
+	if program.Err != nil {
+		r.syntaxError(program.Err)
+		return
+	}
+	if len(program.Lines) > 0 {
+		r.runProgram(program)
+	}
+}
+
+func (r *runner) syntaxError(err *tree.SyntaxError) {
+	const longest = 200
+	r.line, r.status = err.Line, statusMisuse
+	r.failed = &tree.Stmt{Line: err.Line, Text: strings.TrimSpace(err.Source)}
+	r.warn("syntax error: " + err.Message)
+	if r.failed.Text != "" && !r.interactive {
+		r.warn(fmt.Sprintf("`%.*s'", longest, err.Source))
+	}
+}
+
+// runProgram runs lines as eval does: one that is abandoned does not stop the next.
+func (r *runner) runProgram(program *tree.Program) {
+	if len(program.Lines) == 0 {
+		r.status = 0
+	}
+	for _, line := range program.Lines {
+		if r.runLine(line); r.flow != flowNone {
+			return
+		}
+	}
+	if program.Err != nil {
+		r.syntaxError(program.Err)
+	}
+}
+
+func (r *runner) runLine(line tree.Line) {
+	mark, tested, loops := len(r.undo), r.tested, r.loops
+	defer func() {
+		if cause := recover(); cause == abandoning {
+			r.restoreFDs(mark)
+			r.tested, r.loops, r.pipeStatus, r.loneStatus = tested, loops, nil, r.status
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	if r.options[optVerbose] {
+		r.printError(strings.TrimSuffix(line.Source, "\n") + "\n")
+	}
+	r.runWithAliases(line)
+}
+
+func (r *runner) runWithAliases(line tree.Line) {
+	source := line.Source
+	if len(r.aliases) > 0 && (r.options[optExpandAliases] || r.options[optPOSIX]) {
+		source = tree.ExpandAliases(source, r.aliases)
+	}
+	if source == line.Source {
+		r.list(line.Stmts)
+		return
+	}
+	program := tree.Parse(source, line.Number)
+	for _, expanded := range program.Lines {
+		r.list(expanded.Stmts)
+	}
+	if program.Err != nil {
+		r.syntaxError(program.Err)
+		r.exit(r.status)
+	}
+}
+
+// runSubstituted runs the program of a command or process substitution.
+func (r *runner) runSubstituted(program *tree.Program) {
+	for _, line := range program.Lines {
+		r.runWithAliases(line)
+	}
+	if program.Err != nil {
+		r.syntaxError(program.Err)
+	} else if len(program.Lines) == 0 {
+		r.status = 0
+	}
+}
+
+func (r *runner) list(stmts []*tree.Stmt) {
+	for _, s := range stmts {
+		if r.flow != flowNone {
+			return
+		}
+		if s.Background && !r.options[optNoExec] {
+			r.background(s)
+		} else {
+			r.stmt(s)
+		}
+	}
+}
+
+// condition runs statements whose failure is no error, and reports their success.
+func (r *runner) condition(stmts ...*tree.Stmt) bool {
+	r.tested++
+	r.list(stmts)
+	r.tested--
+	return r.status == 0
+}
+
+// stmt runs a statement in the foreground.
+func (r *runner) stmt(s *tree.Stmt) {
+	if r.options[optNoExec] {
+		return
+	}
+	if !s.Negated {
+		if r.redirected(s) && r.status != 0 {
+			r.onError()
+		}
+	} else {
+		r.tested++
+		r.redirected(s)
+		if r.tested--; r.flow != flowReturn {
+			r.status = statusOf(r.status != 0)
+		}
+		if r.status != 0 && r.flow == flowNone {
+			r.failed = s
+		}
+	}
+	r.checkpoint()
+}
+
+// onError does what set -e and the ERR trap ask for after a command that failed.
+func (r *runner) onError() {
+	if r.tested > 0 || r.flow != flowNone {
+		return
+	}
+	if r.runTrap(trapErr); r.options[optErrExit] && r.flow == flowNone {
+		r.exit(r.status)
+	}
+}
+
+// redirected runs a command with its redirections. It reports whether the status
+// is the command's own, and not one that a command inside has answered for.
+func (r *runner) redirected(s *tree.Stmt) (own bool) {
+	r.line = s.Line
+	mark := len(r.undo)
+	if c, ok := s.Cmd.(*tree.Simple); ok {
+		own = r.simple(s, c)
+	} else if s.Redirects == nil || r.redirect(s.Redirects) {
+		own = r.compound(s)
+	} else {
+		own, r.failed = true, s
+	}
+	if len(r.undo) > mark {
+		r.restoreFDs(mark)
+	}
+	return own
+}
+
+// announce makes s the current command, and runs the DEBUG trap.
+func (r *runner) announce(s *tree.Stmt) {
+	if len(r.inTrap) == 0 {
+		r.current = s
+	}
+	if len(r.traps) > 0 {
+		r.runTrap(trapDebug)
+	}
+}
+
+// conclude records the status of a command that is no pipeline.
+func (r *runner) conclude(s *tree.Stmt, status int) {
+	if r.status, r.loneStatus, r.pipeStatus = status, status, nil; status != 0 {
+		r.failed = s
+	}
+}
+
+func (r *runner) compound(s *tree.Stmt) (own bool) {
+	switch c := s.Cmd.(type) {
+	case *tree.Arith:
+		r.announce(s)
+		value, ok := r.arithmeticCommand(c)
+		r.conclude(s, statusOf(ok && value != 0))
+		return true
+	case *tree.Cond:
+		r.announce(s)
+		r.conclude(s, r.cond(c))
+		return true
+	case *tree.Pipeline:
+		r.pipeline(c)
+		return true
+	case *tree.Subshell:
+		child := r.fork(false)
+		child.live(func() { child.list(c.Body) })
+		r.join(child)
+		r.loneStatus, r.pipeStatus = r.status, nil
+		return true
+	case *tree.AndOr:
+		if r.condition(c.Left) == c.And && r.flow == flowNone {
+			r.stmt(c.Right)
+		}
+	case *tree.Block:
+		r.list(c.Body)
+	case *tree.If:
+		r.ifClause(c)
+	case *tree.While:
+		r.while(c)
+	case *tree.For:
+		r.forEach(s, c)
+	case *tree.ArithFor:
+		r.arithmeticFor(s, c)
+	case *tree.Case:
+		r.caseClause(s, c)
+	case *tree.Function:
+		r.status = r.define(c)
+	case *tree.Timed:
+		r.timed(c)
+	case *tree.Coproc:
+		r.coproc(c)
+	}
+	return false
+}
+
+func (r *runner) ifClause(c *tree.If) {
+	switch {
+	case r.condition(c.Cond...):
+		r.list(c.Then)
+	case c.Else != nil:
+		r.list(c.Else)
+	case r.flow == flowNone:
+		r.status = 0
+	}
+}
+
+func (r *runner) caseClause(s *tree.Stmt, c *tree.Case) {
+	r.announce(s)
+	if r.options[optXTrace] {
+		r.trace("case " + c.Word.Text + " in")
+	}
+	subject := r.expandString(c.Word)
+	ran, fallThrough := false, false
+	for i := range c.Items {
+		item := &c.Items[i]
+		if !fallThrough && !r.matchesAny(item.Patterns, subject) {
+			continue
+		}
+		r.list(item.Body)
+		if ran, fallThrough = len(item.Body) > 0, item.Terminator == ";&"; item.Terminator == ";;" || r.flow != flowNone {
+			break
+		}
+	}
+	if !ran {
+		r.status = 0
+	}
+}
+
+func (r *runner) matchesAny(patterns []*tree.Word, subject string) bool {
+	for _, w := range patterns {
+		if r.matches(w, subject) {
+			return true
+		}
+	}
+	return false
+}

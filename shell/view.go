@@ -1,0 +1,250 @@
+package shell
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/internal/stream"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// A view is the files as one process sees them: from its folder, under its umask,
+// and with its descriptors in /dev. It only reads the runner.
+type view struct {
+	r  *runner
+	fs command.FS
+}
+
+func (r *runner) files() view { return view{r, r.sh.config.FS} }
+
+// abs leaves ".." and a final slash in place, since their meaning depends on links.
+func (v view) abs(name string) string {
+	if name == "" || name[0] == '/' {
+		return name
+	}
+	return strings.TrimSuffix(v.r.dir, "/") + "/" + name
+}
+
+// asGiven words an error with the path that the caller used.
+func asGiven(err error, name string) error {
+	if e, ok := err.(*fs.PathError); ok { //nolint:errorlint // only the bare error is reworded
+		return &fs.PathError{Op: e.Op, Path: name, Err: e.Err}
+	}
+	return err
+}
+
+func bothAsGiven(err error, oldname, newname string) error {
+	if e, ok := err.(*os.LinkError); ok { //nolint:errorlint // only the bare error is reworded
+		return &os.LinkError{Op: e.Op, Old: oldname, New: newname, Err: e.Err}
+	}
+	return asGiven(err, newname)
+}
+
+// descriptor returns the descriptor that an absolute path names.
+func descriptor(abs string) (fd int, ok bool) {
+	switch abs {
+	case "/dev/stdin":
+		return 0, true
+	case "/dev/stdout":
+		return 1, true
+	case "/dev/stderr":
+		return 2, true
+	}
+	for _, prefix := range []string{"/dev/fd/", "/proc/self/fd/"} {
+		if digits, found := strings.CutPrefix(abs, prefix); found {
+			fd, err := strconv.Atoi(digits)
+			return fd, err == nil
+		}
+	}
+	return 0, false
+}
+
+// openSpecial opens a descriptor or device by its path. It returns nil, nil for other paths.
+func (v view) openSpecial(abs string) (*stream.File, error) {
+	if fd, ok := descriptor(abs); ok {
+		if v.r.fd(fd) == nil {
+			return nil, syscall.ENOENT
+		}
+		return v.r.fd(fd).Retain(), nil
+	}
+	name, inDev := strings.CutPrefix(abs, "/dev/")
+	switch {
+	case !inDev:
+		return nil, nil
+	case name == "tty":
+		return nil, v.refuse("a terminal", "use stdin, stdout and stderr")
+	case strings.HasPrefix(name, "tcp/") || strings.HasPrefix(name, "udp/"):
+		return nil, v.refuse("a network connection", "call a tool instead (run tools to list them)")
+	}
+	return stream.Device(name), nil
+}
+
+func (v view) refuse(what, instead string) error {
+	err := command.Unsupported(what, instead)
+	v.r.sh.note(err.Error())
+	return err
+}
+
+// openNode opens the named pipe or device that the file system holds only the name of.
+func (v view) openNode(abs string, flag int) (*stream.File, error) {
+	info, err := v.fs.Stat(abs)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	if inode, ok := info.Sys().(*vfs.Inode); ok && info.Mode()&fs.ModeNamedPipe != 0 && !v.inDev(abs) {
+		pipe, _ := v.r.sh.fifos.LoadOrStore(inode.Number, stream.NewNamedPipe())
+		return pipe.(*stream.Pipe).Open(v.r.ctx, flag&os.O_WRONLY == 0, flag&(os.O_WRONLY|os.O_RDWR) != 0)
+	}
+	target, _ := v.fs.EvalSymlinks(abs)
+	file, err := v.openSpecial(target)
+	if file == nil && err == nil {
+		err = syscall.ENXIO
+	}
+	return file, err
+}
+
+func (v view) inDev(abs string) bool {
+	target, _ := v.fs.EvalSymlinks(abs)
+	_, ok := descriptor(target)
+	return ok
+}
+
+// open returns either a file of the file system or a stream.
+func (v view) open(name string, flag int, perm fs.FileMode) (afero.File, *stream.File, error) {
+	abs := v.abs(name)
+	special, err := v.openSpecial(abs)
+	if special == nil && err == nil {
+		var file afero.File
+		if file, err = v.fs.OpenFile(abs, flag, perm&^v.r.umask); !errors.Is(err, vfs.ErrSpecial) {
+			return file, nil, asGiven(err, name)
+		}
+		special, err = v.openNode(abs, flag)
+	}
+	if err != nil {
+		return nil, nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return nil, special, nil
+}
+
+func (v view) openStream(name string, flag int) (*stream.File, error) {
+	file, special, err := v.open(name, flag, 0o666)
+	if err != nil || special != nil {
+		return special, err
+	}
+	return stream.FromFile(file), nil
+}
+
+func (v view) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
+	file, special, err := v.open(name, flag, perm)
+	if err != nil || special == nil {
+		return file, err
+	}
+	handle := &stream.Handle{Ctx: v.r.ctx, File: special, Path: name}
+	handle.Holds.Store(true)
+	return handle, nil
+}
+
+func (v view) Open(name string) (afero.File, error) { return v.OpenFile(name, os.O_RDONLY, 0) }
+
+func (v view) Create(name string) (afero.File, error) {
+	return v.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+func (v view) Stat(name string) (fs.FileInfo, error)  { return v.stat(name, v.fs.Stat) }
+func (v view) Lstat(name string) (fs.FileInfo, error) { return v.stat(name, v.fs.Lstat) }
+
+func (v view) stat(name string, stat func(string) (fs.FileInfo, error)) (fs.FileInfo, error) {
+	abs := v.abs(name)
+	if fd, ok := descriptor(abs); ok && v.r.fd(fd) != nil {
+		return v.r.fd(fd).Stat()
+	}
+	info, err := stat(abs)
+	if err != nil && v.r.sh.isProgram(standardName(abs)) {
+		return programInfo(path.Base(abs)), nil
+	}
+	return info, asGiven(err, name)
+}
+
+// programInfo describes a command as the file that it would be in /usr/bin.
+type programInfo string
+
+func (p programInfo) Name() string     { return string(p) }
+func (programInfo) Size() int64        { return 0 }
+func (programInfo) Mode() fs.FileMode  { return 0o555 }
+func (programInfo) ModTime() time.Time { return time.Unix(0, 0) }
+func (programInfo) IsDir() bool        { return false }
+func (programInfo) Sys() any           { return &vfs.Inode{Links: 1} }
+
+func (v view) ReadSmall(names []string) [][]byte {
+	const batch = 512
+	paths := make([]string, min(len(names), batch))
+	for i := range paths {
+		paths[i] = v.abs(names[i])
+	}
+	return v.fs.ReadSmall(paths)
+}
+
+func (v view) ReadDir(name string) ([]fs.FileInfo, error) {
+	infos, err := v.fs.ReadDir(v.abs(name))
+	return infos, asGiven(err, name)
+}
+
+func (v view) Readlink(name string) (string, error) {
+	target, err := v.fs.Readlink(v.abs(name))
+	return target, asGiven(err, name)
+}
+
+func (v view) EvalSymlinks(name string) (string, error) {
+	target, err := v.fs.EvalSymlinks(v.abs(name))
+	return target, asGiven(err, name)
+}
+
+func (v view) Name() string { return v.fs.Name() }
+
+func (v view) Mkdir(name string, perm fs.FileMode) error {
+	return asGiven(v.fs.Mkdir(v.abs(name), perm&^v.r.umask), name)
+}
+
+func (v view) MkdirAll(name string, perm fs.FileMode) error {
+	return asGiven(v.fs.MkdirAll(v.abs(name), perm&^v.r.umask), name)
+}
+
+func (v view) Mkfifo(name string, perm fs.FileMode) error {
+	return asGiven(v.fs.Mkfifo(v.abs(name), perm&^v.r.umask), name)
+}
+
+func (v view) Remove(name string) error    { return asGiven(v.fs.Remove(v.abs(name)), name) }
+func (v view) RemoveAll(name string) error { return asGiven(v.fs.RemoveAll(v.abs(name)), name) }
+
+func (v view) Chmod(name string, mode fs.FileMode) error {
+	return asGiven(v.fs.Chmod(v.abs(name), mode), name)
+}
+
+func (v view) Chown(name string, uid, gid int) error {
+	return asGiven(v.fs.Chown(v.abs(name), uid, gid), name)
+}
+
+func (v view) Chtimes(name string, accessed, modified time.Time) error {
+	return asGiven(v.fs.Chtimes(v.abs(name), accessed, modified), name)
+}
+
+func (v view) Rename(oldname, newname string) error {
+	return bothAsGiven(v.fs.Rename(v.abs(oldname), v.abs(newname)), oldname, newname)
+}
+
+func (v view) Link(oldname, newname string) error {
+	return bothAsGiven(v.fs.Link(v.abs(oldname), v.abs(newname)), oldname, newname)
+}
+
+func (v view) Symlink(target, name string) error {
+	return bothAsGiven(v.fs.Symlink(target, v.abs(name)), target, name)
+}
