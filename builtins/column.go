@@ -13,11 +13,12 @@ import (
 )
 
 var columnCommand = command.Command{
-	Name:    "column",
-	Usage:   "[OPTION]... [FILE]...",
-	Summary: "Lay lines out in columns, or with -t as a table.",
-	Help:    "COLUMNS are names or numbers, joined by commas.",
-	Run:     runColumn,
+	Name:        "column",
+	Usage:       "[OPTION]... [FILE]...",
+	Summary:     "Lay lines out in columns, or with -t as a table.",
+	Help:        "COLUMNS are names or numbers, joined by commas.",
+	Differences: []string{"With -l, the last cell starts at its first word, however many blanks come before."},
+	Run:         runColumn,
 }
 
 func runColumn(c *command.Call) error {

@@ -110,13 +110,13 @@ func (t *columnTable) printAligned(rows [][]string, shown, right []int) {
 	widths := make([]int, t.count)
 	for _, row := range rows {
 		for column, cell := range row {
-			widths[column] = max(widths[column], cells.String(cell))
+			widths[column] = max(widths[column], columnWidth(cell))
 		}
 	}
 	for _, row := range rows {
 		for i, column := range shown {
 			cell := textOperand(row, column, "")
-			padding := widths[column] - cells.String(cell)
+			padding := widths[column] - columnWidth(cell)
 			if cell != "" && slices.Contains(right, column) {
 				textRepeat(t.out, ' ', padding)
 				padding = 0
@@ -127,6 +127,18 @@ func (t *columnTable) printAligned(rows [][]string, shown, right []int) {
 			}
 		}
 		t.out.WriteByte('\n')
+	}
+}
+
+// columnWidth measures a cell without the codes that colour it.
+func columnWidth(cell string) (width int) {
+	for {
+		before, code, found := strings.Cut(cell, "\x1b[")
+		_, after, ended := strings.Cut(code, "m")
+		if !found || !ended {
+			return width + cells.String(cell)
+		}
+		width, cell = width+cells.String(before), after
 	}
 }
 

@@ -127,6 +127,9 @@ func (cut *cutter) printFields(line []byte, ended bool) {
 		return
 	}
 	ranges, printed := cut.ranges, false
+	if end < 0 && cut.onlyDelimited && (len(ranges) == 0 || ranges[0].start > 0) {
+		return
+	}
 	for field := 0; len(ranges) > 0; field++ {
 		last := end < 0
 		if last {

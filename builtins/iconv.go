@@ -24,10 +24,12 @@ var iconvCommand = command.Command{
 }
 
 type iconvRun struct {
-	c                       *command.Call
-	source                  string
-	to                      charset.Codec
-	transliterate, tolerant bool
+	c                 *command.Call
+	source            string
+	to                charset.Codec
+	transliterate     bool
+	tolerant          bool // -c
+	ignoring, dropped bool // //IGNORE drops characters too, but then fails
 }
 
 func runIconv(c *command.Call) error {
@@ -52,7 +54,7 @@ func runIconv(c *command.Call) error {
 	v.source, _, _ = strings.Cut(v.source, "//")
 	target, extras, _ := strings.Cut(strings.ToUpper(target), "//")
 	v.source, v.to = cmp.Or(v.source, "UTF-8"), charset.Lookup(cmp.Or(target, "UTF-8"))
-	v.transliterate, v.tolerant = strings.Contains(extras, "TRANSLIT"), v.tolerant || strings.Contains(extras, "IGNORE")
+	v.transliterate, v.ignoring = strings.Contains(extras, "TRANSLIT"), strings.Contains(extras, "IGNORE")
 	if charset.Lookup(v.source) == nil {
 		return command.Unsupported("conversion from `"+v.source+"'", "see iconv -l")
 	} else if v.to == nil {
@@ -90,7 +92,7 @@ func (v *iconvRun) convertFile(in *command.Input, out textWriter) error {
 		out.Write(converted)
 		held, position = copy(buf[:], buf[used:held+n]), position+used
 		switch {
-		case !valid:
+		case !valid || err != nil && v.dropped:
 			return fmt.Errorf("illegal input sequence at position %d", position)
 		case err != nil && held > 0:
 			return cmp.Or(textUnlessEOF(err), errors.New("incomplete character or shift sequence at end of buffer"))
@@ -117,7 +119,9 @@ func (v *iconvRun) convert(to, text []byte, from charset.Codec) (_ []byte, used 
 			}
 		}
 		if !ok && !v.tolerant {
-			return to, used, false
+			if v.dropped = true; !v.ignoring {
+				return to, used, false
+			}
 		}
 		used += size
 	}

@@ -49,6 +49,9 @@ func (j *patchJob) run() (err error) {
 			}
 		}
 	}
+	if j.file.CutShort {
+		j.say("patch unexpectedly ends in middle of line\n")
+	}
 	target := patch.NewTarget(string(j.original), j.loose)
 	for i := 0; i < len(j.file.Hunks) && j.c.Ctx.Err() == nil; i++ {
 		j.applyHunk(target, i)
@@ -90,12 +93,15 @@ func (j *patchJob) chooseFile() {
 }
 
 func (j *patchJob) candidates() (names []string) {
-	old, renewed := j.file.Sides[0].Name, j.file.Sides[1].Name
+	old, renewed, refused := j.file.Sides[0].Name, j.file.Sides[1].Name, ""
 	for _, name := range []string{cmp.Or(old, renewed, j.file.Index), renewed} {
 		switch name = j.stripped(name); {
-		case name == "" || slices.Contains(names, name):
+		case name == "" || slices.Contains(names, name) || name == refused:
 		case path.IsAbs(name) && j.folder != "/" || slices.Contains(strings.Split(name, "/"), ".."):
-			j.say("Ignoring potentially dangerous file name %s\n", textShellQuote(name))
+			refused = name
+			if _, err := j.c.FS.Lstat(j.locate(name)); err == nil {
+				j.say("Ignoring potentially dangerous file name %s\n", textShellQuote(name))
+			}
 		default:
 			names = append(names, name)
 		}

@@ -36,6 +36,9 @@ func (j *patchJob) save(result []byte) error {
 	if remove {
 		return j.remove(j.to)
 	}
+	if len(j.rejects) > 0 && j.info == nil {
+		return fmt.Errorf("Can't reopen file %s : No such file or directory", j.from)
+	}
 	if len(j.rejects) == len(j.file.Hunks) && j.from == j.to && after.Mode == 0 {
 		return nil
 	}

@@ -50,6 +50,7 @@ type File struct {
 	Line       int      // the number of the line after them
 	Indent     int
 	StrippedCR bool
+	CutShort   bool // its last line had no newline, so it may be incomplete and was not used
 }
 
 type parser struct {
@@ -66,7 +67,7 @@ func Parse(text string, keepCR bool) (files []*File) {
 	p := parser{lines: slices.Collect(strings.Lines(text)), keepCR: keepCR}
 	for p.header() {
 		files = append(files, p.file)
-		if p.hunks(); p.file.Err != nil {
+		if p.hunks(); p.file.Err != nil || p.file.CutShort {
 			break
 		}
 	}

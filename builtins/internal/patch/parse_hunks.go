@@ -18,6 +18,10 @@ func (p *parser) peek() string {
 	}
 	text, cut := p.lines[p.next], 0
 	if !strings.HasSuffix(text, "\n") {
+		if !strings.HasPrefix(text, `\`) {
+			p.file.CutShort = true
+			return ""
+		}
 		text += "\n"
 	}
 	for (text[cut] == ' ' || text[cut] == '\t') && indentWidth(text[:cut]) < p.file.Indent {
@@ -31,7 +35,9 @@ func (p *parser) peek() string {
 
 func (p *parser) take() string {
 	text := p.peek()
-	p.next = min(p.next+1, len(p.lines))
+	if text != "" {
+		p.next++
+	}
 	return text
 }
 
@@ -59,6 +65,8 @@ func (p *parser) hunks() {
 			h, f.Err = p.copiedHunk()
 		case f.Format == Normal && isCommand:
 			h, f.Err = p.normalHunk()
+		case f.CutShort && len(f.Hunks) == 0:
+			f.Err = errTruncated
 		default:
 			return
 		}
