@@ -112,6 +112,9 @@ func (p *patchRun) applyAll(text string, keepCR bool) error {
 	if len(files) == 0 && text != "" {
 		return errors.New("**** Only garbage was found in the patch input.")
 	}
+	if text == "" && p.target != "" && p.output != "" {
+		files = []*patch.File{{}} // an empty patch makes a copy
+	}
 	for _, file := range files {
 		job := patchJob{patchRun: p, file: file, reversed: p.reverse}
 		if err := cmp.Or(job.run(), p.c.Ctx.Err()); err != nil {
