@@ -3,7 +3,6 @@ package vfs
 import (
 	"io/fs"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/afero"
@@ -71,8 +70,10 @@ func (o *op) open(name string, flags openFlags, perm fs.FileMode) (afero.File, e
 func (o *op) findOpenable(name string, flags openFlags) (place, error) {
 	exclusive := flags.has(os.O_CREATE | os.O_EXCL)
 	last := followAlways
-	if exclusive || flags.has(os.O_CREATE) && strings.HasSuffix(name, "/") {
+	if exclusive {
 		last = followNever
+	} else if flags.has(os.O_CREATE) {
+		last = followBare
 	}
 	p, err := o.resolve(name, last)
 	switch {

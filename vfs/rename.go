@@ -71,12 +71,12 @@ func checkRenamePlaces(from, to place) error {
 		return syscall.EBUSY
 	case from.node == nil:
 		return syscall.ENOENT
-	case !from.node.isDir() && (from.slash || to.slash):
-		return syscall.ENOTDIR
 	case from.node.holds(to.dir):
 		return syscall.EINVAL
 	case to.node != nil && to.node.holds(from.dir):
 		return syscall.ENOTEMPTY
+	case !from.node.isDir() && (from.slash || to.slash):
+		return syscall.ENOTDIR
 	}
 	return nil
 }

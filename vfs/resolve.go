@@ -29,10 +29,15 @@ func (p place) isEntry() bool { return p.name != "." && p.name != ".." && p.name
 type follow int
 
 const (
-	followNever follow = iota
-	followAtSlash
-	followAlways
+	followNever   follow = 0
+	followAtSlash follow = 1 // if a slash comes after it
+	followBare    follow = 2 // if none does
+	followAlways         = followAtSlash | followBare
 )
+
+func (f follow) applies(slash bool) bool {
+	return slash && f&followAtSlash != 0 || !slash && f&followBare != 0
+}
 
 func checkPath(name string) error {
 	switch {
@@ -63,7 +68,7 @@ func (o *op) resolve(name string, last follow) (place, error) {
 		switch {
 		case err != nil:
 			return place{}, err
-		case n != nil && n.isSymlink() && (!final || last == followAlways || last == followAtSlash && rest != ""):
+		case n != nil && n.isSymlink() && (!final || last.applies(rest != "")):
 			if symlinks++; symlinks > maxSymlinks {
 				return place{}, syscall.ELOOP
 			}
