@@ -10,7 +10,6 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/order"
 	"github.com/toolpipe/toolpipe/builtins/internal/regex"
 )
 
