@@ -109,15 +109,15 @@ func (d *shufDeck) load(c *command.Call, operands []string, echo bool, delim byt
 	return nil
 }
 
-// draw deals by Fisher and Yates. It records only the swaps, so that a few numbers
-// can be drawn from a vast range.
+// draw deals by Fisher and Yates.
 func (d *shufDeck) draw(count uint64, repeat bool, pick func(uint64) (uint64, error), deal func(uint64) error) error {
-	swapped := map[uint64]uint64{}
+	// Each place holds its card's distance from it. Most of a vast range stays at 0.
+	near, far := make([]uint64, min(d.size, 1<<20, max(count, 64*count))), map[uint64]uint64{}
 	at := func(place uint64) uint64 {
-		if card, ok := swapped[place]; ok {
-			return card
+		if place < uint64(len(near)) {
+			return place + near[place]
 		}
-		return place
+		return place + far[place]
 	}
 	for top := uint64(0); count > 0 && top < d.size; count-- {
 		offset, err := pick(d.size - top)
@@ -127,11 +127,15 @@ func (d *shufDeck) draw(count uint64, repeat bool, pick func(uint64) (uint64, er
 		if err := deal(at(top + offset)); err != nil {
 			return err
 		}
-		if !repeat {
-			swapped[top+offset] = at(top)
-			delete(swapped, top)
-			top++
+		if repeat {
+			continue
 		}
+		if place := top + offset; place < uint64(len(near)) {
+			near[place] = at(top) - place
+		} else {
+			far[place] = at(top) - place
+		}
+		top++
 	}
 	return nil
 }

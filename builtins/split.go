@@ -20,7 +20,8 @@ var splitCommand = command.Command{
 	Summary: "Write a file in pieces of 1000 lines, named xaa, xab and so on.",
 	Help: `CHUNKS is N (equal sizes), l/N (without breaking lines) or r/N (lines dealt in turn).
 K/N, l/K/N and r/K/N print only piece K.`,
-	Run: runSplit,
+	Differences: []string{"-n and --filter hold their input in memory, so -n works on a pipe too."},
+	Run:         runSplit,
 }
 
 type splitRun struct {
@@ -60,7 +61,7 @@ func runSplit(c *command.Call) error {
 		s.delim = strings.Replace(text, `\0`, "\x00", 1)[0]
 		return nil
 	})
-	flags.Accept("-u, --unbuffered", "pieces are written once the input ends")
+	flags.Accept("-u, --unbuffered", "with -n, pieces are written once the input ends")
 	flags.Bool(&s.verbose, "--verbose", "name each file as it is made")
 	operands, err := textOperands(flags, 0, 2)
 	if err != nil {
@@ -149,7 +150,7 @@ func (s *splitRun) byFit(reader *lines.Reader) error {
 	for block, ok := reader.Block(); ok; block, ok = reader.Block() {
 		for len(block) > 0 {
 			length := int64(cmp.Or(bytes.IndexByte(block, s.delim)+1, len(block)))
-			if length > room {
+			if length > room || length == room && room < s.amount && block[length-1] != s.delim {
 				if err := s.next(); err != nil {
 					return err
 				}

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -139,14 +140,12 @@ func (t *tailRun) findLastLines(in *command.Input, first, size int64) (int64, er
 		if _, err := io.ReadFull(in, block); err != nil {
 			return 0, err
 		}
-		for i, b := range slices.Backward(block) {
-			if b == *t.delim {
-				if left--; left == 0 {
-					return start + int64(i) + 1, nil
-				}
-			}
+		found := int64(bytes.Count(block, []byte{*t.delim}))
+		if found >= left {
+			skip := found - left + 1
+			return start + int64(t.take(block, &skip)), nil
 		}
-		end = start
+		end, left = start, left-found
 	}
 	return first, nil
 }

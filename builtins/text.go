@@ -49,7 +49,12 @@ func textAppendAll(data []byte, in *command.Input) ([]byte, error) {
 	err := textEachChunk(in, func(chunk []byte) {
 		if len(chunk) > cap(data)-len(data) {
 			// append grows by a quarter, which would copy a large input many times.
-			data = append(make([]byte, 0, 2*len(data)+len(chunk)+1), data...)
+			room := len(data) + len(chunk)
+			if len(chunk) == textChunkSize {
+				_, size := in.Kind()
+				room = max(room, int(size))
+			}
+			data = append(make([]byte, 0, len(data)+room+1), data...)
 		}
 		data = append(data, chunk...)
 	})
