@@ -180,7 +180,7 @@ func (g *gzipJob) file(name string, info fs.FileInfo) {
 	case g.expand:
 		modified := info.ModTime()
 		if header, err := gzipPeek(in, g.useName); err == nil && header.Name != "" {
-			plain, modified = files.Join(files.Dir(name), files.Base(header.Name)), header.ModTime
+			plain, modified = files.Join(files.Dir(name), files.Base(archive.FromLatin1(header.Name))), header.ModTime
 		}
 		g.replace(files.Pair{From: name, To: plain}, in, info, modified)
 	case suffixed && !g.force:

@@ -23,7 +23,7 @@ var lsCommand = command.Command{
 	Differences: []string{
 		"Every file belongs to agent, and takes its size rounded up to 4 KB.",
 		"-U and -f list in the order of names.",
-		"--color=always uses the built-in colours, whatever LS_COLORS says.",
+		"Names are never coloured, whatever TERM and LS_COLORS say.",
 	},
 	FailStatus: 2,
 	Run:        runLs,
@@ -32,10 +32,9 @@ var lsCommand = command.Command{
 type lsLister struct {
 	c *command.Call
 	lsOptions
-	now        time.Time
-	headed     bool // a heading has been printed, or files before it
-	colourUsed bool
-	minor      bool // something failed that was not an operand
+	now    time.Time
+	headed bool // a heading has been printed, or files before it
+	minor  bool // something failed that was not an operand
 }
 
 type lsEntry struct {

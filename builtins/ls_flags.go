@@ -35,7 +35,7 @@ type lsOptions struct {
 	unit                      files.Unit
 	timeStyle                 files.TimeStyle
 	marks, quoting            string
-	hideControls, colour      bool
+	hideControls              bool
 	width, tab                int
 	end                       byte
 }
@@ -132,11 +132,13 @@ func (o *lsOptions) declareLayout(f *command.Flags) {
 
 func (o *lsOptions) declareNames(f *command.Flags) {
 	f.On("-F", "mark folders with /, programs with *, links with @ and pipes with |", func() { o.marks = lsAllMarks })
-	f.Func("--classify[=WHEN]", "as -F", files.When("--classify", func(on bool) {
-		if on {
+	f.Func("--classify[=WHEN]", "as -F, unless WHEN is auto or never", func(when string) error {
+		if when == "" || when == "always" {
 			o.marks = lsAllMarks
+			return nil
 		}
-	}))
+		return files.OneOf(&when, "--classify", "auto", "never")(when)
+	})
 	f.On("--file-type", "as -F, without *", func() { o.marks = "/@|=" })
 	f.On("-p", "mark folders with /", func() { o.marks = "/" })
 	f.Func("--indicator-style=WORD", "none, slash, file-type or classify", func(word string) error {
@@ -146,7 +148,7 @@ func (o *lsOptions) declareNames(f *command.Flags) {
 		}
 		return nil
 	})
-	f.Func("--color[=WHEN]", "colour names: always, auto or never", files.When("--color", func(on bool) { o.colour = on }))
+	f.Accept("--color[=WHEN]", "there is no terminal to colour")
 	f.On("-Q, --quote-name", "put names in double quotes", func() { o.quoting = "c" })
 	f.On("-b, --escape", "write odd characters as C escapes", func() { o.quoting = "escape" })
 	f.On("-N, --literal", "write names as they are (the default)", func() { o.quoting = "literal" })

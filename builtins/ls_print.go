@@ -49,14 +49,15 @@ func (ls *lsLister) print(entries, peers []lsEntry) {
 	if ls.format == lsLines || ls.format == lsLong {
 		var line []byte
 		for _, e := range entries {
-			line = ls.appendEntry(line[:0], e, widths, ls.colour)
+			line = ls.appendEntry(line[:0], e, widths)
 			out.Write(append(line, ls.end))
 		}
 		return
 	}
 	items := make([]lsItem, len(entries))
 	for i, e := range entries {
-		items[i] = lsItem{string(ls.appendEntry(nil, e, widths, ls.colour)), cells.String(string(ls.appendEntry(nil, e, widths, false)))}
+		text := string(ls.appendEntry(nil, e, widths))
+		items[i] = lsItem{text, cells.String(text)}
 	}
 	switch {
 	case len(items) == 0:
@@ -69,7 +70,7 @@ func (ls *lsLister) print(entries, peers []lsEntry) {
 	}
 }
 
-func (ls *lsLister) appendEntry(line []byte, e lsEntry, widths lsWidths, colour bool) []byte {
+func (ls *lsLister) appendEntry(line []byte, e lsEntry, widths lsWidths) []byte {
 	add := func(column int) {
 		if text := ls.column(e, column); text != "" {
 			line = append(append(append(line, strings.Repeat(" ", max(widths[column]-len(text), 0))...), text...), ' ')
@@ -84,14 +85,7 @@ func (ls *lsLister) appendEntry(line []byte, e lsEntry, widths lsWidths, colour 
 		add(lsSizeColumn)
 		line = append(append(line, ls.timeStyle.Format(ls.clock.Of(e.Info), ls.now)...), ' ')
 	}
-	if code := lsColour(e.Info.Mode()); colour && code != "" {
-		if !ls.colourUsed {
-			line, ls.colourUsed = append(line, "\x1b[0m"...), true
-		}
-		line = append(line, "\x1b["+code+"m"+ls.quote(e.name)+"\x1b[0m"...)
-	} else {
-		line = append(line, ls.quote(e.name)...)
-	}
+	line = append(line, ls.quote(e.name)...)
 	if ls.format == lsLong && files.IsLink(e.Info) {
 		return ls.appendTarget(line, e)
 	}
@@ -131,22 +125,6 @@ func (ls *lsLister) appendMark(line []byte, info fs.FileInfo) []byte {
 		return append(line, mark...)
 	}
 	return line
-}
-
-func lsColour(mode fs.FileMode) string {
-	switch files.Indicator(mode) {
-	case "/":
-		return "01;34"
-	case "@":
-		return "01;36"
-	case "|":
-		return "33"
-	case "=":
-		return "01;35"
-	case "*":
-		return "01;32"
-	}
-	return ""
 }
 
 type lsItem struct {
@@ -220,7 +198,7 @@ func (ls *lsLister) fitColumns(items []lsItem) []int {
 
 func (ls *lsLister) pad(from, to int) {
 	for from < to {
-		if ls.tab > 0 && !ls.colour && to/ls.tab > (from+1)/ls.tab {
+		if ls.tab > 0 && to/ls.tab > (from+1)/ls.tab {
 			ls.c.Stdout.WriteByte('\t')
 			from += ls.tab - from%ls.tab
 		} else {

@@ -20,7 +20,7 @@ var treeCommand = command.Command{
 	Name:        "tree",
 	Usage:       "[OPTION]... [DIRECTORY]...",
 	Summary:     "Draw folders and what they hold as a tree.",
-	Differences: []string{"--gitignore, --info, XML and HTML are refused."},
+	Differences: []string{"--gitignore, --info, XML and HTML are refused.", "Globs match names, not paths.", "The total of --du counts each file once."},
 	Run:         runTree,
 }
 
@@ -140,7 +140,7 @@ func (t *treeDrawer) readRoot(name string) *treeNode {
 	}
 	root.size = info.Size()
 	t.read(root, false)
-	if !info.IsDir() || len(root.children) > 0 {
+	if root.note != "" || len(root.children) > 0 {
 		t.count(root)
 	}
 	return root

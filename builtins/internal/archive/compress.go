@@ -44,6 +44,15 @@ func Latin1(name string) string {
 	return string(chars)
 }
 
+// FromLatin1 undoes Latin1.
+func FromLatin1(text string) string {
+	var name []byte
+	for _, char := range text {
+		name = append(name, byte(char))
+	}
+	return string(name)
+}
+
 // GzipReason words an error from reading compressed data.
 func GzipReason(err error) string {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)

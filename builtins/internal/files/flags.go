@@ -43,17 +43,6 @@ func OneOf(value *string, flag string, words ...string) func(string) error {
 	}
 }
 
-// When returns a flag's setter for always, auto or never. There is no terminal, so auto is never.
-func When(flag string, set func(on bool)) func(string) error {
-	return func(word string) error {
-		on := slices.Contains([]string{"", "always", "yes", "force"}, word)
-		if set(on); !on && !slices.Contains([]string{"never", "no", "none", "auto", "tty", "if-tty"}, word) {
-			return InvalidArgument(word, flag)
-		}
-		return nil
-	}
-}
-
 // LineEnd adds a flag that ends lines with NUL, and returns where the choice will be.
 func LineEnd(f *command.Flags, spec string) *string {
 	end := "\n"

@@ -84,7 +84,9 @@ func identifyText(data []byte, e encoding) Type {
 	}
 	l := identifyLanguage(e.text)
 	description := e.name + " text" + l.after + remarks(e.text)
-	if l.name != "" {
+	if l == perl {
+		description = "Perl script text executable"
+	} else if l.name != "" {
 		description = l.name + ", " + description
 	}
 	return Type{description, l.mime, e.charset}
@@ -162,7 +164,10 @@ type language struct{ name, after, mime string }
 
 const executable = " executable"
 
-var python = language{"Python script", executable, "text/x-script.python"}
+var (
+	python = language{"Python script", executable, "text/x-script.python"}
+	perl   = language{"Perl script", executable, "text/x-perl"}
+)
 
 // signs are patterns that give a language away, in the order in which they are tried.
 var signs = []struct {
@@ -174,7 +179,7 @@ var signs = []struct {
 	{`\A#!.*\bzsh\b`, language{"Paul Falstad's zsh script", executable, "text/x-shellscript"}},
 	{`\A#!.*\bpython`, python},
 	{`\A#!.*\bnode\b`, language{"Node.js script executable", "", "application/javascript"}},
-	{`\A#!.*\bperl\b`, language{"Perl script", executable, "text/x-perl"}},
+	{`\A#!.*\bperl\b`, perl},
 	{`\A#!.*\bruby\b`, language{"Ruby script", executable, "text/x-ruby"}},
 	{`\A#!.*/awk\b`, language{"awk script", executable, "text/x-awk"}},
 	{`\A#! ?/`, language{"", executable, "text/plain"}},
