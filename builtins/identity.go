@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 // The commands here describe the virtual machine, which is the same on every host.
 const (
-	identityUser    = "agent"
-	identityID      = "1000"
+	identityUser    = files.Owner
 	identityHost    = "toolpipe"
 	identityMachine = "x86_64"
 )
@@ -68,7 +68,7 @@ func runID(c *command.Call) error {
 		users = []string{identityUser}
 	}
 	for _, user := range users {
-		name, id := identityUser, identityID
+		name, id := identityUser, strconv.Itoa(files.OwnerID)
 		if user == "root" || user == "0" {
 			name, id = "root", "0"
 		}

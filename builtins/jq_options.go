@@ -34,6 +34,7 @@ type jqOptions struct {
 
 	// readPositional is set once --args or --jsonargs has been seen.
 	readPositional func(string) (jsonval.Value, error)
+	dashesAsValue  bool // the last variable's value was "--", which ends no flags
 	version, help  bool
 }
 
@@ -64,12 +65,13 @@ func (o *jqOptions) parse(f *command.Flags) error {
 	f.InOrder = true
 	f.IsOperand = func(arg string) bool { return arg[1] != '-' && !unicode.IsLetter(rune(arg[1])) }
 	for c := o.call; len(c.Args) > 0; {
+		o.dashesAsValue = false
 		rest, err := f.Parse()
 		if err != nil || len(rest) == 0 {
 			return err
 		}
 		n := 1
-		if passed := len(c.Args) - len(rest); passed > 0 && c.Args[passed-1] == "--" {
+		if passed := len(c.Args) - len(rest); passed > 0 && c.Args[passed-1] == "--" && !o.dashesAsValue {
 			n = len(rest)
 		}
 		for _, arg := range rest[:n] {
@@ -100,7 +102,9 @@ func (o *jqOptions) finish() (err error) {
 	}
 	o.names = append(o.names, "ARGS")
 	o.values = append(o.values, jqArgsShape.Object(jsonval.NewArray(o.positional...), named))
-	if len(o.operands) == 0 {
+	if len(o.operands) == 0 && o.fromFile {
+		return errors.New("-f needs the name of a file")
+	} else if len(o.operands) == 0 {
 		o.filter = "."
 		return nil
 	}
@@ -169,6 +173,7 @@ func (o *jqOptions) declareVariables(f *command.Flags) {
 // variable keeps the first value that a name is given.
 func (o *jqOptions) variable(read func(string) (jsonval.Value, error)) func(name, arg string) error {
 	return func(name, arg string) error {
+		o.dashesAsValue = arg == "--"
 		if name = jsonval.ValidText(name); slices.Contains(o.names, name) {
 			return nil
 		}

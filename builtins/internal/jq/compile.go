@@ -225,17 +225,27 @@ func (c *compiler) object(o *gojq.Object, s *scope) *node {
 	if len(fixed) == len(values) {
 		return buildShape(jsonval.NewShape(fixed...), values)
 	}
-	return apply(pairs, func(_ *env, _ value, pairs []value) (value, error) {
-		out := jsonval.NewObject(len(pairs) / 2)
-		for pair := range slices.Chunk(pairs, 2) {
-			key, ok := pair[0].(string)
-			if !ok {
-				return nil, keyError(pair[0])
-			}
-			out.Set(key, pair[1])
+	return apply(pairs, buildPairs)
+}
+
+// sameKey stands for the input's own value in {"\(key)"}, whose key is computed once.
+type sameKey struct{}
+
+func buildPairs(_ *env, v value, pairs []value) (_ value, err error) {
+	out := jsonval.NewObject(len(pairs) / 2)
+	for pair := range slices.Chunk(pairs, 2) {
+		key, ok := pair[0].(string)
+		if !ok {
+			return nil, keyError(pair[0])
 		}
-		return out, nil
-	})
+		if _, ok := pair[1].(sameKey); ok {
+			if pair[1], err = index(v, key); err != nil {
+				return nil, err
+			}
+		}
+		out.Set(key, pair[1])
+	}
+	return out, nil
 }
 
 func keyError(key value) error { return errorf("Cannot use %s as object key", describe(key)) }
@@ -253,10 +263,10 @@ func (c *compiler) entry(entry *gojq.ObjectKeyVal, s *scope) (key, val *node) {
 	default:
 		key = c.call(entry.Key, nil, s)
 	}
-	if entry.Val == nil {
+	if entry.Val == nil && key.isConstant {
 		return key, indexBy(identity, key, false)
 	}
-	return key, c.query(entry.Val, s)
+	return key, c.queryOr(entry.Val, s, constant(sameKey{}))
 }
 
 func buildShape(shape *jsonval.Shape, values []*node) *node {

@@ -1,7 +1,6 @@
 package jq
 
 import (
-	"encoding/base32"
 	"encoding/base64"
 	"math"
 	"net/url"
@@ -49,13 +48,6 @@ func format(v, name value) (value, error) {
 		return base64.StdEncoding.EncodeToString([]byte(toText(v))), nil
 	case "base64d":
 		return decodeBase64(toText(v))
-	case "base32":
-		return base32.StdEncoding.EncodeToString([]byte(toText(v))), nil
-	case "base32d":
-		if data, err := base32.StdEncoding.DecodeString(toText(v)); err == nil {
-			return jsonval.ValidText(string(data)), nil
-		}
-		return nil, typeError(toText(v), "is not valid base32 data")
 	}
 	if text, ok := name.(string); ok {
 		return nil, errorf("%s is not a valid format", text)

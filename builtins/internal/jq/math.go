@@ -25,8 +25,7 @@ var binaryMath = map[string]func(x, y float64) float64{
 	"nextafter": math.Nextafter, "nexttoward": math.Nextafter,
 	"ldexp": scale, "scalb": scale, "scalbln": scale,
 	"fmin": ignoringNaN(math.Min), "fmax": ignoringNaN(math.Max),
-	"jn": func(n, x float64) float64 { return math.Jn(int(int16(n)), x) },
-	"yn": func(n, x float64) float64 { return math.Yn(int(int16(n)), x) },
+	"jn": bessel(math.Jn), "yn": bessel(math.Yn),
 }
 
 var numberTests = map[string]func(float64) bool{
@@ -43,7 +42,7 @@ func mathNatives() map[string]native {
 		"abs/0":      plain(abs),
 		"fma/3":      onNumbers(func(x []float64) float64 { return math.FMA(x[0], x[1], x[2]) }),
 		"frexp/0":    onNumber(func(x float64) value { f, e := math.Frexp(x); return jsonval.NewArray(f, float64(e)) }),
-		"modf/0":     onNumber(func(x float64) value { whole, f := math.Modf(x); return jsonval.NewArray(f, whole) }),
+		"modf/0":     onNumber(modf),
 		"lgamma_r/0": onNumber(func(x float64) value { g, sign := math.Lgamma(x); return jsonval.NewArray(g, float64(sign)) }),
 	}
 	for name, f := range unaryMath {
@@ -97,6 +96,24 @@ func abs(v value) (value, error) {
 		return negate(v)
 	}
 	return v, nil
+}
+
+func modf(x float64) value {
+	whole, fraction := math.Modf(x)
+	if math.IsInf(x, 0) {
+		fraction = math.Copysign(0, x)
+	}
+	return jsonval.NewArray(fraction, whole)
+}
+
+// bessel gives NaN for an order so high that the loop could not be cancelled in time.
+func bessel(f func(int, float64) float64) func(n, x float64) float64 {
+	return func(n, x float64) float64 {
+		if math.Abs(n) < 1e7 {
+			return f(int(n), x)
+		}
+		return math.NaN()
+	}
 }
 
 func logGamma(x float64) float64 {

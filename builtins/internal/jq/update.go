@@ -141,6 +141,12 @@ func splice(list *array, bounds *object, part value) (value, error) {
 	if !ok {
 		return nil, errorf("A slice of an array can only be assigned another array")
 	}
+	if middle.Len() == end-start {
+		for i, item := range middle.Items() {
+			list = list.With(start+i, item)
+		}
+		return list, nil
+	}
 	items := list.Items()
 	return jsonval.NewArray(slices.Concat(items[:start], middle.Items(), items[end:])...), nil
 }
