@@ -67,10 +67,8 @@ func runGrep(c *command.Call, o *grepOptions) error {
 	if err != nil {
 		return err
 	}
-	if o.max == 0 || len(o.patterns) == 0 && !o.invert {
-		if o.list != grepListOthers {
-			return command.Exit(1)
-		}
+	if o.selectsNothing() && o.list != grepListOthers {
+		return command.Exit(1)
 	}
 	re, err := regex.CompileAny(o.patterns, o.match)
 	if err != nil {

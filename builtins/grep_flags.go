@@ -73,7 +73,7 @@ func (o *grepOptions) parse(c *command.Call) (operands []string, err error) {
 	case o.match.Syntax == regex.Perl && len(slices.Compact(slices.Clone(o.patterns))) > 1:
 		return nil, errors.New("the -P option only supports a single pattern")
 	}
-	o.match.Bytes, o.match.ASCII = search.InCLocale(c), o.match.Syntax == regex.Perl
+	o.match.Bytes, o.match.ASCII, o.match.EndOnly = search.InCLocale(c), o.match.Syntax == regex.Perl, true
 	if o.before < 0 {
 		o.before = o.context
 	}
@@ -84,6 +84,14 @@ func (o *grepOptions) parse(c *command.Call) (operands []string, err error) {
 		o.colors = grepColorsFrom(c)
 	}
 	return operands, nil
+}
+
+// selectsNothing reports whether the inputs need not be read, even for a count.
+func (o *grepOptions) selectsNothing() bool {
+	if o.invert {
+		return o.max == 0 || slices.Equal(o.patterns, []string{""}) && !o.match.WholeLine && !o.match.WholeWord
+	}
+	return o.max == 0 || len(o.patterns) == 0
 }
 
 func (o *grepOptions) declareMatching(c *command.Call, f *command.Flags, conflict *bool) {

@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -25,6 +26,7 @@ var rgCommand = command.Command{
 		"Patterns have no nested classes or set operations. They may hold \\/, \\< and \\>, as in later versions.",
 		"Errors are one line each, and start with \"rg: \".",
 		"There are about 80 file types, some with the globs of later versions; --type-list shows them.",
+		"A rule with a slash in an ignore file above a PATH applies as it does in git.",
 		"-z unpacks only gzip.",
 		"No configuration file and no global git ignore file is read.",
 	},
@@ -40,6 +42,7 @@ type rgRun struct {
 	overrides, typeRules search.Rules
 	output               fs.FileInfo // the file that stdout goes to
 	operands             []string
+	named                map[string]bool // the operands that are not folders
 	withName             bool
 
 	name        string // of the input, as shown
@@ -62,7 +65,7 @@ func runRg(c *command.Call) error {
 		o.types.print(c.Stdout)
 		return nil
 	}
-	r := &rgRun{rgOptions: o, c: c}
+	r := &rgRun{rgOptions: o, c: c, named: map[string]bool{}}
 	if err := r.chooseInputs(operands); err != nil {
 		return err
 	}
@@ -107,19 +110,19 @@ func (r *rgRun) listFile(name string) bool {
 
 // find yields the names of the inputs.
 func (r *rgRun) find(yield func(string) bool) {
-	for _, name := range r.operands {
-		if name == "-" {
-			if !yield(name) {
-				return
+	for i, more := 0, true; i < len(r.operands) && more; i++ {
+		name := r.operands[i]
+		if name != "-" {
+			if info, err := r.c.FS.Stat(cmp.Or(name, ".")); err != nil {
+				r.openFailed(name, err)
+				continue
+			} else if info.IsDir() {
+				more = r.walk(&files.Entry{Path: name, Info: info}, yield)
+				continue
 			}
-			continue
 		}
-		switch info, err := r.c.FS.Stat(path.Clean(name)); {
-		case err != nil:
-			r.openFailed(name, err)
-		case info.IsDir() && !r.walk(&files.Entry{Path: name, Info: info}, yield), !info.IsDir() && !yield(name):
-			return
-		}
+		r.named[name] = true
+		more = yield(name)
 	}
 }
 
@@ -225,7 +228,7 @@ func (r *rgRun) searchInput(name string, in *command.Input) error {
 	switch {
 	case r.text:
 		s.Binary = search.AsText
-	case r.binary || slices.Contains(r.operands, name):
+	case r.binary || r.named[name]:
 		s.Binary = search.SplitAtNUL
 	default:
 		s.Binary = search.StopAtNUL

@@ -16,6 +16,7 @@ var sedCommand = command.Command{
 	Differences: []string{
 		"--posix changes only what n and N print at the end of the input; the GNU extensions stay on.",
 		"-i holds each file's new content in memory until the script has finished with that file.",
+		"After an empty match, s///g moves on by a character and not by a byte.",
 		"With -z, the M flag still anchors ^ and $ at newlines.",
 	},
 	Run: runSed,

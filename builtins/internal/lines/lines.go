@@ -76,6 +76,9 @@ func (r *Reader) Terminated() bool { return r.terminated }
 // Buffered returns how many bytes have been read from the stream and not returned.
 func (r *Reader) Buffered() int { return r.end - r.start }
 
+// Pending returns the bytes that Buffered counts.
+func (r *Reader) Pending() []byte { return r.buf[r.start:r.end] }
+
 // Err returns the error that cut the stream short, if one did.
 func (r *Reader) Err() error {
 	if errors.Is(r.err, io.EOF) {

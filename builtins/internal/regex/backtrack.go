@@ -9,7 +9,7 @@ const (
 	anywhere = -1
 
 	// A search may take about a second, and longer in proportion to its text.
-	baseSteps    = 100_000_000
+	baseSteps    = 50_000_000
 	stepsPerByte = 256
 
 	maxVisitBits = 1 << 30

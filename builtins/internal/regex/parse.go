@@ -154,7 +154,7 @@ func (p *parser) dollar() *node {
 	switch {
 	case p.Multiline:
 		return asserting(atLineEnd)
-	case p.Syntax == Perl:
+	case p.Syntax == Perl && !p.EndOnly:
 		return asserting(atLastLineEnd)
 	}
 	return asserting(atTextEnd)

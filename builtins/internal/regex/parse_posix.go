@@ -74,6 +74,8 @@ func (p *parser) posixRepeat() (least, most int, found bool) {
 	case found && most != unbounded && most < least:
 		p.fail(badInterval)
 	case found:
+	case p.Syntax == Extended && isMalformedInterval(p.rest):
+		p.fail(badInterval)
 	case p.Syntax != Basic && !p.Strict:
 		p.rest = start
 	case strings.Contains(p.rest, closing):
@@ -82,6 +84,12 @@ func (p *parser) posixRepeat() (least, most int, found bool) {
 		p.fail(`Unmatched \{`)
 	}
 	return least, most, found
+}
+
+// isMalformedInterval reports whether what follows a brace is too near an interval to be taken as text.
+func isMalformedInterval(text string) bool {
+	numbers := text[:len(text)-len(strings.TrimLeft(text, "0123456789,"))]
+	return strings.HasPrefix(text, "}") || strings.Count(numbers, ",") > 1
 }
 
 func (p *parser) posixAtom(first bool) *node {

@@ -38,6 +38,7 @@ type Options struct {
 	FreeSpacing bool // Perl: blanks and # comments are skipped, as under (?x)
 	Longest     bool // Perl: prefer the longest match to the first alternative
 	ASCII       bool // Perl: \w, \d, \s, \b and [:classes:] know only ASCII
+	EndOnly     bool // Perl: $ does not match before a newline that ends the text
 	Rust        bool // Perl: as ripgrep reads it, without lookaround, back-references or a stray {
 	OneLine     bool // a newline in the pattern is an error
 

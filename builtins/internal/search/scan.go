@@ -135,15 +135,23 @@ func (s *Scanner) nextBlock() (ok bool) {
 	if s.Binary == AsText || s.Delim == 0 {
 		return ok
 	}
-	for at := bytes.IndexByte(s.block, 0); 0 <= at && at < len(s.block); at++ {
-		if s.NUL < 0 {
-			s.NUL = s.base + int64(at)
+	if at := bytes.IndexByte(s.block, 0); at >= 0 {
+		s.noteNUL(s.base + int64(at))
+		for i, b := range s.block {
+			if b == 0 {
+				s.block[i] = s.Delim
+			}
 		}
-		if s.block[at] == 0 {
-			s.block[at] = s.Delim
-		}
+	} else if at := bytes.IndexByte(s.reader.Pending(), 0); at >= 0 {
+		s.noteNUL(s.Read + int64(at))
 	}
 	return ok && (s.NUL < 0 || s.Binary != StopAtNUL)
+}
+
+func (s *Scanner) noteNUL(offset int64) {
+	if s.NUL < 0 {
+		s.NUL = offset
+	}
 }
 
 func (s *Scanner) full() bool { return s.Count == s.Max }

@@ -22,7 +22,7 @@ func (m *machine) selects(s *step) bool {
 		case atDistance:
 			s.endLine = line + last.step
 		case atMultiple:
-			s.endLine = line + (last.step-line%max(last.step, 1))%max(last.step, 1)
+			s.endLine = line + last.step - line%max(last.step, 1)
 		}
 	}
 	var ends bool

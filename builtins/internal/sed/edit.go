@@ -48,7 +48,7 @@ func (m *machine) expand(out []byte, s *substitution, groups []int) []byte {
 		case part.letterCase == 'u' || part.letterCase == 'l':
 			once = part.letterCase
 		case part.letterCase != 0:
-			lasting = part.letterCase
+			lasting, once = part.letterCase, 0
 		case part.group < 0:
 			out = append(out, part.text...)
 		case 2*part.group < len(groups) && groups[2*part.group] >= 0:

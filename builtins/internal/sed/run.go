@@ -20,7 +20,9 @@ type space struct {
 
 func (s *space) set(from space) { s.text, s.unended = append(s.text[:0], from.text...), from.unended }
 
-func (s *space) add(delim byte, text []byte) { s.text = append(append(s.text, delim), text...) }
+func (s *space) add(delim byte, more space) {
+	s.text, s.unended = append(append(s.text, delim), more.text...), more.unended
+}
 
 // An ending is how a pass through the script ended.
 type ending int
@@ -200,8 +202,7 @@ func (m *machine) advance(joining bool) ending {
 	}
 	line, _ := m.read()
 	if joining {
-		m.pattern.add(m.opts.Delim, line.text)
-		m.pattern.unended = line.unended
+		m.pattern.add(m.opts.Delim, line)
 	} else {
 		m.pattern.set(line)
 	}
@@ -213,11 +214,11 @@ func (m *machine) rearrange(s *step) {
 	case 'g':
 		m.pattern.set(m.hold)
 	case 'G':
-		m.pattern.add(m.opts.Delim, m.hold.text)
+		m.pattern.add(m.opts.Delim, m.hold)
 	case 'h':
 		m.hold.set(m.pattern)
 	case 'H':
-		m.hold.add(m.opts.Delim, m.pattern.text)
+		m.hold.add(m.opts.Delim, m.pattern)
 	case 'x':
 		m.pattern, m.hold = m.hold, m.pattern
 	case 'y':
