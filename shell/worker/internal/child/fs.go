@@ -1,0 +1,179 @@
+package child
+
+import (
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
+)
+
+// remoteFS is the parent's command.FS.
+type remoteFS struct {
+	link *link
+
+	// A loop of `echo >> log` would wait for an open on every pass. So the handle of
+	// the last append stays open, and serves again while no name can have changed.
+	mu      sync.Mutex
+	changes int // how often this worker has changed a name or a mode
+	parked  *remoteFile
+}
+
+// Another run may move a file too, so a handle stands for its path only this long.
+const parkedFor = 5 * time.Millisecond
+
+func (r *remoteFS) ask(op wire.Op, verb, name string, more wire.Fields) (*wire.Reader, error) {
+	in, err := wire.NewReader(nil), error(syscall.ENAMETOOLONG)
+	if len(name) <= wire.MaxPath && len(more) <= wire.MaxPath {
+		in, err = r.link.ask(op, append(wire.Fields{}.Text(name), more...))
+	}
+	if err != nil {
+		return in, &fs.PathError{Op: verb, Path: name, Err: err}
+	}
+	return in, nil
+}
+
+func (r *remoteFS) change(op wire.Op, verb, name string, more wire.Fields) error {
+	_, err := r.ask(op, verb, name, more)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.changes++
+	return err
+}
+
+func (r *remoteFS) Name() string { return "workspace" }
+
+func (r *remoteFS) Open(name string) (afero.File, error) { return r.OpenFile(name, os.O_RDONLY, 0) }
+
+func (r *remoteFS) Create(name string) (afero.File, error) {
+	return r.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+func (r *remoteFS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
+	r.mu.Lock()
+	parked, changes := r.parked, r.changes
+	r.parked = nil
+	r.mu.Unlock()
+	if parked != nil {
+		if parked.name == name && parked.flag == flag && parked.changes == changes && time.Since(parked.opened) < parkedFor {
+			return &remoteFile{openFile: parked.openFile}, nil
+		}
+		parked.release()
+	}
+	opened := time.Now()
+	in, err := r.ask(wire.Open, "open", name, wire.Fields{}.Int(int64(flag)).Int(int64(perm)))
+	if err != nil {
+		return nil, err
+	}
+	return &remoteFile{openFile: openFile{fs: r, handle: wire.Fields{}.Int(in.Int()), name: name, flag: flag, changes: changes, opened: opened}}, nil
+}
+
+// park keeps a closed file's handle for the next append, or lets it go.
+func (r *remoteFS) park(file *remoteFile) {
+	if file.flag == os.O_WRONLY|os.O_CREATE|os.O_APPEND {
+		r.mu.Lock()
+		file, r.parked = r.parked, file
+		r.mu.Unlock()
+	}
+	if file != nil {
+		file.release()
+	}
+}
+
+func (r *remoteFS) Stat(name string) (fs.FileInfo, error) {
+	return info(r.ask(wire.Stat, "stat", name, nil))
+}
+
+func (r *remoteFS) Lstat(name string) (fs.FileInfo, error) {
+	return info(r.ask(wire.Lstat, "lstat", name, nil))
+}
+
+func info(in *wire.Reader, err error) (fs.FileInfo, error) {
+	if err != nil {
+		return nil, err
+	}
+	return in.Info(), nil
+}
+
+func (r *remoteFS) ReadDir(name string) ([]fs.FileInfo, error) {
+	in, err := r.ask(wire.ReadDir, "open", name, nil)
+	return in.Infos(), err
+}
+
+func (r *remoteFS) Readlink(name string) (string, error) {
+	in, err := r.ask(wire.Readlink, "readlink", name, nil)
+	return in.Text(), err
+}
+
+func (r *remoteFS) EvalSymlinks(name string) (string, error) {
+	in, err := r.ask(wire.EvalSymlinks, "lstat", name, nil)
+	return in.Text(), err
+}
+
+func (r *remoteFS) ReadSmall(names []string) [][]byte {
+	names = names[:min(len(names), wire.MaxBatch)]
+	if long := slices.IndexFunc(names, func(name string) bool { return len(name) > wire.MaxPath }); long >= 0 {
+		names = names[:long]
+	}
+	if len(names) == 0 {
+		return [][]byte{nil}
+	}
+	in, err := r.link.ask(wire.ReadSmall, wire.Fields{}.Texts(names))
+	if err != nil {
+		return [][]byte{nil}
+	}
+	contents := make([][]byte, in.Count(len(names)))
+	for i := range contents {
+		if found, content := in.Bool(), in.Bytes(); found {
+			contents[i] = content
+		}
+	}
+	return contents
+}
+
+func modeField(mode fs.FileMode) wire.Fields { return wire.Fields{}.Int(int64(mode)) }
+
+func (r *remoteFS) Mkdir(name string, perm fs.FileMode) error {
+	return r.change(wire.Mkdir, "mkdir", name, modeField(perm))
+}
+
+func (r *remoteFS) MkdirAll(name string, perm fs.FileMode) error {
+	return r.change(wire.MkdirAll, "mkdir", name, modeField(perm))
+}
+
+func (r *remoteFS) Mkfifo(name string, perm fs.FileMode) error {
+	return r.change(wire.Mkfifo, "mkfifo", name, modeField(perm))
+}
+
+func (r *remoteFS) Chmod(name string, mode fs.FileMode) error {
+	return r.change(wire.Chmod, "chmod", name, modeField(mode))
+}
+
+func (r *remoteFS) Chown(name string, uid, gid int) error {
+	return r.change(wire.Chown, "chown", name, wire.Fields{}.Int(int64(uid)).Int(int64(gid)))
+}
+
+func (r *remoteFS) Chtimes(name string, accessed, modified time.Time) error {
+	return r.change(wire.Chtimes, "chtimes", name, wire.Fields{}.Time(accessed).Time(modified))
+}
+
+func (r *remoteFS) Remove(name string) error { return r.change(wire.Remove, "remove", name, nil) }
+
+func (r *remoteFS) RemoveAll(name string) error { return r.change(wire.RemoveAll, "remove", name, nil) }
+
+func (r *remoteFS) Rename(oldname, newname string) error {
+	return r.change(wire.Rename, "rename", oldname, wire.Fields{}.Text(newname))
+}
+
+func (r *remoteFS) Link(oldname, newname string) error {
+	return r.change(wire.Link, "link", oldname, wire.Fields{}.Text(newname))
+}
+
+func (r *remoteFS) Symlink(target, name string) error {
+	return r.change(wire.Symlink, "symlink", target, wire.Fields{}.Text(name))
+}

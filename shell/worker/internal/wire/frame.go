@@ -1,0 +1,141 @@
+// Package wire is the messages between a worker and its parent.
+//
+// A frame is a 4-byte length, a 1-byte Op, a 4-byte id and that many bytes of
+// fields. A request with id 0 gets no reply.
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"io"
+	"sync"
+)
+
+// An Op says what a frame is.
+type Op byte
+
+// Sent by the parent.
+const (
+	Run         Op = iota + 1 // start a script
+	Interrupt                 // stop an interactive script
+	Reply                     // the answer to the request with the same id
+	Data                      // a Reply that is only bytes that were read
+	ToolReads                 // the tool call with this id wants a file's contents
+	ToolWrites                // the tool call with this id writes a file
+	firstWorker               // the first Op of the other kind
+)
+
+// Sent by the worker.
+const (
+	Hello Op = iota + firstWorker // the protections in force
+	Done                          // the script has ended
+	Stdin
+	Stdout
+	Stderr
+	Note
+
+	HasTool
+	RunTool
+	CancelTool
+	ToolFile // the answer to ToolReads or ToolWrites
+
+	Open
+	Stat
+	Lstat
+	ReadDir
+	ReadSmall
+	Readlink
+	EvalSymlinks
+	Mkdir
+	MkdirAll
+	Mkfifo
+	Remove
+	RemoveAll
+	Rename
+	Link
+	Symlink
+	Chmod
+	Chown
+	Chtimes
+
+	FileRead
+	FileReadAt
+	FileWrite
+	FileWriteAt
+	FileSeek
+	FileStat
+	FileTruncate
+	FileReaddir
+	FileClose
+)
+
+// What a worker may send.
+const (
+	MaxChunk    = 256 << 10 // bytes of a stream or a file in one frame
+	MaxPath     = 4096
+	MaxBatch    = 512     // names in a ReadSmall
+	MaxFrame    = 4 << 20 // any frame but a tool call's
+	MaxText     = 2000    // a note, or the command that failed
+	MaxToolArgs = 1 << 16
+)
+
+const headerSize = 9
+
+// A Header starts a frame.
+type Header struct {
+	Op   Op
+	ID   uint32
+	Size int
+}
+
+// A Conn is one end of the connection. Any goroutine may send; one reads.
+type Conn struct {
+	in *bufio.Reader
+
+	mu      sync.Mutex
+	out     io.Writer
+	scratch []byte
+}
+
+// NewConn returns a connection over a pair of streams.
+func NewConn(in io.Reader, out io.Writer) *Conn {
+	return &Conn{in: bufio.NewReaderSize(in, 32<<10), out: out}
+}
+
+// ReadHeader waits for the next frame, whose Size bytes must be read next.
+func (c *Conn) ReadHeader() (Header, error) {
+	b, err := c.in.Peek(headerSize)
+	if err != nil {
+		return Header{}, err
+	}
+	h := Header{Size: int(binary.LittleEndian.Uint32(b) & (1<<31 - 1)), Op: Op(b[4]), ID: binary.LittleEndian.Uint32(b[5:])}
+	_, err = c.in.Discard(headerSize)
+	return h, err
+}
+
+// ReadBody fills body from the current frame.
+func (c *Conn) ReadBody(body []byte) error {
+	_, err := io.ReadFull(c.in, body)
+	return err
+}
+
+// Send writes one frame: the fields, then tail as it is.
+func (c *Conn) Send(op Op, id uint32, fields Fields, tail []byte) error {
+	const worthCopying = 32 << 10
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	frame := binary.LittleEndian.AppendUint32(c.scratch[:0], uint32(len(fields)+len(tail)))
+	frame = binary.LittleEndian.AppendUint32(append(frame, byte(op)), id)
+	rest := [][]byte{fields, tail}
+	for len(rest) > 0 && len(rest[0]) <= worthCopying {
+		frame, rest = append(frame, rest[0]...), rest[1:]
+	}
+	c.scratch = frame
+	_, err := c.out.Write(frame)
+	for _, part := range rest {
+		if err == nil && len(part) > 0 {
+			_, err = c.out.Write(part)
+		}
+	}
+	return err
+}

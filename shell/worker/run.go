@@ -1,0 +1,265 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell"
+	"github.com/toolpipe/toolpipe/shell/worker/internal/usage"
+	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// A run is one job on one process, as the parent sees it.
+type run struct {
+	proc   *process
+	job    Job
+	config Config
+	clock  *clock
+	tools  *toolServer
+	done   chan ending
+
+	readingStdin atomic.Bool
+
+	mu      sync.Mutex
+	notes   []string
+	stopped error // why the parent ended the run, if it did
+	worn    bool
+}
+
+// An ending is the worker's own account of how a script ended.
+type ending struct {
+	shell.Result
+	worn bool // it has grown so large that the next run had better start afresh
+}
+
+const (
+	maxNotes = 20
+
+	watchInterval = 100 * time.Millisecond
+	interruptWait = time.Second
+
+	statusNotFound    = 127
+	statusInterrupted = 130
+	statusKilled      = 137
+	statusBrokenPipe  = 141
+)
+
+func newRun(ctx context.Context, proc *process, job Job, config Config) *run {
+	job.Timeout = cmp.Or(job.Timeout, timeLimit(config.Limits))
+	r := &run{proc: proc, job: job, config: config, clock: newClock(), done: make(chan ending, 1)}
+	r.tools = newToolServer(context.WithValue(ctx, clockKey{}, r.clock), r)
+	return r
+}
+
+// start hands the script to the worker, and reports whether it was there to take it.
+func (r *run) start() bool {
+	job := r.job
+	r.proc.run.Store(r)
+	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).
+		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(r.config.Denied).
+		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB))
+	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil
+}
+
+func (r *run) wait(ctx context.Context) (Result, error) {
+	end, finished := r.watch(ctx)
+	if !finished || !r.job.Interactive {
+		r.tools.shutDown()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result, err := Result{Result: end.Result}, error(nil)
+	switch {
+	case r.stopped != nil:
+		result, err = outcome(r.stopped)
+	case !finished:
+		result, err = outcome(r.proc.causeOfDeath())
+	}
+	r.worn = end.worn || !finished || r.stopped != nil
+	result.Notes, r.notes = r.notes, nil
+	return result, err
+}
+
+// watch enforces the limits on time and memory until the script or its worker ends.
+func (r *run) watch(ctx context.Context) (end ending, finished bool) {
+	tick := time.NewTimer(r.nextLook())
+	defer tick.Stop()
+	cancelled, ignored := ctx.Done(), (<-chan time.Time)(nil)
+	for {
+		select {
+		case end := <-r.done:
+			return end, true
+		case <-r.proc.gone:
+			if len(r.done) == 0 {
+				return ending{}, false
+			}
+		case <-cancelled:
+			if cancelled = nil; r.job.Interactive {
+				_ = r.proc.conn.Send(wire.Interrupt, 0, nil, nil)
+				ignored = time.After(interruptWait)
+			} else {
+				r.stop(context.Cause(ctx))
+			}
+		case <-ignored:
+			r.stop(context.Cause(ctx))
+		case <-tick.C:
+			r.checkLimits()
+			tick.Reset(r.nextLook())
+		}
+	}
+}
+
+func (r *run) nextLook() time.Duration {
+	if left := r.job.Timeout - r.clock.spent(); left > 0 {
+		return min(max(left, time.Millisecond), watchInterval)
+	}
+	return watchInterval
+}
+
+func (r *run) checkLimits() {
+	if used, err := usage.Of(r.proc.cmd.Process.Pid); err == nil {
+		r.clock.observe(used.CPU)
+		if used.Memory > int64(r.config.Limits.MemoryMB)<<20 {
+			r.stop(r.proc.outOfMemory())
+		}
+	}
+	if r.job.Timeout > 0 && r.clock.spent() >= r.job.Timeout {
+		r.stop(outOfTime(r.job.Timeout))
+	}
+}
+
+// stop ends the run for the first reason given. What the worker had already sent
+// is still written, but starts no tool call.
+func (r *run) stop(why error) {
+	r.mu.Lock()
+	if r.stopped == nil {
+		r.stopped = why
+	}
+	r.mu.Unlock()
+	r.tools.cancel()
+	r.proc.kill()
+}
+
+func (r *run) reusable() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.worn
+}
+
+// outcome is the result of a run that something other than its script ended.
+func outcome(why error) (Result, error) {
+	var result Result
+	limit, isLimit := errors.AsType[*policy.LimitError](why)
+	switch {
+	case isLimit:
+		result.Status, result.Limit, why = limit.Status(), limit, nil
+	case errors.Is(why, syscall.EPIPE):
+		result.Status, why = statusBrokenPipe, nil
+	case errors.Is(why, context.Canceled):
+		result.Status = statusInterrupted
+	default:
+		result.Status = statusKilled
+	}
+	return result, why
+}
+
+func (r *run) overQuota(err error) error {
+	if errors.Is(err, vfs.ErrQuota) {
+		return &policy.LimitError{Key: "filesMB", Value: float64(r.config.Limits.FilesMB),
+			What: "the workspace is full; remove files to make room"}
+	}
+	return err
+}
+
+// handle deals with a message about the run's streams or its end.
+func (r *run) handle(h wire.Header, in *wire.Reader) error {
+	switch h.Op {
+	case wire.Stdout:
+		return write(r.job.Stdout, in.Tail())
+	case wire.Stderr:
+		return write(r.job.Stderr, in.Tail())
+	case wire.Stdin:
+		return r.readStdin(h.ID, in.Count(wire.MaxChunk))
+	case wire.Note:
+		r.note(in.ShortText(wire.MaxText))
+		return nil
+	case wire.Done:
+		return r.finish(in)
+	}
+	return errBadMessage
+}
+
+func write(w io.Writer, p []byte) error {
+	if w == nil {
+		return nil
+	}
+	if _, err := w.Write(p); err != nil {
+		return fmt.Errorf("cannot write the script's output: %w", err)
+	}
+	return nil
+}
+
+func (r *run) readStdin(id uint32, size int) error {
+	if r.job.Stdin == nil || !r.readingStdin.CompareAndSwap(false, true) {
+		return errBadMessage
+	}
+	go func() {
+		chunk := make([]byte, size)
+		n, err := r.job.Stdin.Read(chunk)
+		r.readingStdin.Store(false)
+		sendRead(r.proc.conn, id, chunk[:n], err)
+	}()
+	return nil
+}
+
+// sendRead answers a read. An error that came with bytes will come again.
+func sendRead(conn *wire.Conn, id uint32, data []byte, err error) {
+	if len(data) > 0 || err == nil {
+		_ = conn.Send(wire.Data, id, nil, data)
+	} else {
+		_ = conn.Send(wire.Reply, id, wire.Fields{}.Cause(err), nil)
+	}
+}
+
+func (r *run) note(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.notes) < maxNotes && !slices.Contains(r.notes, text) {
+		r.notes = append(r.notes, text)
+	} else if len(r.notes) == maxNotes && !slices.Contains(r.notes, text) {
+		r.notes = append(r.notes, "there were more notes than these")
+	}
+}
+
+func (r *run) finish(in *wire.Reader) error {
+	end := ending{worn: in.Bool(), Result: shell.Result{
+		Status: in.Count(255), Line: int(in.Int()), Command: in.ShortText(wire.MaxText),
+		Exited: in.Bool(), Dir: in.ShortText(wire.MaxPath),
+	}}
+	if key := in.ShortText(wire.MaxText); key != "" {
+		end.Limit = &policy.LimitError{Key: key, Value: float64(in.Int()), What: in.ShortText(wire.MaxText)}
+	}
+	if in.Malformed() {
+		return errBadMessage
+	}
+	if !r.job.Interactive { // a prompt's jobs and descriptors outlast its lines
+		r.proc.run.Store(nil)
+		r.proc.files.closeAll()
+	}
+	select {
+	case r.done <- end:
+		return nil
+	default:
+		return errBadMessage
+	}
+}

@@ -1,0 +1,210 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// A fileServer carries out one worker's file operations, one at a time.
+type fileServer struct {
+	fs    command.FS
+	conn  *wire.Conn
+	open  map[int64]afero.File
+	last  int64
+	chunk []byte
+}
+
+const maxOpenFiles = 1024
+
+func newFileServer(fs command.FS, conn *wire.Conn) *fileServer {
+	return &fileServer{fs: fs, conn: conn, open: map[int64]afero.File{}}
+}
+
+func (s *fileServer) closeAll() {
+	for _, file := range s.open {
+		_ = file.Close()
+	}
+	clear(s.open)
+}
+
+// handle carries out one operation. An error ends the run: the quota is passed, or
+// something failed that the worker has already taken for done.
+func (s *fileServer) handle(h wire.Header, in *wire.Reader) error {
+	var do operation
+	if h.Op >= wire.FileRead {
+		do = s.onFile(h, in)
+	} else {
+		do = s.onPath(h.Op, in)
+	}
+	if do == nil || in.Malformed() {
+		return errBadMessage
+	}
+	result, err := do()
+	switch {
+	case errors.Is(err, errAnswered):
+	case errors.Is(err, vfs.ErrQuota):
+		return err
+	case h.ID == 0 && err != nil:
+		return fmt.Errorf("a write failed, so the script was stopped: %s", command.Describe(err))
+	case h.ID != 0:
+		_ = s.conn.Send(wire.Reply, h.ID, wire.Fields{}.Cause(err), result)
+	}
+	return nil
+}
+
+// An operation is decoded whole, and checked, before it is carried out.
+type operation func() (wire.Fields, error)
+
+var errAnswered = errors.New("the operation sent its own reply")
+
+func (s *fileServer) onPath(op wire.Op, in *wire.Reader) operation {
+	if op == wire.ReadSmall {
+		names := in.Texts(wire.MaxBatch)
+		return func() (wire.Fields, error) { return s.readSmall(names), nil }
+	}
+	name := in.ShortText(wire.MaxPath)
+	switch op {
+	case wire.Open:
+		flag, perm := int(in.Int()), fs.FileMode(in.Int())
+		return func() (wire.Fields, error) { return s.openFile(name, flag, perm) }
+	case wire.Stat:
+		return func() (wire.Fields, error) { return infoField(s.fs.Stat(name)) }
+	case wire.Lstat:
+		return func() (wire.Fields, error) { return infoField(s.fs.Lstat(name)) }
+	case wire.ReadDir:
+		return func() (wire.Fields, error) { return infosField(s.fs.ReadDir(name)) }
+	case wire.Readlink:
+		return func() (wire.Fields, error) { return textField(s.fs.Readlink(name)) }
+	case wire.EvalSymlinks:
+		return func() (wire.Fields, error) { return textField(s.fs.EvalSymlinks(name)) }
+	case wire.Remove:
+		return func() (wire.Fields, error) { return nil, s.fs.Remove(name) }
+	case wire.RemoveAll:
+		return func() (wire.Fields, error) { return nil, s.fs.RemoveAll(name) }
+	case wire.Mkdir:
+		return change(s.fs.Mkdir, name, fs.FileMode(in.Int()))
+	case wire.MkdirAll:
+		return change(s.fs.MkdirAll, name, fs.FileMode(in.Int()))
+	case wire.Mkfifo:
+		return change(s.fs.Mkfifo, name, fs.FileMode(in.Int()))
+	case wire.Chmod:
+		return change(s.fs.Chmod, name, fs.FileMode(in.Int()))
+	case wire.Rename:
+		return change(s.fs.Rename, name, in.ShortText(wire.MaxPath))
+	case wire.Link:
+		return change(s.fs.Link, name, in.ShortText(wire.MaxPath))
+	case wire.Symlink:
+		return change(s.fs.Symlink, name, in.ShortText(wire.MaxPath))
+	case wire.Chown:
+		uid, gid := int(in.Int()), int(in.Int())
+		return func() (wire.Fields, error) { return nil, s.fs.Chown(name, uid, gid) }
+	case wire.Chtimes:
+		accessed, modified := in.Time(), in.Time()
+		return func() (wire.Fields, error) { return nil, s.fs.Chtimes(name, accessed, modified) }
+	}
+	return nil
+}
+
+func change[T any](apply func(string, T) error, name string, value T) operation {
+	return func() (wire.Fields, error) { return nil, apply(name, value) }
+}
+
+func (s *fileServer) onFile(h wire.Header, in *wire.Reader) operation {
+	handle := in.Int()
+	file := s.open[handle]
+	if file == nil {
+		return nil
+	}
+	switch h.Op {
+	case wire.FileRead:
+		return s.read(h.ID, in.Count(wire.MaxChunk), file.Read)
+	case wire.FileReadAt:
+		size, offset := in.Count(wire.MaxChunk), in.Int()
+		return s.read(h.ID, size, func(p []byte) (int, error) { return file.ReadAt(p, offset) })
+	case wire.FileWrite:
+		return func() (wire.Fields, error) { return noField(file.Write(in.Tail())) }
+	case wire.FileWriteAt:
+		offset := in.Int()
+		return func() (wire.Fields, error) { return noField(file.WriteAt(in.Tail(), offset)) }
+	case wire.FileSeek:
+		offset, whence := in.Int(), in.Count(2)
+		return func() (wire.Fields, error) {
+			at, err := file.Seek(offset, whence)
+			return wire.Fields{}.Int(at), err
+		}
+	case wire.FileStat:
+		return func() (wire.Fields, error) { return infoField(file.Stat()) }
+	case wire.FileTruncate:
+		size := in.Int()
+		return func() (wire.Fields, error) { return nil, file.Truncate(size) }
+	case wire.FileReaddir:
+		count := int(in.Int())
+		return func() (wire.Fields, error) { return infosField(file.Readdir(count)) }
+	case wire.FileClose:
+		return func() (wire.Fields, error) {
+			delete(s.open, handle)
+			return nil, file.Close()
+		}
+	}
+	return nil
+}
+
+func (s *fileServer) openFile(name string, flag int, perm fs.FileMode) (wire.Fields, error) {
+	if len(s.open) >= maxOpenFiles {
+		return nil, syscall.EMFILE
+	}
+	file, err := s.fs.OpenFile(name, flag, perm)
+	if err != nil {
+		return nil, err
+	}
+	s.last++
+	s.open[s.last] = file
+	return wire.Fields{}.Int(s.last), nil
+}
+
+func (s *fileServer) read(id uint32, size int, read func([]byte) (int, error)) operation {
+	return func() (wire.Fields, error) {
+		if len(s.chunk) < size {
+			s.chunk = make([]byte, size)
+		}
+		n, err := read(s.chunk[:size])
+		sendRead(s.conn, id, s.chunk[:n], err)
+		return nil, errAnswered
+	}
+}
+
+func (s *fileServer) readSmall(names []string) wire.Fields {
+	contents := s.fs.ReadSmall(names)
+	size := 0
+	for _, content := range contents {
+		size += len(content) + 8
+	}
+	fields := make(wire.Fields, 0, size+8).Int(int64(len(contents)))
+	for _, content := range contents {
+		fields = fields.Bool(content != nil).Bytes(content)
+	}
+	return fields
+}
+
+func noField(_ int, err error) (wire.Fields, error) { return nil, err }
+
+func textField(text string, err error) (wire.Fields, error) { return wire.Fields{}.Text(text), err }
+
+func infosField(infos []fs.FileInfo, err error) (wire.Fields, error) {
+	return wire.Fields{}.Infos(infos), err
+}
+
+func infoField(info fs.FileInfo, err error) (wire.Fields, error) {
+	if err != nil {
+		return nil, err
+	}
+	return wire.Fields{}.Info(info), nil
+}
