@@ -1,0 +1,207 @@
+// Package config reads toolpipe's config file, and the MCP files of other clients
+// as if they were ours.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// Config is a config file with its variables expanded and its paths made absolute.
+type Config struct {
+	Path    string // empty if there is no file
+	Folders Folders
+
+	Servers map[string]capabilities.Server
+	APIs    map[string]capabilities.API
+	Sites   []capabilities.Site
+	Mounts  []vfs.Mount
+	Expose  []string
+	Policy  policy.Policy
+	Limits  policy.Limits
+	Audit   string
+
+	Disabled []string // servers that the file turns off
+	Problems []string // what was left out, and why
+
+	tokens   map[string]string
+	envFiles []string
+	vars     variables
+}
+
+// own is the part of a file that only toolpipe reads.
+type own struct {
+	OpenAPI map[string]apiEntry `json:"openapi"`
+	Network struct {
+		Allow []siteEntry `json:"allow"`
+	} `json:"network"`
+	Mounts []string      `json:"mounts"`
+	Expose []string      `json:"expose"`
+	Policy policy.Policy `json:"policy"`
+	Limits policy.Limits `json:"limits"`
+	Audit  string        `json:"audit"`
+	HTTP   struct {
+		Tokens map[string]string `json:"tokens"`
+	} `json:"http"`
+}
+
+type apiEntry struct {
+	Spec         string            `json:"spec"`
+	BaseURL      string            `json:"baseUrl"`
+	Headers      map[string]string `json:"headers"`
+	IncludeTools []string          `json:"includeTools"`
+	ExcludeTools []string          `json:"excludeTools"`
+}
+
+type siteEntry struct {
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers"`
+}
+
+// Empty returns a config with no tools that keeps nothing on disk.
+func Empty() *Config {
+	return &Config{Servers: map[string]capabilities.Server{}, APIs: map[string]capabilities.API{}, Limits: policy.Limits{}.WithDefaults()}
+}
+
+// Load reads the file at path. An empty path means the user's own config, which
+// need not exist.
+func Load(path string) (*Config, error) {
+	c := Empty()
+	c.Folders = UserFolders()
+	c.Audit = filepath.Join(c.Folders.State, "audit.jsonl")
+	optional := path == ""
+	if optional {
+		path = c.Folders.ConfigFile()
+	}
+	doc, err := readDocument(path)
+	if optional && errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	} else if err != nil {
+		return nil, err
+	}
+	c.Path, c.vars = doc.path, variablesFor(doc.path)
+	if err := c.readOwn(doc); err != nil {
+		return nil, err
+	}
+	workingDir, _ := os.Getwd()
+	entries, err := doc.servers(func(project string) bool { return project == workingDir })
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if entry.Disabled {
+			c.Disabled = append(c.Disabled, entry.name)
+		} else {
+			c.Servers[entry.name] = c.resolve(entry)
+		}
+	}
+	return c, nil
+}
+
+func (c *Config) readOwn(doc *document) error {
+	var file own
+	if err := doc.decodeOwn(&file); err != nil {
+		return err
+	}
+	if err := file.Policy.Validate(); err != nil {
+		return doc.errorAt("/policy", "%v", err)
+	}
+	if err := checkLimits(doc); err != nil {
+		return err
+	}
+	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens
+	if file.Audit != "" {
+		e := c.vars.expander()
+		if c.Audit = e.path(file.Audit); e.err != nil {
+			return doc.errorAt("/audit", "%v", e.err)
+		}
+	}
+	for i, text := range file.Mounts {
+		e := c.vars.expander()
+		mount, err := ParseMount(e.text(text), c.vars.base)
+		if err = errors.Join(e.err, err); err != nil {
+			return doc.errorAt(fmt.Sprintf("/mounts/%d", i), "%v", err)
+		}
+		c.Mounts = append(c.Mounts, mount)
+	}
+	for name, entry := range file.OpenAPI {
+		if entry.Spec == "" {
+			return doc.errorAt(pointer("openapi", name), `needs a "spec": the file or URL of its description`)
+		}
+		c.APIs[name] = c.resolveAPI(entry)
+	}
+	for _, entry := range file.Network.Allow {
+		e := c.vars.expander()
+		if site := (capabilities.Site{URL: e.text(entry.URL), Headers: e.values(entry.Headers)}); e.err == nil {
+			c.Sites = append(c.Sites, site)
+		} else {
+			c.Problems = append(c.Problems, fmt.Sprintf("network.allow: %s is left out: %v", entry.URL, e.err))
+		}
+	}
+	return nil
+}
+
+// checkLimits refuses a zero, which would otherwise quietly mean the default.
+func checkLimits(doc *document) error {
+	var limits map[string]float64
+	if err := doc.decode("/limits", &limits); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(limits)) {
+		if value := limits[key]; value <= 0 || value > 1e9 {
+			return doc.errorAt(pointer("limits", key), "must be above 0 and at most 1000000000; leave it out for the default")
+		}
+	}
+	if memory, set := limits["memoryMB"]; set && memory < 32 {
+		return doc.errorAt("/limits/memoryMB", "a worker needs at least 32")
+	}
+	return nil
+}
+
+func (c *Config) resolveAPI(entry apiEntry) capabilities.API {
+	e := c.vars.expander()
+	api := capabilities.API{Spec: e.text(entry.Spec), BaseURL: e.text(entry.BaseURL), Headers: e.values(entry.Headers),
+		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools}
+	if !strings.Contains(api.Spec, "://") {
+		api.Spec = absolute(api.Spec, c.vars.base)
+	}
+	api.Err = e.err
+	return api
+}
+
+// Tokens returns the bearer tokens of `serve --http` by their names.
+func (c *Config) Tokens() (map[string]string, error) {
+	tokens, owners := map[string]string{}, map[string]string{}
+	for name, text := range c.tokens {
+		e := c.vars.expander()
+		token := e.text(text)
+		switch {
+		case e.err != nil:
+		case token == "":
+			e.err = errors.New("it is empty")
+		case owners[token] != "":
+			e.err = fmt.Errorf("it is the same as %q; give each its own", owners[token])
+		}
+		if e.err != nil {
+			return nil, fmt.Errorf("%s: http.tokens.%s: %w", c.Path, name, e.err)
+		}
+		tokens[name], owners[token] = token, name
+	}
+	return tokens, nil
+}
+
+// Private returns the host paths that no mount may show.
+func (c *Config) Private() []string {
+	paths := append([]string{c.Path, c.Folders.Config, c.Folders.State, c.Folders.Cache, c.Audit}, c.envFiles...)
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
