@@ -1,0 +1,139 @@
+// Package approval puts a waiting call to the person outside the MCP client: on a
+// terminal, or through the state folder for `toolpipe approve`.
+package approval
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+// A Folder holds a file for each waiting call. A decision renames the file, which
+// can happen only once.
+type Folder struct{ dir string }
+
+// In returns the Folder inside a state folder.
+func In(stateDir string) Folder { return Folder{filepath.Join(stateDir, "approvals")} }
+
+// A Waiting is a call that nobody has decided on.
+type Waiting struct {
+	Version   int       `json:"version"`
+	ID        string    `json:"id"`
+	Tool      string    `json:"tool"`
+	Arguments string    `json:"arguments"` // as text, so that no byte of it changes
+	Expires   time.Time `json:"expires"`
+}
+
+// Question returns the call as the broker put it.
+func (w Waiting) Question() policy.Question {
+	return policy.Question{ID: w.ID, Tool: w.Tool, Arguments: json.RawMessage(w.Arguments)}
+}
+
+const undecided = ".waiting"
+
+var decided = map[policy.Answer]string{policy.Refuse: ".refused", policy.AllowOnce: ".allowed", policy.AllowForRun: ".allowed-for-run"}
+
+// A Posting is the asking side of one waiting call.
+type Posting struct {
+	stem    string
+	content []byte
+}
+
+// Post makes a call visible to `toolpipe approve` under id.
+func (f Folder) Post(id string, q policy.Question, expires time.Time) (*Posting, error) {
+	content, err := json.Marshal(Waiting{Version: 1, ID: id, Tool: q.Tool, Arguments: string(q.Arguments), Expires: expires})
+	if err == nil {
+		err = os.MkdirAll(f.dir, 0o700)
+	}
+	p := &Posting{stem: filepath.Join(f.dir, id), content: content}
+	if err == nil {
+		err = os.WriteFile(p.stem+undecided, content, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot leave the question in the state folder: %w", err)
+	}
+	return p, nil
+}
+
+// Decision returns the person's answer, if there is one yet.
+func (p *Posting) Decision() (answer policy.Answer, made bool, err error) {
+	for answer, suffix := range decided {
+		content, err := os.ReadFile(p.stem + suffix)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return policy.Refuse, true, err
+		case !bytes.Equal(content, p.content):
+			return policy.Refuse, true, errors.New("the call that the person saw is not the one that waits")
+		}
+		return answer, true, nil
+	}
+	return policy.Refuse, false, nil
+}
+
+// Remove takes the call, and any decision on it, out of the folder.
+func (p *Posting) Remove() {
+	_ = os.Remove(p.stem + undecided)
+	for _, suffix := range decided {
+		_ = os.Remove(p.stem + suffix)
+	}
+}
+
+// List returns the waiting calls, the oldest first, and clears away expired ones.
+func (f Folder) List() ([]Waiting, error) {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var list []Waiting
+	for _, entry := range entries {
+		path := filepath.Join(f.dir, entry.Name())
+		var w Waiting
+		if content, err := os.ReadFile(path); err != nil || json.Unmarshal(content, &w) != nil {
+			continue // being written or decided just now
+		}
+		if time.Now().After(w.Expires) {
+			_ = os.Remove(path)
+		} else if entry.Name() == w.ID+undecided {
+			list = append(list, w)
+		}
+	}
+	slices.SortFunc(list, func(a, b Waiting) int { return a.Expires.Compare(b.Expires) })
+	return list, nil
+}
+
+// Find returns one waiting call.
+func (f Folder) Find(id string) (Waiting, error) {
+	list, err := f.List()
+	if err != nil {
+		return Waiting{}, err
+	}
+	if i := slices.IndexFunc(list, func(w Waiting) bool { return strings.EqualFold(w.ID, id) }); i >= 0 {
+		return list[i], nil
+	}
+	return Waiting{}, notWaiting(id)
+}
+
+// Decide records the person's answer to a call that List or Find returned.
+func (f Folder) Decide(w Waiting, answer policy.Answer) error {
+	stem := filepath.Join(f.dir, w.ID)
+	err := os.Rename(stem+undecided, stem+decided[answer])
+	if errors.Is(err, fs.ErrNotExist) {
+		return notWaiting(w.ID)
+	}
+	return err
+}
+
+func notWaiting(id string) error {
+	return fmt.Errorf("no call waits under the id %q: it was decided, has expired, or its server has stopped; 'toolpipe approve' lists those that wait", id)
+}

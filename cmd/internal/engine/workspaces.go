@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/shell/worker"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+const (
+	maxWorkspaces    = 64 // of one caller
+	maxWorkspaceName = 100
+)
+
+// A workspace is a set of files that lasts across runs.
+type workspace struct {
+	files *vfs.FS
+	kept  *keptFiles
+
+	emptyUsage int64
+	users      int
+	lastUsed   time.Time
+}
+
+type workspaces struct {
+	config *config.Config
+	pool   *worker.Pool
+
+	mu       sync.Mutex
+	byCaller map[string]map[string]*workspace
+}
+
+func newWorkspaces(c *config.Config, pool *worker.Pool) *workspaces {
+	return &workspaces{config: c, pool: pool, byCaller: map[string]map[string]*workspace{}}
+}
+
+func (ws *workspaces) create() (*workspace, error) {
+	limits := ws.config.Limits
+	w := &workspace{files: vfs.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB)}
+	err := w.files.Attach(keptFolder, w.kept.files, keptFolder)
+	for _, mount := range ws.config.Mounts {
+		if mount.Hide = ws.config.Private(); err == nil {
+			err = w.files.Mount(mount)
+		}
+	}
+	if err != nil {
+		_ = w.files.Close()
+		return nil, err
+	}
+	w.emptyUsage = w.files.Usage()
+	return w, nil
+}
+
+// checkMounts finds a bad mount at the start, and not in an agent's first run.
+func (ws *workspaces) checkMounts() error {
+	if len(ws.config.Mounts) == 0 {
+		return nil
+	}
+	w, err := ws.create()
+	if err != nil {
+		return err
+	}
+	return w.files.Close()
+}
+
+func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
+	name = cmp.Or(name, "default")
+	if len(name) > maxWorkspaceName {
+		return nil, fmt.Errorf("a workspace's name may have %d bytes at most", maxWorkspaceName)
+	}
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.byCaller[caller] == nil {
+		ws.byCaller[caller] = map[string]*workspace{}
+	}
+	own := ws.byCaller[caller]
+	if own[name] == nil {
+		if len(own) >= maxWorkspaces && !ws.dropAnEmptyOne(own) {
+			return nil, fmt.Errorf("there are already %d workspaces, which is the most; use one of them (%s, …), or remove all the files of one",
+				maxWorkspaces, strings.Join(slices.Sorted(maps.Keys(own))[:3], ", "))
+		}
+		w, err := ws.create()
+		if err != nil {
+			return nil, err
+		}
+		own[name] = w
+	}
+	own[name].users++
+	return own[name], nil
+}
+
+func (ws *workspaces) release(w *workspace) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	w.users--
+	w.lastUsed = time.Now()
+}
+
+func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
+	oldest := ""
+	for name, w := range own {
+		if w.users == 0 && w.files.Usage() == w.emptyUsage && (oldest == "" || w.lastUsed.Before(own[oldest].lastUsed)) {
+			oldest = name
+		}
+	}
+	if oldest != "" {
+		discard(ws.pool, own[oldest].files)
+		delete(own, oldest)
+	}
+	return oldest != ""
+}
+
+func (ws *workspaces) dropUnusedSince(cutoff time.Time) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, own := range ws.byCaller {
+		for name, w := range own {
+			if w.users == 0 && !w.lastUsed.After(cutoff) {
+				discard(ws.pool, w.files)
+				delete(own, name)
+			}
+		}
+	}
+}
+
+func (ws *workspaces) close() { ws.dropUnusedSince(time.Now()) }
+
+// DropIdleWorkspaces throws away the workspaces that no run has used for a time.
+func (e *Engine) DropIdleWorkspaces(idle time.Duration) {
+	e.workspaces.dropUnusedSince(time.Now().Add(-idle))
+}
+
+// WithFiles calls use with a workspace's files, as its scripts see them.
+func (e *Engine) WithFiles(caller, workspace string, use func(*vfs.FS) error) error {
+	w, err := e.workspaces.acquire(caller, workspace)
+	if err != nil {
+		return err
+	}
+	defer e.workspaces.release(w)
+	return use(w.files)
+}

@@ -1,0 +1,138 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+)
+
+// exposed is the upstream tools that are also listed as ordinary MCP tools.
+type exposed struct {
+	mu        sync.Mutex
+	byPattern map[string][]capabilities.Tool
+	listed    map[string]capabilities.Tool
+}
+
+const (
+	exposeInterval = 2 * time.Second
+
+	// Some clients list tools only once. So the first moments after the start, and
+	// no more, go to the servers that expose names.
+	exposeHeadStart = 500 * time.Millisecond
+)
+
+func (s *Server) startExposing() {
+	patterns := s.engine.Config.Expose
+	if len(patterns) == 0 {
+		return
+	}
+	s.exposed.byPattern = map[string][]capabilities.Tool{}
+	var firstLook sync.WaitGroup
+	firstLook.Add(len(patterns))
+	for _, pattern := range patterns {
+		go s.follow(pattern, sync.OnceFunc(firstLook.Done))
+	}
+	ready, markReady := context.WithCancel(s.ctx)
+	go func() { firstLook.Wait(); markReady() }()
+	headStart, stop := context.WithTimeout(ready, exposeHeadStart)
+	context.AfterFunc(ready, stop)
+
+	s.mcp.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" {
+				<-headStart.Done()
+			} else if call, ok := req.(*mcp.CallToolRequest); ok && !s.lists(call.Params.Name) {
+				select {
+				case <-ready.Done():
+				case <-ctx.Done():
+				}
+			}
+			return next(ctx, method, req)
+		}
+	})
+}
+
+func (s *Server) lists(name string) bool {
+	s.exposed.mu.Lock()
+	defer s.exposed.mu.Unlock()
+	_, listed := s.exposed.listed[name]
+	return listed || argumentNames[name] != ""
+}
+
+// follow keeps the list in step with the tools that match one pattern.
+func (s *Server) follow(pattern string, looked func()) {
+	for s.ctx.Err() == nil {
+		s.relist(pattern, s.engine.Broker.Tools(s.ctx, pattern))
+		looked()
+		select {
+		case <-time.After(exposeInterval):
+		case <-s.ctx.Done():
+		}
+	}
+	looked()
+}
+
+func (s *Server) relist(pattern string, tools []capabilities.Tool) {
+	x := &s.exposed
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.byPattern[pattern] = tools
+	wanted := map[string]capabilities.Tool{}
+	for matches := range maps.Values(x.byPattern) {
+		for _, tool := range matches {
+			wanted[tool.Command] = tool
+		}
+	}
+	for name := range x.listed {
+		if _, stays := wanted[name]; !stays {
+			s.mcp.RemoveTools(name)
+		}
+	}
+	for name, tool := range wanted {
+		if !reflect.DeepEqual(x.listed[name], tool) {
+			s.list(tool)
+		}
+	}
+	x.listed = wanted
+}
+
+func (s *Server) list(tool capabilities.Tool) {
+	defer func() {
+		if why := recover(); why != nil { // the SDK's only way to refuse a schema
+			slog.Warn("a tool cannot be exposed", "tool", tool.Command, "why", why)
+		}
+	}()
+	definition := &mcp.Tool{Name: tool.Command, Description: tool.Description, InputSchema: objectSchema(tool.InputSchema),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly}}
+	s.mcp.AddTool(definition, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		if req.Params.RequestState != "" {
+			return s.continueRound(ctx, req), nil
+		}
+		return s.start(ctx, req, engine.Request{}, func(ctx context.Context, request engine.Request) engine.Report {
+			return s.engine.CallTool(ctx, request, tool.Command, req.Params.Arguments)
+		}), nil
+	})
+}
+
+// objectSchema adds the "type" that MCP demands and some servers leave out.
+func objectSchema(schema json.RawMessage) json.RawMessage {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(schema, &members) != nil || members == nil {
+		members = map[string]json.RawMessage{}
+	}
+	if string(members["type"]) == `"object"` {
+		return schema
+	}
+	members["type"] = json.RawMessage(`"object"`)
+	schema, _ = json.Marshal(members)
+	return schema
+}

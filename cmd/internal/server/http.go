@@ -1,0 +1,134 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// Over HTTP, a workspace or a session that nobody has used for this long is dropped.
+const httpIdleTime = time.Hour
+
+// ServeHTTP serves clients that hold one of the named tokens. When ctx ends it takes
+// no new run, lets those under way finish, and returns.
+func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, tokens map[string]string) error {
+	web := &http.Server{Handler: s.handler(tokens), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	defer web.Close()
+	sweep := time.NewTicker(time.Minute)
+	defer sweep.Stop()
+	for ctx.Err() == nil {
+		select {
+		case err := <-failed:
+			return err
+		case <-sweep.C:
+			s.engine.DropIdleWorkspaces(httpIdleTime)
+		case <-ctx.Done():
+		}
+	}
+	s.drain()
+	// The last results are still being written. Open event streams never end by themselves.
+	flush, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if err := web.Shutdown(flush); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}
+
+// drain waits for the runs that a request is waiting for. It keeps listening, because
+// an older client's answer to a question is a request of its own.
+func (s *Server) drain() {
+	limit := time.Duration(s.engine.Config.Limits.TimeoutSeconds*float64(time.Second)) + time.Second
+	for start := time.Now(); time.Since(start) < limit; time.Sleep(20 * time.Millisecond) {
+		s.mu.Lock()
+		s.draining = true
+		idle := s.attended == 0
+		s.mu.Unlock()
+		if idle {
+			break
+		}
+	}
+	s.Close()
+}
+
+func (s *Server) handler(tokens map[string]string) http.Handler {
+	server := func(*http.Request) *mcp.Server { return s.mcp }
+	maxBody := int64(MaxRequestBytes(s.engine.Config.Limits.ScriptKB))
+	stateful := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
+	stateless := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
+	protocol := requireToken(tokens, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Protocol-Version") >= firstWithInputRequests {
+			stateless.ServeHTTP(w, r)
+		} else {
+			stateful.ServeHTTP(w, r)
+		}
+	}))
+	routes := http.NewServeMux()
+	routes.Handle("/mcp", protocol)
+	routes.Handle("/{$}", protocol)
+	routes.HandleFunc("GET /healthz", s.health)
+	return SameSite(routes)
+}
+
+// MaxRequestBytes is the largest request to read. It leaves room for a script that is
+// all escapes, or well over its limit, so that it gets a refusal that names the limit.
+func MaxRequestBytes(scriptKB int) int { return max(8*scriptKB<<10, 32<<20) }
+
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+	s.mu.Lock()
+	draining := s.draining
+	s.mu.Unlock()
+	if draining {
+		http.Error(w, errDraining.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func requireToken(tokens map[string]string, next http.Handler) http.Handler {
+	// Looking up a digest takes no time that depends on how much of a token is right.
+	names := map[[sha256.Size]byte]string{}
+	for name, token := range tokens {
+		names[sha256.Sum256([]byte(token))] = name
+	}
+	return auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
+		name, ok := names[sha256.Sum256([]byte(token))]
+		if !ok {
+			return nil, auth.ErrInvalidToken
+		}
+		return &auth.TokenInfo{UserID: "token " + name, Expiration: time.Now().Add(httpIdleTime)}, nil
+	}, nil)(next)
+}
+
+// SameSite refuses a request that a page on another site made a browser send: one
+// with a foreign Origin, or one that reached loopback under a foreign Host.
+func SameSite(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		origin, err := url.Parse(r.Header.Get("Origin"))
+		switch {
+		case local != nil && local.IP.IsLoopback() && !IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+			http.Error(w, "the Host header must name this machine's loopback", http.StatusForbidden)
+		case r.Header.Get("Origin") != "" && (err != nil || !strings.EqualFold(origin.Host, r.Host)):
+			http.Error(w, "requests from another origin are refused", http.StatusForbidden)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// IsLoopback reports whether a host name or address stands for this machine's loopback.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}

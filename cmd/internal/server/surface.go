@@ -1,0 +1,106 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+)
+
+const (
+	// The tool list and the instructions stay within this, whatever the catalog. It is
+	// under 3,000 by what a client may add in spaces and escapes when it passes them on.
+	surfaceBytes = 2800
+
+	descriptionLength = 2000 // where clients cut
+	mountsBytes       = 300
+)
+
+const instructions = "Find upstream tools with search, then call them as commands in execute. Loop, join and filter in the script, and print only the answer."
+
+const searchDescription = "Find upstream tools by keywords. Each hit is a command for execute."
+
+const searchSchema = `{"type":"object","properties":{"query":{"type":"string"},"limit":{"type":"integer","default":5},` +
+	`"detail":{"type":"string","enum":["names","descriptions","full"],"default":"descriptions"},` +
+	`"regex":{"type":"boolean","default":false}},"required":["query"]}`
+
+const executeDescription = `Run a Bash script in a virtual shell with jq, grep, sed, awk, find and the usual tools (no python, node or git). Each upstream tool is a command: SERVER.TOOL --flag value, or with one JSON object; --help shows its flags and result. Only what you print comes back.
+
+Example:
+github.list_pull_requests --state open |
+  each github.get_checks '{prNumber: .number}' |
+  jq -c '{pr: .in.number, failing: [.out[]? | select(.status == "failed").name]}'
+
+each TOOL JQ calls TOOL in parallel for each JSON value on stdin, and prints {"in","out"} or {"in","error"} lines. tools [WORDS] lists commands. show FILE attaches an image.
+Files last across runs; variables and the current folder do not. Upstream tools cannot see these files.`
+
+const executeSchema = `{"type":"object","properties":{"script":{"type":"string"},` +
+	`"workspace":{"type":"string","default":"default","description":"A separate set of files"},` +
+	`"timeout_seconds":{"type":"number"},` +
+	`"dry_run":{"type":"boolean","description":"Send reads only, and list the writes"},` +
+	`"resume":{"type":"string","description":"A paused run's id, given without script"}}}`
+
+// Surface returns the definitions of search and execute. They name as much of the
+// catalog as fits and is known without waiting.
+func Surface(e *engine.Engine) []*mcp.Tool {
+	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+	execute := &mcp.Tool{Name: "execute", Description: executeDescription + mountsLine(e.Config), InputSchema: json.RawMessage(executeSchema)}
+	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
+	// Escapes make text longer on the wire, so ask for less until it fits.
+	for room := min(surfaceBytes-SurfaceSize(tools), descriptionLength-len(fixed)-1); room > 0; room = room * 9 / 10 {
+		execute.Description = strings.TrimSpace(fixed + "\n" + e.Broker.Overview(room))
+		if SurfaceSize(tools) <= surfaceBytes {
+			return tools
+		}
+	}
+	execute.Description = fixed
+	return tools
+}
+
+// SurfaceSize returns the bytes that tools and the instructions take in an agent's context.
+func SurfaceSize(tools []*mcp.Tool) int {
+	list, _ := json.Marshal(tools)
+	return len(list) + len(instructions)
+}
+
+func mountsLine(c *config.Config) string {
+	meaning := map[string]string{"ro": "read-only", "overlay": "changes stay in memory", "rw": "writes change the real files"}
+	var named []string
+	size := 0
+	for i, mount := range c.Mounts {
+		text := fmt.Sprintf("%s (%s)", mount.Guest, meaning[config.ModeName(mount.Mode)])
+		if size += len(text); size > mountsBytes {
+			named = append(named, fmt.Sprintf("%d more", len(c.Mounts)-i))
+			break
+		}
+		named = append(named, text)
+	}
+	if len(named) == 0 {
+		return ""
+	}
+	return "\nMounted host folders: " + strings.Join(named, ", ") + "."
+}
+
+var argumentNames = map[string]string{
+	"search":  "query, limit, detail and regex",
+	"execute": "script, workspace, timeout_seconds, dry_run and resume",
+}
+
+func explainArguments(tool string, err error) error {
+	wrong, ok := errors.AsType[*jsonv2.SemanticError](err)
+	switch {
+	case !ok || wrong.JSONPointer == "":
+		return err
+	case errors.Is(wrong.Err, jsonv2.ErrUnknownName):
+		return fmt.Errorf("unknown argument %q: %s takes %s", wrong.JSONPointer.LastToken(), tool, argumentNames[tool])
+	}
+	kinds := map[string]string{"string": "a string", "bool": "true or false", "int": "a whole number", "float64": "a number"}
+	return fmt.Errorf("the argument %q must be %s", wrong.JSONPointer.LastToken(), kinds[wrong.GoType.Kind().String()])
+}
