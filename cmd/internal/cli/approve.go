@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/approval"
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+func approveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "approve [ID]", Short: "List the calls that wait for you, or decide on one", Args: cobra.MaximumNArgs(1),
+		Long: "List the tool calls that wait for your approval, or show one and take your decision.\n" +
+			"Allowing a call needs a terminal, so that an agent with a shell of its own does not do it by the way.",
+	}
+	deny := cmd.Flags().Bool("deny", false, "refuse the call")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		folder := approval.In(config.UserFolders().State)
+		switch {
+		case len(args) == 1:
+			return decide(folder, args[0], *deny)
+		case *deny:
+			return usagef("--deny needs the id of a waiting call")
+		}
+		return listWaiting(folder)
+	}
+	return cmd
+}
+
+func listWaiting(folder approval.Folder) error {
+	list, err := folder.List()
+	if err == nil && len(list) == 0 {
+		fmt.Println("No call is waiting.")
+	}
+	for _, waiting := range list {
+		fmt.Printf("%s (expires in %v)\n  %s\n", waiting.ID, time.Until(waiting.Expires).Round(time.Second),
+			strings.ReplaceAll(strings.TrimSpace(waiting.Question().Text()), "\n", "\n  "))
+	}
+	return err
+}
+
+func decide(folder approval.Folder, id string, deny bool) error {
+	waiting, err := folder.Find(id)
+	if err != nil {
+		return err
+	}
+	answer := policy.Refuse
+	if !deny {
+		terminal, err := approval.OpenTerminal()
+		if err == nil {
+			answer, err = terminal.Ask(untilSignal(), waiting.Question())
+		}
+		if errors.Is(err, approval.ErrNoTerminal) {
+			return fmt.Errorf("%w; the person has to run this in their own terminal", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := folder.Decide(waiting, answer); err != nil {
+		return err
+	}
+	verdict := map[policy.Answer]string{policy.Refuse: "Refused.", policy.AllowOnce: "Allowed.", policy.AllowForRun: "Allowed for the rest of the run."}
+	fmt.Println(verdict[answer], "The agent can now resume the run.")
+	return nil
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/cmd/internal/server"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "check", Short: "Start every server, and say what works and what needs mending", Args: cobra.NoArgs}
+	setup := addSetupFlags(cmd)
+	wait := cmd.Flags().Duration("wait", 30*time.Second, "how long a server may take to start")
+	all := cmd.Flags().Bool("all", false, "name every tool, however many a server has")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		ctx := untilSignal()
+		e, err := setup.open(nil)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		starting, cancel := context.WithTimeout(ctx, *wait)
+		defer cancel()
+		report := e.Broker.Inspect(starting)
+
+		c := &checker{engine: e, out: os.Stdout, all: *all, problems: slices.Clone(e.Config.Problems)}
+		c.files()
+		c.servers(report)
+		c.rules(starting, report)
+		c.protections()
+		return c.verdict()
+	}
+	return cmd
+}
+
+type checker struct {
+	engine   *engine.Engine
+	out      io.Writer
+	all      bool
+	problems []string
+}
+
+func (c *checker) printf(format string, args ...any) { fmt.Fprintf(c.out, format, args...) }
+
+func (c *checker) problemf(format string, args ...any) {
+	c.problems = append(c.problems, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) files() {
+	conf := c.engine.Config
+	c.printf("Config     %s\nAudit log  %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+conf.Folders.ConfigFile()), conf.Audit)
+	for _, mount := range conf.Mounts {
+		c.printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))
+	}
+	if err := canAppend(conf.Audit); err != nil {
+		c.problemf(`the audit log cannot be written, so tool calls would be refused: %v; name another file under "audit"`, err)
+	}
+	if _, err := conf.Tokens(); err != nil {
+		c.printf("Note       'serve --http' would not start: %v\n", err)
+	}
+}
+
+func canAppend(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (c *checker) servers(report capabilities.Report) {
+	c.printf("\nServers\n")
+	definitions := 0
+	for _, upstream := range report.Servers {
+		if upstream.Err != nil {
+			c.printf("  %s: FAILED\n", upstream.Name)
+			c.problemf("%s: %v", upstream.Name, upstream.Err)
+			continue
+		}
+		c.printf("  %s: ok, %d tools\n", upstream.Name, len(upstream.Tools))
+		byDecision := map[string][]string{}
+		for _, tool := range upstream.Tools {
+			byDecision[tool.Decision] = append(byDecision[tool.Decision], tool.Command)
+			definitions += tool.DefinitionBytes
+		}
+		for _, decision := range []string{"allow", "ask", "deny"} {
+			if names := byDecision[decision]; len(names) > 0 {
+				c.printf("    %-5s %d: %s\n", decision, len(names), c.list(names))
+			}
+		}
+		for _, problem := range upstream.Problems {
+			c.problemf("%s: %s", upstream.Name, problem)
+		}
+	}
+	for _, name := range c.engine.Config.Disabled {
+		c.printf("  %s: disabled\n", name)
+	}
+	if len(report.Servers) == 0 {
+		c.printf("  none: toolpipe is a safe shell with no tools\n")
+		return
+	}
+	c.printf("\nTool definitions in an agent's context: %d bytes without toolpipe, %d bytes with it\n",
+		definitions, server.SurfaceSize(server.Surface(c.engine)))
+}
+
+func (c *checker) list(names []string) string {
+	const shown = 30
+	if c.all || len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more (see --all)", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func (c *checker) rules(ctx context.Context, report capabilities.Report) {
+	for _, rule := range report.UnmatchedRules {
+		c.problemf("%s matches no tool; compare it with the names above", rule)
+	}
+	known := engine.BuiltinNames()
+	for _, name := range engine.DeniedBuiltins(c.engine.Config.Policy) {
+		if !slices.Contains(known, name) {
+			c.problemf("policy.deny %q is no builtin, and matches no tool; for a server's tools write \"%s.*\"", name, name)
+		}
+	}
+	for _, pattern := range c.engine.Config.Expose {
+		if len(c.engine.Broker.Tools(ctx, pattern)) == 0 {
+			c.problemf("expose %q matches no tool that is running and not denied", pattern)
+		}
+	}
+}
+
+func (c *checker) protections() {
+	protections, err := c.engine.Pool.Protections()
+	if err != nil {
+		c.problemf("scripts cannot run: %v", err)
+		return
+	}
+	limits := c.engine.Config.Limits
+	c.printf("\nProtections\n  on   a worker process with no environment, stopped after %g s or at %d MB\n", limits.TimeoutSeconds, limits.MemoryMB)
+	for _, protection := range protections {
+		if protection.Missing == "" {
+			c.printf("  on   %s\n", protection.Name)
+		} else {
+			c.printf("  off  %s: %s\n", protection.Name, protection.Missing)
+		}
+	}
+}
+
+func (c *checker) verdict() error {
+	if len(c.problems) == 0 {
+		c.printf("\nNo problems.\n")
+		return nil
+	}
+	c.printf("\nProblems\n")
+	for _, problem := range c.problems {
+		c.printf("  - %s\n", strings.ReplaceAll(strings.TrimSpace(problem), "\n", "\n    "))
+	}
+	return command.Exit(1)
+}

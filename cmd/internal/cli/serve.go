@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/cmd/internal/server"
+)
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "serve", Short: "Be an MCP server, on stdio unless --http", Args: cobra.NoArgs}
+	setup := addSetupFlags(cmd)
+	address := cmd.Flags().String("http", "", "serve streamable HTTP at `ADDR`, such as 127.0.0.1:8080; clients need a bearer token")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		ctx, log := untilSignal(), slog.New(slog.NewTextHandler(os.Stderr, nil))
+		e, err := setup.open(log)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		for _, problem := range e.Config.Problems {
+			log.Warn(problem)
+		}
+		s := server.New(e, currentVersion())
+		defer s.Close()
+		if cmd.Flags().Changed("http") {
+			return serveHTTP(ctx, s, e.Config, *address)
+		}
+		err = s.Serve(ctx, &mcp.StdioTransport{MaxLineLength: server.MaxRequestBytes(e.Config.Limits.ScriptKB)})
+		if ctx.Err() != nil || errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
+	}
+	return cmd
+}
+
+// listen takes a bare port, or one with no host, to mean loopback.
+func listen(address string) (net.Listener, error) {
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		address = "127.0.0.1:" + port
+	}
+	return net.Listen("tcp", address)
+}
+
+func serveHTTP(ctx context.Context, s *server.Server, c *config.Config, address string) error {
+	tokens, err := c.Tokens()
+	if err != nil {
+		return err
+	}
+	listener, err := listen(address)
+	if err != nil {
+		return fmt.Errorf("--http: %w", err)
+	}
+	fmt.Fprintf(os.Stderr, "toolpipe: serving MCP at http://%s/mcp\n", listener.Addr())
+	if len(tokens) == 0 {
+		tokens["generated"] = rand.Text()
+		fmt.Fprintf(os.Stderr, "toolpipe: http.tokens is not set, so until it stops send the header Authorization: Bearer %s\n", tokens["generated"])
+	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		fmt.Fprintln(os.Stderr, "toolpipe: this address is open to other machines, and the traffic is not encrypted; put a TLS proxy in front")
+	}
+	return s.ServeHTTP(ctx, listener, tokens)
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/cmd/internal/demo"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+// setup holds the flags that say what an engine is made from.
+type setup struct {
+	config string
+	demo   bool
+	allow  []string
+	mounts []string
+}
+
+func addConfigFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "config", "", "the config `FILE`, ours or an MCP client's (default: toolpipe/config.json in your config folder)")
+	_ = cmd.MarkFlagFilename("config", "json", "jsonc", "toml")
+}
+
+func addSetupFlags(cmd *cobra.Command) *setup {
+	s := &setup{}
+	addConfigFlag(cmd, &s.config)
+	cmd.Flags().BoolVar(&s.demo, "demo", false, "add the demo servers github, chat and crm")
+	cmd.Flags().StringArrayVar(&s.allow, "allow", nil, "allow the tools that match a `PATTERN`, such as 'github.*'; may be repeated")
+	cmd.Flags().StringArrayVar(&s.mounts, "mount", nil, "show a host folder to scripts, as `HOST:GUEST[:ro|overlay|rw]` (default ro); may be repeated")
+	return s
+}
+
+// load reads the config, and adds the flags to it.
+func (s *setup) load() (*config.Config, error) {
+	c, err := config.Load(s.config)
+	if err != nil {
+		return nil, err
+	}
+	for _, pattern := range s.allow {
+		if _, err := policy.Glob(pattern); err != nil {
+			return nil, usagef("--allow %q: %v", pattern, err)
+		}
+		c.Policy.Allow = append(c.Policy.Allow, policy.Rule{Tool: pattern})
+	}
+	workingDir, _ := os.Getwd()
+	for _, text := range s.mounts {
+		mount, err := config.ParseMount(text, workingDir)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		c.Mounts = append(c.Mounts, mount)
+	}
+	if s.demo {
+		err = demo.AddServers(c)
+	}
+	return c, err
+}
+
+// open starts an engine. log may be nil.
+func (s *setup) open(log *slog.Logger) (*engine.Engine, error) {
+	c, err := s.load()
+	if err != nil {
+		return nil, err
+	}
+	return engine.Open(c, log)
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/prompt"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
+
+func shellCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "shell", Short: "Try scripts and tools at a prompt", Args: cobra.NoArgs}
+	setup := addSetupFlags(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		e, err := setup.open(nil)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		return command.Exit(prompt.Run(e))
+	}
+	return cmd
+}
