@@ -32,7 +32,7 @@ func (s *server) summarize(tools []*tool) []summary {
 	for i, t := range tools {
 		summaries[i] = summary{Name: t.Name, Command: t.command, ReadOnly: t.ReadOnly}
 		if few {
-			summaries[i].Usage = t.line().Usage()
+			summaries[i].Usage = t.usage()
 		}
 	}
 	return summaries

@@ -43,7 +43,7 @@ type call struct {
 // call is the one path to every tool. parseErr says why line could not be read, if so.
 // It returns a call that has a result, which the caller must end, or else the reply.
 func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *hold) (*call, *command.Reply) {
-	if limit := r.Limit(); limit != nil {
+	if limit := r.passedLimit(); limit != nil {
 		return nil, r.exceed(limit)
 	}
 	c := &call{run: r, tool: t, sent: []byte("{}"), redacted: []byte("{}")}

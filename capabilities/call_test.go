@@ -164,7 +164,7 @@ func TestLimitsEndTheRun(t *testing.T) {
 	for key, size := range map[string]int{"resultMB": 1<<20 + 1, "memoryMB": 3 << 20} {
 		r := b.Begin(RunOptions{})
 		reply := expectLine(t, r, "s.get_checks --text "+strings.Repeat("x", size), 137, "limits."+key)
-		if limit := r.Limit(); limit == nil || reply.Stderr != limit.Error() || !errors.Is(reply.Ends, limit) {
+		if limit := r.passedLimit(); limit == nil || reply.Stderr != limit.Error() || !errors.Is(reply.Ends, limit) {
 			t.Errorf("got %v and %v", limit, reply.Ends)
 		}
 		expectLine(t, r, "s.get_checks", 137, "limits."+key)

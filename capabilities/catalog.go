@@ -226,11 +226,13 @@ type tool struct {
 	server  *server
 	command string
 
-	ruled    sync.Once
-	ruling   *policy.ToolRules
-	leftOut  string // the config key that takes it away
-	compiled sync.Once
-	parser   *schema.Command
+	ruled     sync.Once
+	ruling    *policy.ToolRules
+	leftOut   string // the config key that takes it away
+	compiled  sync.Once
+	parser    *schema.Command
+	listed    sync.Once
+	usageLine string
 }
 
 func (t *tool) rules() *policy.ToolRules {
@@ -252,11 +254,19 @@ func (t *tool) schemas() (input, output json.RawMessage) {
 }
 
 func (t *tool) line() *schema.Command {
-	t.compiled.Do(func() {
-		input, _ := t.schemas()
-		t.parser = schema.NewCommand(t.command, input, t.Paginates)
-	})
+	t.compiled.Do(func() { t.parser = t.compile() })
 	return t.parser
+}
+
+// compile is for listings, which would otherwise keep the schemas of thousands of tools.
+func (t *tool) compile() *schema.Command {
+	input, _ := t.schemas()
+	return schema.NewCommand(t.command, input, t.Paginates)
+}
+
+func (t *tool) usage() string {
+	t.listed.Do(func() { t.usageLine = t.compile().Usage() })
+	return t.usageLine
 }
 
 func (t *tool) learner() *shape.Learner {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -136,6 +135,6 @@ func (t *tool) describe() Tool {
 	return Tool{
 		Command: t.command, Description: t.Description, InputSchema: input,
 		ReadOnly: !t.rules().Write, Decision: string(decision), DefinitionBytes: len(definition),
-		Flags: schema.NewCommand(t.command, input, t.Paginates).Flags(), // not kept: there may be thousands
+		Flags: t.compile().Flags(),
 	}
 }

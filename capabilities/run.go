@@ -100,9 +100,9 @@ func (r *Run) Images() []Image {
 	return slices.Clone(r.images)
 }
 
-// Limit returns the limit that the run has gone past, or nil. From then on every call
-// is answered with status 137.
-func (r *Run) Limit() *policy.LimitError {
+// passedLimit returns the limit that the run has gone past, or nil. From then on every
+// call is answered with status 137.
+func (r *Run) passedLimit() *policy.LimitError {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.limit

@@ -120,8 +120,9 @@ func (b *Broker) rank(listings []listing, query string, limit int) []*tool {
 		hits = named(listings, query)
 	}
 	index, tools := b.index.of(listings)
+	outright := len(hits)
 	for _, i := range index.Search(query, limit) {
-		if !slices.Contains(hits, tools[i]) {
+		if !slices.Contains(hits[:outright], tools[i]) {
 			hits = append(hits, tools[i])
 		}
 	}
@@ -164,13 +165,13 @@ func (t *tool) document() search.Document {
 // brief returns a usage line and a sentence.
 func (t *tool) brief() string {
 	if sentence := spelling.Sentence(cmp.Or(t.Description, t.Title)); sentence != "" {
-		return t.line().Usage() + "\n  " + sentence + "\n"
+		return t.usage() + "\n  " + sentence + "\n"
 	}
-	return t.line().Usage() + "\n"
+	return t.usage() + "\n"
 }
 
 func (t *tool) help() string {
-	help := t.line().Help(cmp.Or(t.Description, t.Title))
+	help := t.compile().Help(cmp.Or(t.Description, t.Title))
 	if result := t.resultShape(); result != "" {
 		help += "Result: " + result + "\n"
 	}
