@@ -26,11 +26,12 @@ const (
 	AllowForRun        // this tool, for the rest of the run; deny rules still hold
 )
 
-// Text returns what the person reads: the tool, then all of its arguments as indented
+// Text returns what the person reads: the tool, then all of its arguments as
 // JSON. Characters that could hide or reorder text appear as \u escapes.
 func (q Question) Text() string {
 	var arguments bytes.Buffer
-	if json.Indent(&arguments, q.Arguments, "", "  ") != nil {
+	const worthIndenting = 64 << 10 // deep JSON grows a hundredfold
+	if len(q.Arguments) > worthIndenting || json.Indent(&arguments, q.Arguments, "", "  ") != nil {
 		return visible(q.Tool + " " + string(q.Arguments))
 	}
 	lines := strings.Split(arguments.String(), "\n")

@@ -138,6 +138,7 @@ func TestDecide(t *testing.T) {
 		{policy: when("deny", `has("force")`), arguments: `{"FORCE":1}`, want: Deny, breaks: true},
 		{policy: when("allow", `.a | startswith("x")`), arguments: `{"a":1}`, want: Deny, breaks: true},
 		{policy: when("allow", `true, error`), arguments: `{}`, want: Deny, breaks: true},
+		{policy: when("deny", `.id > 1`), arguments: `{"id":-` + strings.Repeat("9", 2000) + `}`, want: Deny, breaks: true},
 		{policy: when("deny", `halt`), arguments: `{}`, want: Deny, breaks: true},
 		{policy: `{"allow": ["s.*", {"tool": "s.t", "when": ".a.b"}]}`, arguments: `{"a":1}`, want: Deny, breaks: true},
 	} {
@@ -189,7 +190,7 @@ func TestPerMinuteHoldsInEveryWindow(t *testing.T) {
 }
 
 func TestQuestionHidesNothing(t *testing.T) {
-	long := strings.Repeat("x", 100_000)
+	long := strings.Repeat("x", 50_000)
 	arguments := "{\"z\":9007199254740993,\"a\":\"é中\u202e\u200b\u00a0\u007f\u009b\u3164\ufe0f\U000e0041\\u001b[2J\\n\",\"b\":\"" + long + "\"}"
 	want := "s.t {\n  \"z\": 9007199254740993,\n" +
 		`  "a": "é中\u202e\u200b\u00a0\u007f\u009b\u3164\ufe0f\udb40\udc41\u001b[2J\n",` + "\n  \"b\": \"" + long + "\"\n}"

@@ -16,7 +16,10 @@ import (
 	"github.com/itchyny/gojq"
 )
 
-const testTimeout = time.Second
+const (
+	testTimeout = time.Second
+	maxDigits   = 1000 // reading a longer number is slow, and the time-out cannot interrupt it
+)
 
 // A test is the compiled "when" of a rule. It sees no environment, input or module.
 type test struct {
@@ -70,7 +73,7 @@ func (t *test) run(ctx context.Context, input func() (any, error), all bool) (ho
 	if err != nil {
 		return false, err
 	}
-	if err := t.checkSpelling(value); err != nil {
+	if err := t.checkInput(value); err != nil {
 		return false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, testTimeout)
@@ -93,13 +96,17 @@ func (t *test) run(ctx context.Context, input func() (any, error), all bool) (ho
 	}
 }
 
-// checkSpelling fails on a key that the test would miss, but that a lenient upstream
-// would take for the one that the test looks at.
-func (t *test) checkSpelling(value any) error {
+// checkInput fails on a key that the test would miss, but that a lenient upstream
+// would take for the one that the test looks at, and on a number that is too long.
+func (t *test) checkInput(value any) error {
 	switch value := value.(type) {
+	case json.Number:
+		if len(value) > maxDigits {
+			return fmt.Errorf("a number has more than %d digits", maxDigits)
+		}
 	case []any:
 		for _, item := range value {
-			if err := t.checkSpelling(item); err != nil {
+			if err := t.checkInput(item); err != nil {
 				return err
 			}
 		}
@@ -108,7 +115,7 @@ func (t *test) checkSpelling(value any) error {
 			if known := t.keys[foldKey(key)]; known != nil && !slices.Contains(known, key) {
 				return fmt.Errorf("it looks at %q, which the arguments spell %q", known[0], key)
 			}
-			if err := t.checkSpelling(member); err != nil {
+			if err := t.checkInput(member); err != nil {
 				return err
 			}
 		}

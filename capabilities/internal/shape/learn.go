@@ -18,7 +18,6 @@ const (
 type Learner struct {
 	mu      sync.Mutex
 	shape   shape
-	shapes  int
 	results int
 	text    bool // some result was not JSON
 	lines   bool // some result was several values
@@ -38,10 +37,10 @@ func (l *Learner) Learn(arguments, output []byte) {
 		return looksLikeData(key) || !isFieldWord(key) && bytes.Count(asked, quoted) > bytes.Count(asked, append(quoted, ':'))
 	}
 	var seen shape
-	err := newReader(output[:min(len(output), lessonBytes)], &l.shapes, isData).readAll(&seen)
+	err := newReader(output[:min(len(output), lessonBytes)], isData).readAll(&seen)
 	if err != nil && (len(output) <= lessonBytes || !errors.Is(err, io.ErrUnexpectedEOF)) {
 		l.text = true
-	} else if l.shapes < 4*maxShapes {
+	} else {
 		l.shape.merge(&seen)
 		l.lines = l.lines || seen.values > 1
 	}

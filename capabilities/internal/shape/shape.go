@@ -34,20 +34,20 @@ type shape struct {
 
 type reader struct {
 	*jsontext.Decoder
-	shapes *int
+	shapes int
 	isData func(key string) bool
 }
 
-func newReader(data []byte, shapes *int, isData func(string) bool) reader {
+func newReader(data []byte, isData func(string) bool) *reader {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return reader{decoder, shapes, isData}
+	return &reader{Decoder: decoder, isData: isData}
 }
 
 // Of returns the shape of one JSON value or of JSON Lines, with the lengths of arrays,
 // or "" if data is neither.
 func Of(data []byte) string {
 	var s shape
-	r := newReader(data, new(int), looksLikeData)
+	r := newReader(data, looksLikeData)
 	if err := r.readAll(&s); err != nil || s.values == 0 {
 		return ""
 	}
@@ -58,7 +58,7 @@ func Of(data []byte) string {
 	return text
 }
 
-func (r reader) readAll(s *shape) error {
+func (r *reader) readAll(s *shape) error {
 	for r.PeekKind() != 0 {
 		if err := r.read(s); err != nil {
 			return err
@@ -72,7 +72,7 @@ func (r reader) readAll(s *shape) error {
 
 var scalarNames = map[jsontext.Kind]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null"}
 
-func (r reader) read(s *shape) error {
+func (r *reader) read(s *shape) error {
 	kind := r.PeekKind()
 	if kind != '{' && kind != '[' || r.StackDepth() >= maxDepth {
 		if err := r.SkipValue(); err != nil {
@@ -103,7 +103,7 @@ func (s *shape) addScalar(name string) {
 	}
 }
 
-func (r reader) readArray(s *shape) error {
+func (r *reader) readArray(s *shape) error {
 	first := s.item == nil
 	if first {
 		s.item = &shape{}
@@ -120,7 +120,7 @@ func (r reader) readArray(s *shape) error {
 	return nil
 }
 
-func (r reader) readObject(s *shape) error {
+func (r *reader) readObject(s *shape) error {
 	s.objects++
 	for r.PeekKind() != '}' {
 		token, err := r.ReadToken()
@@ -130,8 +130,10 @@ func (r reader) readObject(s *shape) error {
 		key := token.String()
 		field := s.fields[key]
 		if field == nil {
-			*r.shapes++
-			field = s.field(key, *r.shapes < maxShapes && !r.isData(key))
+			plainlyMap := s.rest != nil && s.rest.values > maxFields && len(s.names) == 0
+			if field = s.field(key, !plainlyMap && r.shapes < maxShapes && !r.isData(key)); field != s.rest {
+				r.shapes++
+			}
 		}
 		if err := r.read(field); err != nil {
 			return err
