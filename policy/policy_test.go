@@ -41,7 +41,7 @@ func TestMistakesNameTheirKey(t *testing.T) {
 		`{"ask": [{"tool": "a.b", "when": "nosuch"}]}`:        "policy.ask[0].when",
 		`{"allow": [{"tool": "a.b", "when": ""}]}`:            `"when"`,
 		`{"allow": [{"tool": "a.b", "when": null}]}`:          `"when"`,
-		`{"allow": [{"tool": "a.b", "wehn": ".a"}]}`:          `"wehn"`,
+		`{"allow": [{"tool": "a.b", "iff": ".a"}]}`:           `"iff"`,
 		`{"allow": [7]}`:                                      "a string or an object",
 		`{"writes": [""]}`:                                    "policy.writes[0]",
 		`{"rates": [{"tool": "a.*"}]}`:                        "policy.rates[0]",

@@ -163,7 +163,7 @@ func TestSchemaKinds(t *testing.T) {
 		{`{"type":"object"}`, `--a|1`, true},
 		{`{"type":"object","properties":{}}`, `--a|1`, false},
 		{`{"properties":{"name":{}},"additionalProperties":true}`, `--other|1`, true},
-		{`{"properties":{"name":{}},"additionalProperties":true}`, `--nmae|1`, false},
+		{`{"properties":{"name":{}},"additionalProperties":true}`, `--namr|1`, false},
 		{`{"properties":{"name":{}},"additionalProperties":{"not":{}}}`, `{"a":1}`, false},
 		{`{"patternProperties":{"^x-":{"type":"string"}},"additionalProperties":false}`, `--x-a|1`, true},
 		{`{"properties":{"a":{"type":"text","required":true,"minimum":"1"}},"required":7}`, `--a|1`, true},

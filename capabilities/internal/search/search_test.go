@@ -28,7 +28,7 @@ func TestSearch(t *testing.T) {
 		"remove the repo":             "repos_delete",
 		"rerun":                       "actions_re_run",
 		"what is in this folder":      "listDirectory",
-		"direcotry":                   "listDirectory",
+		"directury":                   "listDirectory",
 		"direc":                       "listDirectory",
 		"/home/ann/merge/report.pdf":  "read_pdf",
 		"https://example.com/stories": "fetch",
