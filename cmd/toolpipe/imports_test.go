@@ -1,0 +1,132 @@
+package main
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/toolpipe/toolpipe/"
+
+// What each part may import, of ours. The first folder that matches is a file's part.
+var parts = []struct {
+	folder  string
+	imports []string
+}{
+	{"policy", nil},
+	{"vfs", nil},
+	{"shell/command", nil},
+	{"shell", []string{"shell/command", "vfs", "policy"}},
+	{"builtins", []string{"shell/command", "vfs"}},
+	{"capabilities", []string{"shell/command", "vfs", "policy"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities"}},
+}
+
+func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
+
+func partOf(name string) (folder string, imports []string) {
+	for _, part := range parts {
+		if within(name, part.folder) {
+			return part.folder, part.imports
+		}
+	}
+	return "", nil
+}
+
+// Packages that reach the host. Scripts' commands may use only the names listed.
+var hostPackages = map[string][]string{
+	"os":                     {"O_*", "Err*", "Mode*", "FileMode", "FileInfo", "PathError", "LinkError"},
+	"syscall":                {"E[A-Z0-9][A-Z0-9]*", "Errno"},
+	"github.com/spf13/afero": {"File", "Fs", "ReadFile", "WriteFile", "ReadAll"},
+	"net":                    nil, "plugin": nil, "io/ioutil": nil, "path/filepath": nil, "log": nil, "golang.org/x/sys": nil, "C": nil,
+}
+
+// violations checks one file, named by its path in the module.
+func violations(name string, source any) (found []string) {
+	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join("../..", name), source, parser.SkipObjectResolution)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	part, allowed := partOf(name)
+	if part == "" {
+		return []string{"stands outside every part"}
+	}
+	sandboxed := part == "builtins" || strings.HasPrefix(part, "shell") && !within(name, "shell/worker")
+	for _, spec := range file.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value)
+		if ours, ok := strings.CutPrefix(imported, module); ok {
+			if other, _ := partOf(ours); other != part && !slices.Contains(allowed, other) {
+				found = append(found, "imports "+ours)
+			}
+		}
+		for host, names := range hostPackages {
+			if !sandboxed || !within(imported, host) {
+				continue
+			}
+			if names == nil || imported != host || spec.Name != nil {
+				found = append(found, "imports "+imported)
+			}
+			found = append(found, otherNames(file, path.Base(host), names)...)
+		}
+	}
+	return found
+}
+
+func otherNames(file *ast.File, pkg string, allowed []string) (found []string) {
+	for node := range ast.Preorder(file) {
+		selector, ok := node.(*ast.SelectorExpr)
+		if !ok {
+			continue
+		}
+		matches := func(pattern string) bool { ok, _ := path.Match(pattern, selector.Sel.Name); return ok }
+		if from, ok := selector.X.(*ast.Ident); ok && from.Name == pkg && !slices.ContainsFunc(allowed, matches) {
+			found = append(found, "uses "+pkg+"."+selector.Sel.Name)
+		}
+	}
+	return found
+}
+
+func TestImportsGoOneWayAndCommandsStayOffTheHost(t *testing.T) {
+	checked := 0
+	err := filepath.WalkDir("../..", func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "testdata" {
+			return filepath.SkipDir
+		}
+		if name := strings.TrimPrefix(filepath.ToSlash(file), "../../"); strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+			checked++
+			for _, violation := range violations(name, nil) {
+				t.Errorf("%s %s", name, violation)
+			}
+		}
+		return err
+	})
+	if err != nil || checked == 0 {
+		t.Errorf("checked %d files: %v", checked, err)
+	}
+}
+
+func TestTheImportCheckCatchesPlantedViolations(t *testing.T) {
+	for name, source := range map[string]string{
+		"builtins/a.go":            `import "os"; var _, _ = os.Open("f")`,
+		"builtins/b.go":            `import "os/exec"`,
+		"builtins/c.go":            `import "net/http"`,
+		"builtins/d.go":            `import host "os"`,
+		"builtins/internal/e/e.go": `import "syscall"; var _ = syscall.Exec`,
+		"builtins/f.go":            `import "github.com/spf13/afero"; var _ = afero.NewOsFs()`,
+		"builtins/g.go":            `import "` + module + `capabilities"`,
+		"shell/command/h.go":       `import "` + module + `shell"`,
+		"shell/i.go":               `import "` + module + `builtins"`,
+		"util/j.go":                ``,
+	} {
+		if len(violations(name, "package p; "+source)) == 0 {
+			t.Errorf("%s passed: %s", name, source)
+		}
+	}
+}
