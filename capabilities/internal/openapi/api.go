@@ -80,6 +80,11 @@ func Start(config Config) (*API, error) {
 	return a, nil
 }
 
+// Identity implements [source.Identified].
+func (a *API) Identity() string {
+	return fmt.Sprintf("openapi %q %q %q", a.config.Spec, a.config.BaseURL, a.config.Headers)
+}
+
 // Close stops the loading, and closes idle connections.
 func (a *API) Close() error {
 	a.stop()

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -29,9 +28,9 @@ type callResult struct {
 	ToolResult jsontext.Value `json:"toolResult"` // the first protocol's only field
 	IsError    jsontext.Value `json:"isError"`
 
-	ResultType    string                  `json:"resultType"`
-	InputRequests map[string]inputRequest `json:"inputRequests"`
-	RequestState  string                  `json:"requestState"`
+	ResultType    string         `json:"resultType"`
+	InputRequests jsontext.Value `json:"inputRequests"`
+	RequestState  string         `json:"requestState"`
 }
 
 // call makes a call, and continues it for as long as the server asks for input.
@@ -55,14 +54,18 @@ func (s *session) call(ctx context.Context, call source.Call) (*source.Result, e
 		if jsontext.Value(raw).Kind() != '{' || decode(s.server.echoed.Bytes(raw), &result) != nil {
 			return nil, errors.New("the server's answer is not a tool's result")
 		}
-		if result.ResultType != "input_required" && len(result.InputRequests) == 0 {
+		var requests map[string]inputRequest
+		if len(result.InputRequests) > maxOtherAnswer || present(result.InputRequests) && decode(result.InputRequests, &requests) != nil {
+			return nil, errors.New("the server's request for input cannot be read")
+		}
+		if result.ResultType != "input_required" && len(requests) == 0 {
 			return result.convert()
 		}
-		if len(result.InputRequests) == 0 {
+		if len(requests) == 0 {
 			sleep(ctx, busyPause)
 		}
 		params.RequestState = result.RequestState
-		if params.InputResponses, err = answerAll(ctx, &call, result.InputRequests); err != nil {
+		if params.InputResponses, err = answerAll(ctx, &call, requests); err != nil {
 			return nil, err
 		}
 	}
@@ -85,17 +88,11 @@ func (r *callResult) convert() (*source.Result, error) {
 		}
 		return result, nil
 	}
-	// The blocks are read in place: a large result is one of them.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(r.Content), lenient)
-	_, _ = dec.ReadToken()
-	for dec.PeekKind() != ']' {
-		raw, err := dec.ReadValue()
-		if err != nil {
-			return nil, err
-		}
-		if len(result.Blocks) == maxBlocks {
-			return nil, fmt.Errorf("the result has more than %d blocks", maxBlocks)
-		}
+	blocks := elements(r.Content, maxBlocks+1)
+	if len(blocks) > maxBlocks {
+		return nil, fmt.Errorf("the result has more than %d blocks", maxBlocks)
+	}
+	for _, raw := range blocks {
 		result.Blocks = append(result.Blocks, block(raw))
 	}
 	return result, nil

@@ -24,8 +24,19 @@ const (
 )
 
 type page struct {
-	Tools      []jsontext.Value `json:"tools"`
-	NextCursor jsontext.Value   `json:"nextCursor"`
+	Tools      jsontext.Value `json:"tools"`
+	NextCursor jsontext.Value `json:"nextCursor"`
+}
+
+// toolFields holds a tool, or its annotations, whatever the types of their values.
+type toolFields struct {
+	Name         jsontext.Value `json:"name"`
+	Title        jsontext.Value `json:"title"`
+	Description  jsontext.Value `json:"description"`
+	InputSchema  jsontext.Value `json:"inputSchema"`
+	OutputSchema jsontext.Value `json:"outputSchema"`
+	Annotations  jsontext.Value `json:"annotations"`
+	ReadOnlyHint jsontext.Value `json:"readOnlyHint"`
 }
 
 // A listing gathers the pages of a list. A faulty tool costs only itself.
@@ -53,12 +64,12 @@ func (s *session) listTools(ctx context.Context) (*source.List, error) {
 			return nil, &policy.LimitError{Key: "resultMB", Value: float64(s.server.config.ResultMB), What: "its list of tools is too large"}
 		}
 		var p page
-		if decode(s.server.echoed.Bytes(raw), &p) != nil {
+		if decode(s.server.echoed.Bytes(raw), &p) != nil || present(p.Tools) && p.Tools.Kind() != '[' {
 			return nil, errors.New("its answer to tools/list is not a list of tools")
 		}
 		seen[cursor] = true
 		cursor = text(p.NextCursor)
-		for _, tool := range p.Tools[:min(len(p.Tools), maxTools+1)] {
+		for _, tool := range elements(p.Tools, maxTools+1) {
 			l.add(tool, cursor != "" && seen[cursor])
 		}
 		if cursor != "" && seen[cursor] {
@@ -78,15 +89,15 @@ func (l *listing) problem(format string, args ...any) {
 }
 
 func (l *listing) add(raw jsontext.Value, repeatsExpected bool) {
-	var fields, hints map[string]jsontext.Value
+	var fields, hints toolFields
 	_ = decode(raw, &fields)
-	_ = decode(fields["annotations"], &hints)
+	_ = decode(fields.Annotations, &hints)
 	tool := source.Tool{
-		Name:         text(fields["name"]),
-		Title:        cmp.Or(text(fields["title"]), text(hints["title"])),
-		Description:  text(fields["description"]),
-		InputSchema:  object(fields["inputSchema"]),
-		OutputSchema: object(fields["outputSchema"]),
+		Name:         text(fields.Name),
+		Title:        cmp.Or(text(fields.Title), text(hints.Title)),
+		Description:  text(fields.Description),
+		InputSchema:  object(fields.InputSchema),
+		OutputSchema: object(fields.OutputSchema),
 	}
 	if tool.Name == "" {
 		l.problem("a tool without a name was left out")
@@ -98,7 +109,7 @@ func (l *listing) add(raw jsontext.Value, repeatsExpected bool) {
 		}
 		return
 	}
-	hint := hints["readOnlyHint"]
+	hint := hints.ReadOnlyHint
 	if tool.ReadOnly = hint.Kind() == 't'; present(hint) && hint.Kind() != 't' && hint.Kind() != 'f' {
 		l.problem("the readOnlyHint of %q is not a boolean, so the tool counts as a write", tool.Name)
 	}
@@ -139,7 +150,7 @@ func toolsWithHeaders(result []byte) json.RawMessage {
 		_ = decode(result, &p)
 	}
 	tools := []tool{}
-	for _, raw := range slices.DeleteFunc(p.Tools, func(raw jsontext.Value) bool { return !bytes.Contains(raw, mark) }) {
+	for _, raw := range slices.DeleteFunc(elements(p.Tools, maxTools), func(raw jsontext.Value) bool { return !bytes.Contains(raw, mark) }) {
 		var t tool
 		if json.Unmarshal(raw, &t) == nil {
 			tools = append(tools, t)

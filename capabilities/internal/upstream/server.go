@@ -128,6 +128,12 @@ func start(config Config, timing timing) (*Server, error) {
 	return s, nil
 }
 
+// Identity implements [source.Identified].
+func (s *Server) Identity() string {
+	c := s.config
+	return fmt.Sprintf("mcp %q %q %q", c.Command, c.URL, c.Headers)
+}
+
 // Close stops the server and waits until its processes are gone.
 func (s *Server) Close() error {
 	s.stop(errClosed)

@@ -124,7 +124,8 @@ func (s *session) request(ctx context.Context, call *source.Call, send func(cont
 
 	err := send(ex.ctx)
 	answer, sent := s.finish(ex)
-	if answer != nil {
+	// A server may answer a cancellation with an error of its own, which says less.
+	if answer != nil && (ctx.Err() == nil || answer.refusal() == nil) {
 		s.release(ex)
 		return answer.outcome()
 	}

@@ -46,6 +46,23 @@ var lenient = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.Allow
 
 func decode(data []byte, into any) error { return jsonv2.Unmarshal(data, into, lenient) }
 
+// elements returns the first few of an array's elements, as slices of it.
+func elements(array jsontext.Value, most int) (all []jsontext.Value) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(array), lenient)
+	if token, _ := dec.ReadToken(); token.Kind() != '[' {
+		return nil
+	}
+	for len(all) < most {
+		element, err := dec.ReadValue()
+		if err != nil {
+			break
+		}
+		end := int(dec.InputOffset())
+		all = append(all, array[end-len(element):end:end])
+	}
+	return all
+}
+
 func present(value jsontext.Value) bool { return len(value) > 0 && value.Kind() != 'n' }
 
 func (m *message) number() (int64, bool) {
