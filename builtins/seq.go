@@ -251,38 +251,22 @@ type seqFormat struct {
 }
 
 func parseSeqFormat(text string) (*seqFormat, error) {
-	f := &seqFormat{spec: cformat.Spec{Precision: -1}}
+	f := &seqFormat{}
 	var rest string
 	var found bool
-	if f.before, rest, found = seqCutDirective(text); !found {
+	if f.before, rest, found = cformat.CutLiteral(text); !found {
 		return nil, fmt.Errorf("format ‘%s’ has no %% directive", text)
 	}
-	for rest != "" && f.spec.SetFlag(rest[0]) {
-		rest = rest[1:]
-	}
-	if f.spec.Width, rest = cformat.Count(rest); strings.HasPrefix(rest, ".") {
-		f.spec.Precision, rest = cformat.Count(rest[1:])
-	}
-	if rest = strings.TrimPrefix(rest, "L"); rest == "" {
+	if rest = f.spec.Parse(rest); f.spec.Verb == 0 {
 		return nil, fmt.Errorf("format ‘%s’ ends in %%", text)
 	}
-	if f.spec.Verb = rest[0]; !strings.Contains("efgaEFGA", rest[:1]) {
-		return nil, fmt.Errorf("format ‘%s’ has unknown %%%c directive", text, rest[0])
+	if strings.IndexByte("efgaEFGA", f.spec.Verb) < 0 {
+		return nil, fmt.Errorf("format ‘%s’ has unknown %%%c directive", text, f.spec.Verb)
 	}
-	if f.after, _, found = seqCutDirective(rest[1:]); found {
+	if f.after, _, found = cformat.CutLiteral(rest); found {
 		return nil, fmt.Errorf("format ‘%s’ has too many %% directives", text)
 	}
 	return f, nil
-}
-
-func seqCutDirective(text string) (literal, rest string, found bool) {
-	for {
-		before, after, found := strings.Cut(text, "%")
-		if literal += before; !strings.HasPrefix(after, "%") {
-			return literal, after, found
-		}
-		literal, text = literal+"%", after[1:]
-	}
 }
 
 // layout works fractions out in x86's long double, so that halves round as in GNU seq.

@@ -4,5 +4,5 @@ import "github.com/toolpipe/toolpipe/shell/command"
 
 var computeCommands = []command.Command{
 	awkCommand, awkAlias("gawk"), awkAlias("mawk"), awkAlias("nawk"),
-	dateCommand, seqCommand,
+	bcCommand, dateCommand, exprCommand, factorCommand, numfmtCommand, seqCommand,
 }

@@ -153,6 +153,7 @@ func (in *interp) run(prog *compiled, assignments []string) (err error) {
 			return in.readRecords(prog.rules)
 		})
 	}
+	in.finishEdit()
 	in.catchJumps(prog.end)
 	in.finishEdit()
 	return nil

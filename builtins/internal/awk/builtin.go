@@ -233,6 +233,6 @@ func (c *compiler) mktime(n *node) expr {
 			}
 			parts[i], rest = int(part), after
 		}
-		return float64(time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], 0, zone()).Unix())
+		return float64(dates.Date(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], zone()).Unix())
 	})
 }

@@ -34,14 +34,18 @@ func (r *reader) fill() bool {
 		r.err = err
 	}
 	if r.block.Cap()-r.block.Len() < n {
+		// One byte before what is pending stays, so that ^ in RS matches only at the very start.
+		kept := r.block.String()[max(r.offset()-1, 0):]
 		r.block.Reset()
-		r.block.Grow(2*len(r.pending) + n)
-		r.block.WriteString(r.pending)
+		r.block.Grow(2*len(kept) + n)
+		r.block.WriteString(kept)
 	}
 	r.block.Write(buf[:n])
 	r.pending = r.block.String()[r.block.Len()-len(r.pending)-n:]
 	return n > 0 || !r.ended
 }
+
+func (r *reader) offset() int { return r.block.Len() - len(r.pending) }
 
 // cut returns the record that ends at start and the terminator that ends at end,
 // or all that is left if start is negative.
@@ -103,7 +107,8 @@ func (r *reader) readParagraph() (text, terminator string, found bool) {
 func (in *interp) readUntilMatch(r *reader) (text, terminator string, found bool) {
 	for {
 		// A match that reaches the end of what has come may yet grow.
-		start, end := in.findNonEmpty(in.recordRegex, r.pending, 0)
+		start, end := in.findNonEmpty(in.recordRegex, r.block.String(), r.offset())
+		start, end = start-r.offset(), end-r.offset()
 		if start >= 0 && end < len(r.pending) || !r.fillPlenty() {
 			return r.cut(start, end)
 		}

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -19,6 +20,33 @@ type Spec struct {
 	Verb      byte
 
 	Bytes bool // text is counted in bytes, not characters
+}
+
+// CutLiteral splits a format at its first conversion, and reads %% as a percent sign.
+func CutLiteral(format string) (literal, rest string, found bool) {
+	for {
+		before, after, found := strings.Cut(format, "%")
+		if literal += before; !strings.HasPrefix(after, "%") {
+			return literal, after, found
+		}
+		literal, format = literal+"%", after[1:]
+	}
+}
+
+// Parse reads the conversion that follows a percent sign. Verb stays 0 if text ends first.
+func (s *Spec) Parse(text string) (rest string) {
+	for text != "" && s.SetFlag(text[0]) {
+		text = text[1:]
+	}
+	s.Precision = -1
+	if s.Width, text = Count(text); strings.HasPrefix(text, ".") {
+		s.Precision, text = Count(text[1:])
+	}
+	if text = strings.TrimPrefix(text, "L"); text == "" {
+		return ""
+	}
+	s.Verb = text[0]
+	return text[1:]
 }
 
 // SetFlag applies one flag character, and reports whether it is one.

@@ -253,7 +253,7 @@ func (p *parser) resolve(now time.Time) (time.Time, bool) {
 		p.month, p.day = int64(now.Month()), int64(now.Day())
 	}
 	year := p.fullYear(now)
-	t := time.Date(int(year), time.Month(p.month), int(p.day), int(p.hour), int(p.minute), int(p.second.value), int(p.second.nanos), zone)
+	t := time.Date(int(year), time.Month(p.month), int(p.day), int(p.hour), int(p.minute), int(p.second.value), 0, zone)
 	asWritten := [...]int64{year, p.month, p.day, p.hour, p.minute, p.second.value}
 	for i, field := range [...]int{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second()} {
 		if int64(field) != asWritten[i] {
@@ -267,8 +267,8 @@ func (p *parser) resolve(now time.Time) (time.Time, bool) {
 		}
 		t = t.AddDate(0, 0, int(ahead+7*p.weekOrdinal))
 	}
-	t = t.AddDate(int(p.shift[years]), int(p.shift[months]), int(p.shift[days]))
-	return time.Unix(t.Unix()+p.shift[seconds], int64(t.Nanosecond())+p.shiftNanos), true
+	t = Date(t.Year()+int(p.shift[years]), int(t.Month())+int(p.shift[months]), t.Day()+int(p.shift[days]), t.Hour(), t.Minute(), t.Second(), zone)
+	return time.Unix(t.Unix()+p.shift[seconds], p.second.nanos+p.shiftNanos), true
 }
 
 func (p *parser) fullYear(now time.Time) int64 {

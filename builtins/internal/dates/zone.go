@@ -35,6 +35,14 @@ func Now(lookupEnv func(name string) (string, bool)) time.Time {
 	return time.Now().In(Zone(tz))
 }
 
+// Date is time.Date, except that a time that the clocks skip moves forward, as in C.
+func Date(year, month, day, hour, minute, second int, zone *time.Location) time.Time {
+	t := time.Date(year, time.Month(month), day, hour, minute, second, 0, zone)
+	_, offset := t.Zone()
+	wanted := time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC)
+	return t.Add(max(wanted.Sub(t)-time.Duration(offset)*time.Second, 0))
+}
+
 // ruleZone wraps a POSIX rule as the footer of an otherwise empty zone file,
 // which is the only way in which package time takes one.
 func ruleZone(rule string) *time.Location {
