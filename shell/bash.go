@@ -2,7 +2,6 @@ package shell
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -34,14 +33,17 @@ func runBash(r *runner, args []string) int {
 		return r.runSource(args[0])
 	case mode == 's' || len(args) == 0:
 		r.args, r.fromFile = args, true
-		source, _ := io.ReadAll(r.handle(0))
-		return r.runSource(string(source))
+		return r.runStdin()
 	}
 	source, err := r.readFile(r.findSource(args[0]))
 	if err != nil {
 		if r.printError("bash: " + args[0] + ": " + command.Reason(err) + "\n"); errors.Is(err, fs.ErrNotExist) {
 			return statusNotFound
 		}
+		return statusCannotExecute
+	}
+	if isBinary(source) {
+		r.printError("bash: " + args[0] + ": cannot execute binary file\n")
 		return statusCannotExecute
 	}
 	r.name, r.args, r.fromFile = args[0], args[1:], true
@@ -77,6 +79,9 @@ func (r *runner) restart() {
 	}
 	level, _ := parseInteger(r.value("SHLVL"))
 	export(r.vars, "SHLVL", strconv.FormatInt(level+1, 10))
+	if r.value("PWD") != r.pwd {
+		r.pwd = r.dir
+	}
 	export(r.vars, "PWD", r.pwd)
 	r.vars.Edit("PPID").Set(vars.Key{}, strconv.Itoa(parentPID))
 }
@@ -135,4 +140,30 @@ func (r *runner) bashOptions(args []string) (mode byte, operands []string, statu
 		}
 	}
 	return mode, args, 0
+}
+
+func isBinary(source string) bool {
+	first, _, _ := strings.Cut(source, "\n")
+	return strings.Contains(first, "\x00")
+}
+
+// runStdin reads and runs a line at a time, so that a command which reads stdin
+// gets the lines after it.
+func (r *runner) runStdin() int {
+	var source []byte
+	for line := 1; ; {
+		err := r.fd(0).Scan(r.ctx, func(available []byte) (int, bool) { return scanUntil(&source, '\n', available) })
+		text := cleanSource(string(source) + "\n")
+		if source = append(source, '\n'); err == nil && Incomplete(text) {
+			continue
+		}
+		program := tree.Parse(text, line)
+		if len(program.Lines) > 0 || program.Err != nil {
+			r.runProgram(program)
+		}
+		if r.Poll(); err != nil || program.Err != nil {
+			return r.status
+		}
+		line, source = line+strings.Count(text, "\n"), source[:0]
+	}
 }

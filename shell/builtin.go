@@ -32,7 +32,7 @@ func init() {
 		"wait": runWait, "jobs": runJobs, "disown": runDisown,
 		"fg": runJobControl, "bg": runJobControl, "suspend": runJobControl,
 		"bind": runAtTerminal, "complete": runAtTerminal, "compopt": runAtTerminal, "fc": runAtTerminal,
-		"history": runAtTerminal, "logout": runAtTerminal, "enable": runEnable,
+		"history": runHistory, "logout": runAtTerminal, "enable": runEnable,
 	}
 	maps.Copy(builtins, programs)
 	programs["bash"], programs["sh"] = runBash, runSh
@@ -58,6 +58,20 @@ func runJobControl(r *runner, _ []string) int {
 
 func runAtTerminal(r *runner, _ []string) int {
 	return r.refuse(r.builtin, "it concerns only a terminal, so leave it out")
+}
+
+// runHistory has nothing to list or change, as in any Bash that runs a script.
+func runHistory(r *runner, args []string) int {
+	f, args, ok := r.parseFlags(args, "cd:anrwsp")
+	if !ok {
+		return statusMisuse
+	} else if f.hasAny("dnrsp") {
+		return runAtTerminal(r, args)
+	} else if f.on != 0 {
+		return 0
+	}
+	_, ok = r.numericOperand(args[:min(1, len(args))], 0)
+	return statusOf(ok && len(args) <= 1)
 }
 
 func runEnable(r *runner, _ []string) int {

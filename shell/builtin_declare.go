@@ -109,7 +109,7 @@ func (d declarer) declare(operand string, entries []arrayEntry, isArray bool) er
 	}
 	t, err := d.locate(name, operator != "")
 	if err == nil {
-		err = d.applyAttrs(t, subscript != nil)
+		err = d.applyAttrs(t, subscript != nil, operator != "")
 	}
 	if err != nil {
 		return err
@@ -182,7 +182,7 @@ func (d declarer) locate(name string, assigns bool) (target, error) {
 	return t, nil
 }
 
-func (d declarer) applyAttrs(t target, subscripted bool) error {
+func (d declarer) applyAttrs(t target, subscripted, assigns bool) error {
 	v := t.v
 	switch {
 	case d.off&v.Attrs&vars.Array != 0:
@@ -193,6 +193,9 @@ func (d declarer) applyAttrs(t target, subscripted bool) error {
 		return variableError(t.name, "cannot convert associative to indexed array")
 	case d.on&vars.Nameref != 0 && v.Is(vars.Array):
 		return variableError(t.name, "reference variable cannot be an array")
+	case d.on&vars.Nameref != 0 && v.Value() != "" && !assigns && !isReference(v.Value()):
+		return d.checkNameref(t.name, v.Value())
+	case d.on&vars.Array != 0 && !assigns && (d.r.builtin == "readonly" || d.r.builtin == "export"):
 	case d.on&vars.Associative != 0:
 		v.MakeArray(vars.Associative)
 	case d.on&vars.Indexed != 0 || subscripted:

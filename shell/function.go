@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
@@ -33,6 +34,10 @@ func (r *runner) define(definition *tree.Function) int {
 	if strings.ContainsAny(f.Name, "$`'\"\\") {
 		r.warn("`" + f.Name + "': not a valid identifier")
 		return 1
+	}
+	if r.options[optPOSIX] && slices.Contains(specialBuiltins, f.Name) {
+		r.warn("`" + f.Name + "': is a special builtin")
+		r.exit(statusMisuse)
 	}
 	if old := r.functions[f.Name]; old != nil {
 		if f.attrs = old.attrs; f.attrs&vars.ReadOnly != 0 {

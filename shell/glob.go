@@ -66,7 +66,7 @@ func (r *runner) appendGlob(fields []string, text, plain string) []string {
 		slices.Sort(paths)
 		return append(fields, slices.Compact(paths)...)
 	case r.options[optFailGlob]:
-		r.abandon(errors.New("no match: " + plain))
+		r.abandonOrExit(errors.New("no match: " + plain))
 	case r.options[optNullGlob]:
 		return fields
 	}
@@ -148,7 +148,7 @@ func (g globber) match(paths []string, dir string, c component, last bool) []str
 		}
 	}
 	for _, name := range []string{".", ".."} {
-		if namesDot && !g.r.options[optGlobSkipDots] && c.Match(name) {
+		if namesDot && !g.r.options[optGlobSkipDots] && g.r.value("GLOBIGNORE") == "" && c.Match(name) {
 			paths = append(paths, dir+name+suffix)
 		}
 	}

@@ -122,7 +122,9 @@ func (x *expansion) param(p *tree.Param, quoted bool) {
 	var v value
 	switch {
 	case p.Prefix != 0:
-		v = listValue(r.namesWithPrefix(p.Name), p.Prefix == '*')
+		if v = listValue(r.namesWithPrefix(p.Name), false); p.Prefix == '*' {
+			v = value{text: r.joinList(v.list, true), set: true}
+		}
 	case p.Length && p.Subscript.All():
 		x.addValue(r.arrayLength(p.Name), quoted)
 		return

@@ -20,6 +20,7 @@ func (r *runner) pipeline(c *tree.Pipeline) {
 	inShell := r.options[optLastPipe] && !r.options[optMonitor]
 	for _, s := range c.Stages {
 		if _, simple := s.Cmd.(*tree.Simple); simple && len(r.traps) > 0 && (!inShell || s != c.Stages[last]) {
+			r.line = s.Line
 			r.announce(s)
 		}
 	}

@@ -200,10 +200,6 @@ func (r *runner) executeFile(file string, args []string) int {
 	if interpreter = strings.TrimSpace(interpreter); hasShebang && interpreter != "" {
 		return r.interpret(interpreter, file, args[1:])
 	}
-	if strings.Contains(first, "\x00") {
-		r.warnAndNote(file + ": cannot execute binary file: Exec format error")
-		return statusCannotExecute
-	}
 	return r.inOwnProcess(func(child *runner) int { return runBash(child, slices.Concat([]string{"--", file}, args[1:])) })
 }
 

@@ -174,6 +174,14 @@ func (r *runner) abandon(err error) {
 	panic(abandoning)
 }
 
+// abandonOrExit is abandon for the errors that set -e acts on.
+func (r *runner) abandonOrExit(err error) {
+	if r.options[optErrExit] && r.tested == 0 {
+		r.fatal(err)
+	}
+	r.abandon(err)
+}
+
 // fatal reports an error that ends the shell, such as an unbound variable.
 func (r *runner) fatal(err error) {
 	if r.interactive {

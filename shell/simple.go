@@ -40,6 +40,9 @@ func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
 		r.conclude(s, 1)
 	}
 	r.line, r.lastArg = s.Line, args[len(args)-1]
+	if a := c.Words[len(c.Words)-1].Assign; a != nil && a.Value == nil {
+		r.lastArg = a.Name
+	}
 	if _, trappedNow := r.traps[trapErr]; trappedNow && !trapped {
 		return r.options[optErrExit]
 	}
@@ -63,10 +66,10 @@ func isBareExec(args []string) bool {
 func (r *runner) assignments(s *tree.Stmt, c *tree.Simple) {
 	for _, a := range c.Assigns {
 		if err := r.assignment(a); err != nil {
-			if r.options[optErrExit] && r.tested == 0 || r.options[optPOSIX] {
+			if r.options[optPOSIX] {
 				r.fatal(err)
 			}
-			r.abandon(err)
+			r.abandonOrExit(err)
 		}
 	}
 	switch {
@@ -178,7 +181,8 @@ func (r *runner) dispatchPastFunctions(args []string) int {
 func (r *runner) trace(text string) {
 	r.options[optXTrace] = false
 	status, substituted := r.status, r.substituted
-	prompt := r.expandPrompt(r.value("PS4"))
+	prompt := r.value("PS4")
+	r.attempt(func() { prompt = r.expandPrompt(prompt) })
 	r.options[optXTrace], r.status, r.substituted = true, status, substituted
 	var line []byte
 	for range r.traceDepth {

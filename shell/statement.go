@@ -29,7 +29,7 @@ func cleanSource(source string) string {
 // runScript runs the caller's script, or none of it if it does not parse.
 func (r *runner) runScript(source string) {
 	program := tree.Parse(cleanSource(source), 1)
-	if program.Err != nil {
+	if program.Err != nil && !program.ParsesWithOwnAliases() {
 		r.syntaxError(program.Err)
 		return
 	}
@@ -58,12 +58,25 @@ func (r *runner) runProgram(program *tree.Program) {
 			return
 		}
 	}
-	if program.Err != nil {
+	if program.Err == nil {
+		return
+	}
+	if mended := program.Mend(r.withAliases); mended != nil {
+		r.runProgram(mended)
+	} else {
 		r.syntaxError(program.Err)
 	}
 }
 
 func (r *runner) runLine(line tree.Line) {
+	if r.options[optVerbose] {
+		r.printError(strings.TrimSuffix(line.Source, "\n") + "\n")
+	}
+	r.attempt(func() { r.runWithAliases(line) })
+}
+
+// attempt runs what an error may abandon.
+func (r *runner) attempt(work func()) {
 	mark, tested, loops := len(r.undo), r.tested, r.loops
 	defer func() {
 		if cause := recover(); cause == abandoning {
@@ -73,17 +86,18 @@ func (r *runner) runLine(line tree.Line) {
 			panic(cause)
 		}
 	}()
-	if r.options[optVerbose] {
-		r.printError(strings.TrimSuffix(line.Source, "\n") + "\n")
+	work()
+}
+
+func (r *runner) withAliases(source string) string {
+	if len(r.aliases) > 0 && (r.options[optExpandAliases] || r.options[optPOSIX]) {
+		return tree.ExpandAliases(source, r.aliases)
 	}
-	r.runWithAliases(line)
+	return source
 }
 
 func (r *runner) runWithAliases(line tree.Line) {
-	source := line.Source
-	if len(r.aliases) > 0 && (r.options[optExpandAliases] || r.options[optPOSIX]) {
-		source = tree.ExpandAliases(source, r.aliases)
-	}
+	source := r.withAliases(line.Source)
 	if source == line.Source {
 		r.list(line.Stmts)
 		return
@@ -141,9 +155,13 @@ func (r *runner) stmt(s *tree.Stmt) {
 			r.onError()
 		}
 	} else {
-		r.tested++
+		// Bash decides here: a set -e inside the command still counts.
+		tested := r.tested
+		if r.options[optErrExit] {
+			r.tested++
+		}
 		r.redirected(s)
-		if r.tested--; r.flow != flowReturn {
+		if r.tested = tested; r.flow != flowReturn {
 			r.status = statusOf(r.status != 0)
 		}
 		if r.status != 0 && r.flow == flowNone {

@@ -52,3 +52,43 @@ func commandStarts(source string) []int {
 	slices.Sort(offsets)
 	return slices.Compact(offsets)
 }
+
+// Mend parses the rest of a program again with aliases in the line that failed,
+// since an alias may hold a keyword. It returns nil if that line still fails.
+func (p *Program) Mend(expand func(source string) string) *Program {
+	end := lineEnd(p.rest.Source, 0)
+	first := p.rest.Source[:end]
+	if expanded := expand(first); expanded != first {
+		if mended := Parse(expanded+p.rest.Source[end:], p.rest.Number); len(mended.Lines) > 0 {
+			// Its aliases have been expanded, and must not be again.
+			mended.Lines[0].Source = ""
+			return mended
+		}
+	}
+	return nil
+}
+
+// ParsesWithOwnAliases reports whether the aliases that a program defines in
+// plain words would mend all its errors.
+func (p *Program) ParsesWithOwnAliases() bool {
+	aliases := map[string]string{}
+	for p != nil && p.Err != nil {
+		for _, line := range p.Lines {
+			for _, s := range line.Stmts {
+				collectAliases(s, aliases)
+			}
+		}
+		p = p.Mend(func(source string) string { return ExpandAliases(source, aliases) })
+	}
+	return p != nil
+}
+
+func collectAliases(s *Stmt, aliases map[string]string) {
+	if c, ok := s.Cmd.(*Simple); ok && len(c.Words) > 0 && c.Words[0].Text == "alias" {
+		for _, w := range c.Words[1:] {
+			if a := w.Assign; a != nil && a.Value != nil && a.Value.Constant {
+				aliases[a.Name] = a.Value.Value
+			}
+		}
+	}
+}

@@ -63,6 +63,8 @@ func (p *wordParser) braced(text string) Part {
 		if param != nil && p.operator(param, rest) {
 			param.Indirect = true
 			return param
+		} else if param != nil {
+			return &Malformed{text + ": bad substitution"}
 		}
 	}
 	if param, rest := cutReference(text, inside); param != nil && p.operator(param, rest) {

@@ -70,7 +70,8 @@ func Parse(source string, firstLine int) *Program {
 		}
 		var repaired bool
 		if stmts, err, repaired = r.repair(err); !repaired {
-			program.Err = err
+			start := skipBlanks(r.src, r.base, true)
+			program.Err, program.rest = err, Line{Source: r.src[start:], Number: r.line(start)}
 			return program
 		}
 	}

@@ -15,6 +15,8 @@ import (
 type Program struct {
 	Lines []Line       // up to the first error
 	Err   *SyntaxError // nil if all of it parsed
+
+	rest Line // the source after Lines, if there is an error
 }
 
 // A Line is what Bash reads before it runs any of it: statements up to a newline
