@@ -36,7 +36,9 @@ func (p *headPart) declare(flags *command.Flags, bytesHelp, linesHelp string) {
 	p.count = 10
 	flags.Func("-c, --bytes=NUM", bytesHelp, func(text string) error { return p.set(text, "bytes") })
 	flags.Func("-n, --lines=NUM", linesHelp, func(text string) error { return p.set(text, "lines") })
-	flags.Func("-NUM", "same as -n NUM", func(text string) error { return p.set(text, "lines") })
+	flags.Func("-NUM", "same as -n NUM, as the first argument; for tail, with one file at most", func(text string) error {
+		return fmt.Errorf("option used in invalid context -- %c; use -n %s", text[0], text)
+	})
 	flags.On("-q, --quiet, --silent", "never print file names", func() { p.quiet, p.verbose = true, false })
 	flags.On("-v, --verbose", "always print file names", func() { p.quiet, p.verbose = false, true })
 	p.delim = textZeroFlag(flags)
@@ -188,14 +190,14 @@ func (p *headPart) printFirst(out *command.Output, in io.Reader) (unused []byte,
 	return unused, textUnlessEOF(err)
 }
 
-// headModernArgs spells out a first argument such as -5c, -1k or -3q.
+// headModernArgs spells out a first argument such as -5, -5c, -1k or -3q.
 func headModernArgs(args []string) []string {
 	if len(args) == 0 || !strings.HasPrefix(args[0], "-") {
 		return args
 	}
 	letters := strings.TrimLeft(args[0][1:], "0123456789")
 	digits := strings.TrimSuffix(args[0][1:], letters)
-	if digits == "" || letters == "" {
+	if digits == "" {
 		return args
 	}
 	modern := []string{"-n", digits}

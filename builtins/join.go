@@ -194,6 +194,7 @@ func (j *joinRun) join() {
 			for i := 0; i < len(rights) && !j.hidePaired && j.err == nil; i++ {
 				j.print(a, rights[i])
 			}
+			j.err = cmp.Or(j.err, j.c.Ctx.Err())
 		}
 		left.spare, right.spare = append(left.spare, lefts...), append(right.spare, rights...)
 	}

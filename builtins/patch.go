@@ -18,6 +18,7 @@ var patchCommand = command.Command{
 	Summary: "Apply a unified, context, normal or git diff from stdin; exit 1 if a hunk fails.",
 	Differences: []string{
 		"A question gets its default answer, as it does without a terminal.",
+		"A hunk that stray lines cut off from its file's header fails, where GNU patch drops it and succeeds.",
 		"Ed scripts and patches to symbolic links are not applied.",
 		"The files of a git patch are changed one by one, so two cannot swap names.",
 	},
@@ -33,7 +34,8 @@ type patchRun struct {
 	folder, target, output             string
 	rejectName, rejectFormat           string
 	reverse, forward, force, batch     bool
-	dryRun, quiet, loose, removeEmpty  bool
+	dryRun, quiet, verbose             bool
+	loose, removeEmpty                 bool
 	backup, backupOnMismatch, numbered bool
 	backupPrefix, basePrefix, suffix   string
 
@@ -51,6 +53,7 @@ func (p *patchRun) declare(flags *command.Flags) {
 	flags.Bool(&p.force, "-f, --force", "never suspect that a patch is applied already")
 	flags.Bool(&p.dryRun, "--dry-run", "change nothing")
 	flags.Bool(&p.quiet, "-s, --quiet, --silent", "print only errors")
+	flags.Bool(&p.verbose, "--verbose", "report every header and hunk")
 	flags.String(&p.folder, "-d, --directory=DIR", "work in DIR")
 	flags.String(&p.output, "-o, --output=FILE", "write the result to FILE; - is stdout")
 	flags.String(&p.rejectName, "-r, --reject-file=FILE", "save failed hunks in FILE; - drops them")
@@ -78,7 +81,6 @@ func (p *patchRun) declare(flags *command.Flags) {
 	flags.Refuse("-D, --ifdef=NAME", "patch a copy, then use diff -D")
 	flags.Refuse("--merge[=STYLE]", "leave it out, and read the .rej file")
 	flags.Refuse("-Z, -T, --set-utc, --set-time", "set the times with touch -d")
-	flags.Refuse("--verbose", "leave it out; hunks that move or fail are reported anyway")
 	flags.Refuse("--posix", "leave it out")
 }
 
@@ -115,11 +117,18 @@ func (p *patchRun) applyAll(text string, keepCR bool) error {
 	if text == "" && p.target != "" && p.output != "" {
 		files = []*patch.File{{}} // an empty patch makes a copy
 	}
-	for _, file := range files {
+	for i, file := range files {
+		if p.verbose {
+			opening := [...]string{"Looks", "The next patch looks"}[min(i, 1)]
+			p.say("Hmm...  %s like a %s diff to me...\n", opening, [...]string{"unified", "new-style context", "normal"}[file.Format])
+		}
 		job := patchJob{patchRun: p, file: file, reversed: p.reverse}
 		if err := cmp.Or(job.run(), p.c.Ctx.Err()); err != nil {
 			return errors.New("**** " + command.Describe(err))
 		}
+	}
+	if p.verbose {
+		p.say("done\n")
 	}
 	if p.failed {
 		return command.Exit(1)

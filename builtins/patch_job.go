@@ -182,8 +182,9 @@ func (j *patchJob) reportMissing() {
 	default:
 		j.mention("Perhaps you used the wrong -p or --strip option?\n")
 	}
-	if rule := "--------------------------\n"; len(j.file.Leading) > 0 {
-		j.say("The text leading up to this was:\n%s|%s%[1]s", rule, strings.Join(j.file.Leading, "|"))
+	j.showLeading()
+	if j.file.Format == patch.Unified && j.file.Sides[0].Name+j.file.Sides[1].Name == "" {
+		j.c.Warnf("the hunk at line %d has no file header; check the line counts of the one before it", j.file.Line)
 	}
 	if j.force || j.batch {
 		j.say("No file to patch.  Skipping patch.\n")
@@ -193,7 +194,16 @@ func (j *patchJob) reportMissing() {
 	j.mention("Skipping patch.\n")
 }
 
+func (j *patchJob) showLeading() {
+	if rule := "--------------------------\n"; len(j.file.Leading) > 0 {
+		j.say("The text leading up to this was:\n%s|%s%[1]s", rule, strings.Join(j.file.Leading, "|"))
+	}
+}
+
 func (j *patchJob) announce() {
+	if j.verbose {
+		j.showLeading()
+	}
 	verb, source := "patching", ""
 	if j.dryRun {
 		verb = "checking"
@@ -260,7 +270,7 @@ func (j *patchJob) applyHunk(target *patch.Target, i int) {
 		if !j.skipped {
 			j.mention("Hunk #%d FAILED at %d%s.\n", i+1, place, remark)
 		}
-	case fuzz > 0 || target.Offset != 0:
+	case fuzz > 0 || target.Offset != 0 || j.verbose:
 		if fuzz > 0 {
 			remark = fmt.Sprintf(" with fuzz %d", fuzz)
 		}

@@ -264,9 +264,12 @@ func (f *tailFile) close() {
 	}
 }
 
-// tailModernArgs spells out a first argument such as +2, -5c or -20f.
+// tailModernArgs spells out a first argument such as +2, -5c or -20f, if only a file follows.
 func tailModernArgs(args []string) []string {
 	if len(args) == 0 || len(args[0]) < 2 || args[0][0] != '+' && args[0][0] != '-' {
+		return args
+	}
+	if rest := args[1:]; len(rest) > 0 && rest[0] != "--" && (len(rest) > 1 || len(rest[0]) > 1 && rest[0][0] == '-') {
 		return args
 	}
 	letters := strings.TrimLeft(args[0][1:], "0123456789")

@@ -15,15 +15,16 @@ import (
 // These commands, or these answers, have no recording from a real program.
 func TestTextCommandsOfOurOwn(t *testing.T) {
 	for script, want := range map[string]string{
-		`printf 'b\na\n' > f; sort f | sponge f; echo c | sponge -a f; sponge < f`: "a\nb\nc\n",
-		`printf '\357\273\277a\r\nb\rc\nd\r' | dos2unix`:                           "a\nb\rc\nd\r",
-		`printf 'a\nb\r\nc' > f; unix2dos f 2>&1; cat f`:                           "unix2dos: converting file f to DOS format...\na\r\nb\r\nc",
-		`printf 'a\r\nb' > f; dos2unix -q -e -n f g; cat f g`:                      "a\r\nba\nb\n",
-		`printf '\0\r\n' > f; dos2unix f 2>&1; cat f; dos2unix -qf f; cat f`:       "dos2unix: Skipping binary file f\n\x00\r\n\x00\n",
-		`dos2unix nope 2>&1; echo $?`:                                              "dos2unix: nope: No such file or directory\n1\n",
-		`printf 'a\377é\n' | rev`:                                                  "é\xffa\n",
-		`seq 4 | split -n l/2/2`:                                                   "3\n4\n",
-		`echo 'a   b c' | column -t -l2 -o '|'`:                                    "a|b c\n",
+		`printf 'b\na\n' > f; sort f | sponge f; echo c | sponge -a f; sponge < f`:                                   "a\nb\nc\n",
+		`printf '\357\273\277a\r\nb\rc\nd\r' | dos2unix`:                                                             "a\nb\rc\nd\r",
+		`printf 'a\nb\r\nc' > f; unix2dos f 2>&1; cat f`:                                                             "unix2dos: converting file f to DOS format...\na\r\nb\r\nc",
+		`printf 'a\r\nb' > f; dos2unix -q -e -n f g; cat f g`:                                                        "a\r\nba\nb\n",
+		`printf '\0\r\n' > f; dos2unix f 2>&1; cat f; dos2unix -qf f; cat f`:                                         "dos2unix: Skipping binary file f\n\x00\r\n\x00\n",
+		`dos2unix nope 2>&1; echo $?`:                                                                                "dos2unix: nope: No such file or directory\n1\n",
+		`printf 'a\377é\n' | rev`:                                                                                    "é\xffa\n",
+		`seq 3 > f; printf '%s\n' '--- f' '+++ f' '@@ -1 +1 @@' -1 +a ' 2' '@@ -3 +3 @@' -3 +c | patch >&2; echo $?`: "1\n",
+		`seq 4 | split -n l/2/2`:                                                                                     "3\n4\n",
+		`echo 'a   b c' | column -t -l2 -o '|'`:                                                                      "a|b c\n",
 	} {
 		if got := run(t, script); got.stdout != want {
 			t.Errorf("%s\ngot %+v, want %q", script, got, want)
