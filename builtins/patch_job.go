@@ -220,6 +220,9 @@ func (j *patchJob) announce() {
 		source = " (read from " + j.from + ")"
 	}
 	j.mention("%s file %s%s\n", verb, textShellQuote(j.to), source)
+	if j.verbose {
+		j.mention("Using Plan A...\n")
+	}
 }
 
 func (j *patchJob) hunk(i int) *patch.Hunk {
