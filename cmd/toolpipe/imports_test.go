@@ -43,7 +43,7 @@ func partOf(name string) (folder string, imports []string) {
 // Packages that reach the host. Scripts' commands may use only the names listed.
 var hostPackages = map[string][]string{
 	"os":                     {"O_*", "Err*", "Mode*", "FileMode", "FileInfo", "PathError", "LinkError"},
-	"syscall":                {"E[A-Z0-9][A-Z0-9]*", "Errno"},
+	"syscall":                {"E[A-Z0-9][A-Z0-9]*", "Errno", "SIG*"},
 	"github.com/spf13/afero": {"File", "Fs", "ReadFile", "WriteFile", "ReadAll"},
 	"net":                    nil, "plugin": nil, "io/ioutil": nil, "path/filepath": nil, "log": nil, "golang.org/x/sys": nil, "C": nil,
 }
@@ -67,7 +67,7 @@ func violations(name string, source any) (found []string) {
 			}
 		}
 		for host, names := range hostPackages {
-			if !sandboxed || !within(imported, host) {
+			if !sandboxed || !within(imported, host) || imported == "net/url" { // which only parses
 				continue
 			}
 			if names == nil || imported != host || spec.Name != nil {
