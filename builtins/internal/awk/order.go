@@ -130,7 +130,9 @@ func appendHashedIntegers(order []value, keys []key) []value {
 	return order
 }
 
-var tableSizes = []int{13, 127, 1021, 8191, 131071, 1048573, 8388593, 16777213, 33554393, 67108859}
+var tableSizes = []int{
+	13, 127, 1021, 8191, 16381, 32749, 65497, 131101, 262147, 524309, 1048583, 2097169, 4194319, 8388617, 16777259, 33554467,
+}
 
 // chainOrder returns the order in which items lie in a chained hash table that
 // grows at three to a chain. Each link holds perLink items, and new links go first.
