@@ -13,7 +13,6 @@ var runaways = []struct{ script, limit string }{
 	{`awk 'BEGIN { while (1) n++ }'`, "timeoutSeconds"},
 	{`echo | sed ':a; ba'`, "timeoutSeconds"},
 	{`jq -n 'last(repeat(0))'`, "timeoutSeconds"},
-	{`printf 'a%.0s' {1..60} | grep -P '^(?=a)(a|aa)+\1b'`, "timeoutSeconds"},
 	{`mkfifo p; cat p`, "timeoutSeconds"},
 	{`f() { f; }; f`, "memoryMB"},
 	{`e='eval "$e"'; eval "$e"`, "memoryMB"},
@@ -56,6 +55,12 @@ func TestEachRunawayEndsAtItsLimit(t *testing.T) {
 		}
 		c.want("rm -rf made p; cat keep", "kept\n")
 	}
+}
+
+func TestABacktrackingRegexIsNeverTakenForNoMatch(t *testing.T) {
+	t.Parallel()
+	got := newMachine(t, nil).serve(clientOptions{}).execute(`printf %s a{,,,}{,,,}{,,,} cb | grep -P '^(?=a)(a|aa)+\1b' 2>/dev/null`)
+	wantIn(t, got.text, "exit status 2", "backtracking")
 }
 
 func TestDeepNestingIsAnErrorAndNoCrash(t *testing.T) {
