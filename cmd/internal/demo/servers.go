@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,7 +21,11 @@ import (
 
 // AddServers adds github, chat and crm to a config. Their data is new each time, and
 // lasts as long as the process.
-func AddServers(c *config.Config) error {
+func AddServers(c *config.Config) error { return AddDistantServers(c, 0) }
+
+// AddDistantServers is AddServers with calls that take about latency each, as calls
+// over a network do.
+func AddDistantServers(c *config.Config, latency time.Duration) error {
 	for _, demo := range []struct {
 		name  string
 		tools func(*upstream)
@@ -29,7 +35,7 @@ func AddServers(c *config.Config) error {
 			return fmt.Errorf("%s: the server %q has the name of a demo server; rename it, or leave out --demo", c.Path, demo.name)
 		}
 		build := sync.OnceValue(func() *upstream {
-			s := &upstream{Server: mcp.NewServer(&mcp.Implementation{Name: "demo-" + demo.name, Version: "1"}, nil)}
+			s := &upstream{Server: mcp.NewServer(&mcp.Implementation{Name: "demo-" + demo.name, Version: "1"}, nil), latency: latency}
 			demo.tools(s)
 			return s
 		})
@@ -40,7 +46,8 @@ func AddServers(c *config.Config) error {
 
 type upstream struct {
 	*mcp.Server
-	mu sync.Mutex // over its data
+	latency time.Duration
+	mu      sync.Mutex // over its data
 }
 
 func (s *upstream) connect() (io.ReadWriteCloser, error) {
@@ -68,6 +75,7 @@ func addTool[In any](s *upstream, kind access, name, description string, enums m
 	}
 	tool := &mcp.Tool{Name: name, Description: description, InputSchema: schema, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: bool(kind)}}
 	mcp.AddTool(s.Server, tool, func(_ context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+		time.Sleep(s.latency*3/4 + rand.N(s.latency/2+1))
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		value, err := do(in)

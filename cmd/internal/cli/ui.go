@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/demo"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/cmd/internal/ui"
+)
+
+func uiCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "ui", Short: "Try scripts and tools in a playground page", Args: cobra.NoArgs,
+		Long: "Serve a playground page to this machine only, at a secret link.\nWith no servers of your own, it has the demo servers and six lessons on them."}
+	setup := addSetupFlags(cmd)
+	port := cmd.Flags().Uint16("port", 0, "listen on this `PORT` of 127.0.0.1 (default: any free one)")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		ctx := untilSignal()
+		e, onDemo, err := openForPlayground(*setup)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(*port))))
+		if err != nil {
+			return err
+		}
+		playground := ui.New(e, onDemo)
+		fmt.Println(playground.Link(listener.Addr()))
+		fmt.Fprintln(os.Stderr, "Open this link in a browser. Whoever has it can call your tools. Ctrl-C stops the playground.")
+		return playground.Serve(ctx, listener)
+	}
+	return cmd
+}
+
+func openForPlayground(s setup) (e *engine.Engine, onDemo bool, err error) {
+	onDemo, s.demo = s.demo, false
+	c, err := s.load()
+	if err != nil {
+		return nil, false, err
+	}
+	if onDemo = onDemo || len(c.Servers)+len(c.APIs)+len(c.Sites) == 0; onDemo {
+		if err := demo.AddDistantServers(c, ui.DemoLatency); err != nil {
+			return nil, false, err
+		}
+	}
+	e, err = engine.Open(c, nil)
+	return e, onDemo, err
+}

@@ -1,0 +1,80 @@
+package ui
+
+import "time"
+
+// DemoLatency is about how long the demo servers should take over a call, for the
+// timeline to look as it would with real ones.
+const DemoLatency = 60 * time.Millisecond
+
+// A lesson is a script for the demo servers. In Text and Try, backticks mark code.
+type lesson struct {
+	Name   string `json:"name"`
+	Title  string `json:"title"`
+	Text   string `json:"text"`
+	Script string `json:"script"`
+	Try    string `json:"try"`
+}
+
+var lessons = []lesson{{
+	Name:  "Discover",
+	Title: "Every tool is a command",
+	Text: "An agent usually loads every tool's definition, and then reads every result in full. Through toolpipe it " +
+		"writes a Bash script, and reads only what the script prints. It starts by looking up the tools that it needs.",
+	Script: `# Which tools know about checks?
+tools failing checks
+
+# How is one of them called?
+github.get_checks --help`,
+	Try: "Add the line `github.get_checks --prNumber 7`. From then on, `--help` also knows the result's shape.",
+}, {
+	Name:  "Filter",
+	Title: "Which pull requests are still drafts?",
+	Text: "The tool returns 30 pull requests with all their fields, and the question needs three lines. " +
+		"`jq` picks them out in the shell, so the rest never enters the model's context.",
+	Script: `github.list_pull_requests --state open |
+  tee pulls.json |
+  jq -r '.[] | select(.draft) | "#\(.number) \(.title)"'`,
+	Try: "Files last from run to run. `jq length pulls.json` now answers with no tool call.",
+}, {
+	Name:  "Fan out",
+	Title: "Which pull requests have failing checks?",
+	Text: "Alone, an agent would write 31 tool calls and read 31 results. Here `each` calls the tool " +
+		"for every pull request, in parallel, and the model reads six lines.",
+	Script: `github.list_pull_requests --state open |
+  each github.get_checks '{prNumber: .number}' |
+  jq -c '{pr: .in.number,
+          failing: [.out[] | select(.status == "failed").name]}
+         | select(.failing != [])'`,
+	Try: "Write `each -P 4`, and watch the timeline narrow. Open a call there to see what the model was spared.",
+}, {
+	Name:  "Join",
+	Title: "Which open bugs hurt enterprise customers?",
+	Text: "The issues are on one server and the customers on another. The script carries the ids across, so the model " +
+		"copies nothing by hand, and never sees an email address or a phone number.",
+	Script: `github.list_issues --state open |
+  each crm.get_customer '{id: .customerId}' |
+  jq -r 'select(.out.plan == "enterprise")
+         | [.out.monthlyUsd, .out.name, .in.title] | @tsv' |
+  sort -rn | column -t -s $'\t'`,
+	Try: "Replace the last line with `awk '{sum += $1} END {print sum}'` to add up the first column.",
+}, {
+	Name:  "Approve",
+	Title: "Tell the team, if you agree",
+	Text: "Reads run freely. A write pauses the script, and shows you its exact arguments. " +
+		"Whatever you decide, the script goes on from that point, and nothing runs twice.",
+	Script: `for channel in releases support; do
+  errors=$(chat.list_messages --channel alerts | grep -o ERROR | wc -l)
+  chat.post_message --channel $channel --text "$errors errors today" |
+    jq -r '"posted to #\(.channel): \(.text)"'
+done`,
+	Try: "Refuse one of the two. Then tick Dry run, which lists the writes and sends none.",
+}, {
+	Name:  "Hit a limit",
+	Title: "A runaway script harms nothing",
+	Text: "Scripts run in a confined process with limits on memory, time, files and calls. This one doubles a string " +
+		"without end. The agent is told which limit ended it, and where the results that it had fetched are kept.",
+	Script: `text=$(github.list_pull_requests)
+echo "fetched ${#text} bytes"
+while true; do text+=$text; done`,
+	Try: "Run `github.list_pull_requests | jq '. + .'` for too much output: the agent gets its ends, its shape and a file.",
+}}

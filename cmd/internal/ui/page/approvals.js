@@ -1,0 +1,38 @@
+// The calls that wait for the person.
+
+import * as api from "./api.js";
+import { button, find, make } from "./dom.js";
+
+const list = find("approvals", HTMLElement);
+
+/** @type {Map<string, HTMLElement>} */
+const cards = new Map();
+
+export const waiting = () => cards.size > 0;
+
+/** @param {api.Question} question */
+export function ask({ id, text }) {
+  /** @type {(label: string, answer: api.Answer, className?: string) => HTMLElement} */
+  const choice = (label, answer, className = "") =>
+    // The second half of a double click would land on the next call, unread.
+    button(className, (click) => click.detail <= 1 && api.answer(id, answer), label);
+  const card = make("div", "card approval",
+    make("header", "", make("h2", "", "Send this call?"), make("span", "quiet", "The script is paused")),
+    make("pre", "", text),
+    make("footer", "", choice("Allow", "allow", "primary"), choice("Allow this tool for the run", "allow-for-run"), choice("Refuse", "refuse")));
+  Object.assign(card, { role: "group", ariaLabel: "A call waits for your approval", tabIndex: -1 });
+  list.append(card);
+  cards.set(id, card);
+  // The focus goes to the card and not to a button, so that no stray key allows a call.
+  if (cards.size === 1) card.focus();
+}
+
+/** @param {string} id */
+export function settle(id) {
+  const hadFocus = cards.get(id)?.contains(document.activeElement);
+  cards.get(id)?.remove();
+  cards.delete(id);
+  if (hadFocus) (cards.values().next().value ?? find("run", HTMLElement)).focus();
+}
+
+export const clear = () => [...cards.keys()].forEach(settle);

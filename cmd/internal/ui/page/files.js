@@ -1,0 +1,74 @@
+// The workspace's files, as a tree whose folders are read when they are opened.
+
+import * as api from "./api.js";
+import { button, find, make } from "./dom.js";
+import { bytes } from "./format.js";
+import { view } from "./viewer.js";
+
+/** @type {string[]} */
+let roots = [];
+/** @type {Set<string>} */
+const opened = new Set();
+
+/** @param {string[]} folders of which the first starts open */
+export function startFiles(folders) {
+  roots = folders;
+  opened.add(folders[0]);
+  return refreshFiles();
+}
+
+export async function refreshFiles() {
+  find("files", HTMLElement).replaceChildren(...(await Promise.all(roots.map((path) => folder(path, path)))));
+}
+
+/** @param {unknown} error */
+const whyMissing = (error) => (error instanceof api.NotFound ? error.message : Promise.reject(error));
+
+/**
+ * @param {string} path
+ * @param {string} name
+ */
+async function folder(path, name) {
+  const content = make("div", "inside");
+  const details = make("details", "", make("summary", "row", make("span", "name", name)), content);
+  const fill = async () => content.replaceChildren(...(await entries(path)));
+  if (opened.has(path)) await fill();
+  details.open = opened.has(path);
+  details.addEventListener("toggle", async () => {
+    if (!details.open) {
+      opened.delete(path);
+    } else if (!opened.has(path)) {
+      opened.add(path);
+      await fill();
+    }
+  });
+  return details;
+}
+
+/**
+ * @param {string} path
+ * @returns {Promise<HTMLElement[]>}
+ */
+async function entries(path) {
+  const found = await api.folder(path).catch(whyMissing);
+  if (typeof found === "string") return [make("p", "problem", found)];
+  const rows = await Promise.all(found.entries.map(({ name, isFolder, size }) => {
+    const inside = `${path}/${name}`;
+    const open = async () => view(inside, await previewText(inside));
+    return isFolder ? folder(inside, name) : button("row", open, make("span", "name", name), make("span", "quiet", bytes(size)));
+  }));
+  if (rows.length > 0 && found.more === 0) return rows;
+  return [...rows, make("p", "quiet", found.more > 0 ? `and ${found.more} more` : "empty")];
+}
+
+/**
+ * Returns the start of a file, or else why it cannot be shown.
+ * @param {string} path
+ */
+export async function previewText(path, indentJSON = false) {
+  const file = await api.file(path).catch(whyMissing);
+  if (typeof file === "string") return `(${file})`;
+  if (file.binary) return `(${bytes(file.size)} of binary data)`;
+  if (file.cut) return `${file.text}\n(this is the start of ${bytes(file.size)})`;
+  return (indentJSON && file.indented) || file.text;
+}

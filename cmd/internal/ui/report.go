@@ -1,0 +1,60 @@
+package ui
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"time"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/cmd/internal/demo"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/cmd/internal/server"
+)
+
+// A report is what an agent would get back from a run, and what the run cost.
+type report struct {
+	Text       string    `json:"text"`
+	Images     []string  `json:"images"` // as data URLs
+	Status     int       `json:"status"`
+	DurationMS float64   `json:"durationMs"`
+	Calls      []*call   `json:"calls"`
+	OneAtATime demo.Cost `json:"oneAtATime"`
+	Scripted   demo.Cost `json:"scripted"`
+}
+
+type call struct {
+	Tool        string  `json:"tool"`
+	Arguments   string  `json:"arguments"` // as text, because JavaScript would round large numbers
+	Decision    string  `json:"decision"`
+	Write       bool    `json:"write"`
+	Status      int     `json:"status"`
+	Error       string  `json:"error"`
+	StartMS     float64 `json:"startMs"`
+	DurationMS  float64 `json:"durationMs"`
+	ResultBytes int     `json:"resultBytes"`
+	ResultPath  string  `json:"resultPath"`
+}
+
+func (p *Playground) describeRun(ctx context.Context, args runArguments, run engine.Report, started time.Time) *report {
+	sent, _ := json.Marshal(args)
+	r := &report{Text: run.Text, Status: run.Status, DurationMS: milliseconds(run.Duration),
+		OneAtATime: demo.OneAtATime(p.catalog(ctx), run.Calls),
+		Scripted: demo.Cost{Turns: 1, Definitions: server.SurfaceSize(server.Surface(p.engine)),
+			Traffic: len("execute") + len(sent) + len(run.Text)}}
+	for _, image := range run.Images {
+		r.Images = append(r.Images, "data:"+image.MIMEType+";base64,"+base64.StdEncoding.EncodeToString(image.Data))
+		r.Scripted.Traffic += len(image.Data)
+	}
+	for _, c := range run.Calls {
+		r.Calls = append(r.Calls, describeCall(c, started))
+	}
+	return r
+}
+
+func describeCall(c capabilities.Call, runStarted time.Time) *call {
+	return &call{Tool: c.Tool, Arguments: string(c.Arguments), Decision: c.Decision, Write: c.Write, Status: c.Status, Error: c.Error,
+		StartMS: milliseconds(c.Start.Sub(runStarted)), DurationMS: milliseconds(c.Duration), ResultBytes: c.ResultBytes, ResultPath: c.ResultPath}
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -1,0 +1,99 @@
+package ui
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/cmd/internal/server"
+)
+
+// runArguments are those of the execute tool that the page offers.
+type runArguments struct {
+	Script string `json:"script"`
+	DryRun bool   `json:"dry_run,omitzero"`
+}
+
+// An event is one line of a run's response. It has one field set.
+type event struct {
+	Started  string    `json:"started,omitzero"` // the id that stops the run
+	Call     *call     `json:"call,omitzero"`    // one that has ended
+	Question *question `json:"question,omitzero"`
+	Settled  string    `json:"settled,omitzero"` // a question's id
+	Report   *report   `json:"report,omitzero"`  // always the last
+}
+
+// run runs a script and streams its events. The run ends if the page goes away.
+func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
+	var args runArguments
+	body := http.MaxBytesReader(w, r.Body, int64(server.MaxRequestBytes(p.engine.Config.Limits.ScriptKB)))
+	if err := json.UnmarshalRead(body, &args, json.RejectUnknownMembers(true)); err != nil {
+		http.Error(w, err.Error()+"; nothing was run", http.StatusBadRequest)
+		return
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	id, started := rand.Text(), time.Now()
+	p.runs.Store(id, cancel)
+	defer p.runs.Delete(id)
+
+	events := &eventQueue{added: make(chan struct{}, 1)}
+	events.add(event{Started: id})
+	req := engine.Request{DryRun: args.DryRun, Ask: p.asker(events, cancel),
+		OnCall: func(c capabilities.Call) { events.add(event{Call: describeCall(c, started)}) }}
+	req.Source = args.Script
+	go func() {
+		events.add(event{Report: p.describeRun(r.Context(), args, p.engine.Execute(ctx, req), started)})
+	}()
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	for {
+		for _, e := range events.take() {
+			if writeLine(w, e); e.Report != nil {
+				return
+			}
+		}
+		_ = http.NewResponseController(w).Flush()
+	}
+}
+
+func (p *Playground) stop(w http.ResponseWriter, r *http.Request) {
+	cancel, found := p.runs.Load(r.PathValue("id"))
+	if !found {
+		http.Error(w, "that run has ended", http.StatusNotFound)
+		return
+	}
+	cancel.(context.CancelFunc)()
+}
+
+// An eventQueue lets a run go on at its own pace, however slowly the page reads.
+type eventQueue struct {
+	added  chan struct{}
+	mu     sync.Mutex
+	events []event
+}
+
+func (q *eventQueue) add(e event) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.events = append(q.events, e)
+	select {
+	case q.added <- struct{}{}:
+	default:
+	}
+}
+
+// take waits for events, and removes them.
+func (q *eventQueue) take() (events []event) {
+	<-q.added
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	events, q.events = q.events, nil
+	return events
+}
