@@ -3,13 +3,37 @@
 // files, processes or the network.
 package builtins
 
-import (
-	"slices"
-
-	"github.com/toolpipe/toolpipe/shell/command"
-)
+import "github.com/toolpipe/toolpipe/shell/command"
 
 // All returns every command.
 func All() []command.Command {
-	return slices.Concat(dataCommands, searchCommands, computeCommands, textCommands, fileCommands)
+	return []command.Command{
+		archCommand, awkCommand,
+		base32Command, base64Command, basenameCommand, bcCommand,
+		catCommand, chgrpCommand, chmodCommand, chownCommand, cksumCommand, cmpCommand, columnCommand, commCommand,
+		cpCommand, csplitCommand, cutCommand,
+		dateCommand, ddCommand, diffCommand, dirnameCommand, dos2unixCommand, duCommand,
+		eachCommand, egrepCommand, envCommand, envsubstCommand, expandCommand, exprCommand,
+		factorCommand, fgrepCommand, fileCommand, findCommand, fmtCommand, foldCommand,
+		awkAlias("gawk"), getoptCommand, grepCommand, groupsCommand, gunzipCommand, gzipCommand,
+		headCommand, hexdumpCommand, hostnameCommand,
+		iconvCommand, idCommand, installCommand,
+		joinCommand, jqCommand,
+		linkCommand, lnCommand, lsCommand,
+		awkAlias("mawk"), md5sumCommand, mkdirCommand, mkfifoCommand, mktempCommand, mvCommand,
+		awkAlias("nawk"), niceCommand, nlCommand, nohupCommand, nprocCommand, numfmtCommand,
+		odCommand,
+		pasteCommand, patchCommand, printenvCommand,
+		readlinkCommand, realpathCommand, revCommand, rgCommand, rmCommand, rmdirCommand,
+		sedCommand, seqCommand, sha1sumCommand, sha224sumCommand, sha256sumCommand, sha384sumCommand, sha512sumCommand,
+		shasumCommand, shufCommand, sleepCommand, sortCommand, splitCommand, spongeCommand, statCommand, stdbufCommand,
+		stringsCommand, syncCommand,
+		tacCommand, tailCommand, tarCommand, teeCommand, timeoutCommand, touchCommand, trCommand, treeCommand,
+		truncateCommand, tsortCommand, ttyCommand,
+		unameCommand, unexpandCommand, uniqCommand, unix2dosCommand, unlinkCommand, uuidgenCommand,
+		wcCommand, whichCommand, whoamiCommand,
+		xargsCommand, xxdCommand,
+		yesCommand,
+		zcatCommand, zgrepCommand,
+	}
 }

@@ -114,7 +114,7 @@ func (o *op) add(p place, n *node) error {
 	if n.mount = dir.mount; n.isDir() {
 		n.mode |= dir.mode & fs.ModeSetgid
 	}
-	o.used += n.cost()
+	o.account(n.cost())
 	o.attach(dir, p.name, n)
 	dir.markModified()
 	return nil

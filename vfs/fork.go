@@ -11,7 +11,8 @@ import (
 func (f *FS) Fork() *FS {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fork := &FS{quota: f.quota, used: f.used}
+	fork := &FS{quota: f.quota, total: f.total}
+	fork.account(f.used)
 	mounts := map[*mount]*mount{}
 	for _, m := range f.mounts {
 		twin := *m

@@ -167,8 +167,9 @@ func (n *node) holdsOwnFiles() bool {
 // Close lets go of the host: its folders, and its files that are still open. The
 // mounts fail from then on, also in forks. Closing a fork leaves the original whole.
 func (f *FS) Close() error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.leaveBudget()
 	err := f.host.closeFiles()
 	for _, m := range f.mounts {
 		if m.host != nil && !m.borrowed {

@@ -127,7 +127,7 @@ func (n *node) take(name string) {
 // attach is put, with the name charged to the quota, which the caller has checked.
 func (f *FS) attach(dir *node, name string, child *node) {
 	if _, paid := dir.entries[name]; !paid {
-		f.used += nameCost(name)
+		f.account(nameCost(name))
 	}
 	dir.put(name, child)
 }
@@ -135,7 +135,7 @@ func (f *FS) attach(dir *node, name string, child *node) {
 // detach undoes attach.
 func (f *FS) detach(dir *node, name string) {
 	if _, paid := dir.entries[name]; paid {
-		f.used -= nameCost(name)
+		f.account(-nameCost(name))
 		dir.take(name)
 	}
 }
@@ -145,9 +145,9 @@ func (f *FS) release(n *node) {
 	if n.links > 0 || n.opens > 0 || n.loose {
 		return
 	}
-	f.used -= n.cost()
+	f.account(-n.cost())
 	for removed := range n.entries {
-		f.used -= nameCost(removed)
+		f.account(-nameCost(removed))
 	}
 	n.content, n.entries, n.origin = content{}, nil, nil
 }

@@ -98,7 +98,7 @@ func (o *op) pin(n *node) (*node, error) {
 	if err := o.afford(nameCost(n.name) + n.cost()); err != nil {
 		return nil, err
 	}
-	o.used += n.cost()
+	o.account(n.cost())
 	o.attach(dir, n.name, n)
 	return n, nil
 }
@@ -126,9 +126,9 @@ func (o *op) copyUp(n *node, withContent bool) (*node, error) {
 	} else {
 		n.markModified()
 	}
-	o.used -= n.cost()
+	o.account(-n.cost())
 	n.content, n.origin, n.number = copied, nil, lastNumber.Add(1)
-	o.used += n.cost()
+	o.account(n.cost())
 	return n, nil
 }
 

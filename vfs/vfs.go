@@ -22,6 +22,10 @@ var (
 	// Such a change has no effect. It wraps ENOSPC.
 	ErrQuota = fmt.Errorf("over the quota for files: %w", syscall.ENOSPC)
 
+	// ErrBudget takes the place of ErrQuota when it is a shared [Budget] that has no room.
+	// It wraps ErrQuota.
+	ErrBudget = fmt.Errorf("together with other trees, %w", ErrQuota)
+
 	// ErrSpecial is the cause of a failure to open a named pipe or a device. The
 	// tree holds only their names; serving them is up to the caller. It wraps ENXIO.
 	ErrSpecial = fmt.Errorf("a pipe or device: %w", syscall.ENXIO)
@@ -33,6 +37,7 @@ type FS struct {
 	root  *node
 	quota int64
 	used  int64
+	total *Budget // nil if it shares none
 
 	mounts     []*mount
 	writesHost bool        // a mount is ReadWrite
@@ -68,30 +73,6 @@ func New(quotaBytes int64) *FS {
 
 // Name returns "vfs".
 func (f *FS) Name() string { return "vfs" }
-
-// Usage returns how many bytes of the quota are taken.
-func (f *FS) Usage() int64 {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.used
-}
-
-// afford checks that the quota has room for bytes more.
-func (f *FS) afford(bytes int64) error {
-	if bytes > 0 && bytes > f.quota-f.used {
-		return ErrQuota
-	}
-	return nil
-}
-
-// charge takes bytes from the quota, or gives them back if negative.
-func (f *FS) charge(bytes int64) error {
-	err := f.afford(bytes)
-	if err == nil {
-		f.used += bytes
-	}
-	return err
-}
 
 // An op is one operation on the tree, which is locked until its end.
 type op struct {

@@ -108,6 +108,29 @@ func TestWorkspacesAreApartAndBounded(t *testing.T) {
 	}
 }
 
+func TestWorkspacesAreBoundedTogether(t *testing.T) {
+	t.Parallel()
+	c := newMachine(t, object{"limits": object{"resultMB": 1}}).serve(clientOptions{})
+	in := func(workspace int, script string) string {
+		return c.call("execute", object{"script": script, "workspace": fmt.Sprint(workspace)}).text
+	}
+	const fill, kept = "truncate -s 250M big && echo fits", "cat /calls/*/stdout 2>/dev/null | wc -c"
+	for n := range 4 {
+		wantIn(t, in(n, fill), "fits\n")
+	}
+	wantIn(t, in(4, fill), "exit status 137", "all workspaces together are full", "limits.filesMB")
+	c.call("execute", object{"script": "true", "workspace": "1", "dry_run": true}) // its copy must give back what it took
+	in(0, "rm big")
+	wantIn(t, in(4, fill), "fits\n")
+
+	for n := range 5 {
+		in(n, "yes | head -c 900000")
+	}
+	if oldest, newer := in(0, kept), in(1, kept); oldest != "0\n" || newer != "900000\n" {
+		t.Errorf("kept output: %q in the oldest workspace, %q in the next", oldest, newer)
+	}
+}
+
 func TestOverflowIsKeptWithItsShape(t *testing.T) {
 	t.Parallel()
 	c := newMachine(t, object{"limits": object{"outputBytes": 2000, "resultMB": 1}}).serve(clientOptions{})

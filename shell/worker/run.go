@@ -174,11 +174,14 @@ func outcome(why error) (Result, error) {
 }
 
 func (r *run) overQuota(err error) error {
-	if errors.Is(err, vfs.ErrQuota) {
-		return &policy.LimitError{Key: "filesMB", Value: float64(r.config.Limits.FilesMB),
-			What: "the workspace is full; remove files to make room"}
+	if !errors.Is(err, vfs.ErrQuota) {
+		return err
 	}
-	return err
+	what := "the workspace is full; remove files to make room"
+	if errors.Is(err, vfs.ErrBudget) {
+		what = "all workspaces together are full; remove files from any of them"
+	}
+	return &policy.LimitError{Key: "filesMB", Value: float64(r.config.Limits.FilesMB), What: what}
 }
 
 // handle deals with a message about the run's streams or its end.

@@ -100,9 +100,24 @@ func (k *keptFiles) withRoom(write func() error) error {
 		if len(k.finished) == 0 {
 			return &policy.LimitError{Key: "resultMB", Value: float64(k.budgetMB), What: "the output is too large to keep; filter it, or write it to a file"}
 		}
-		oldest := k.finished[0]
-		k.finished = k.finished[1:]
-		_ = k.files.Remove(oldest)
-		_ = k.files.Remove(path.Dir(oldest)) // fails while its run has other files
+		k.removeOldest()
 	}
+}
+
+// free removes files until that many bytes are free or none is left, and returns how many are.
+func (k *keptFiles) free(bytes int64) int64 {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	before := k.files.Usage()
+	for len(k.finished) > 0 && before-k.files.Usage() < bytes {
+		k.removeOldest()
+	}
+	return before - k.files.Usage()
+}
+
+func (k *keptFiles) removeOldest() {
+	oldest := k.finished[0]
+	k.finished = k.finished[1:]
+	_ = k.files.Remove(oldest)
+	_ = k.files.Remove(path.Dir(oldest)) // fails while its run has other files
 }

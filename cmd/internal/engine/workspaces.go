@@ -17,16 +17,27 @@ import (
 const (
 	maxWorkspaces    = 64 // of one caller
 	maxWorkspaceName = 100
+
+	// One caller's workspaces may together take as much as this many full ones.
+	fullWorkspaces = 4
+	leastTotalMB   = 1024 // for their files, however small one is
 )
 
 // A workspace is a set of files that lasts across runs.
 type workspace struct {
 	files *vfs.FS
 	kept  *keptFiles
+	owner *owner
 
 	emptyUsage int64
 	users      int
 	lastUsed   time.Time
+}
+
+// An owner is a caller's workspaces.
+type owner struct {
+	byName map[string]*workspace
+	budget *vfs.Budget
 }
 
 type workspaces struct {
@@ -34,16 +45,21 @@ type workspaces struct {
 	pool   *worker.Pool
 
 	mu       sync.Mutex
-	byCaller map[string]map[string]*workspace
+	byCaller map[string]*owner
 }
 
 func newWorkspaces(c *config.Config, pool *worker.Pool) *workspaces {
-	return &workspaces{config: c, pool: pool, byCaller: map[string]map[string]*workspace{}}
+	return &workspaces{config: c, pool: pool, byCaller: map[string]*owner{}}
 }
 
-func (ws *workspaces) create() (*workspace, error) {
+func (ws *workspaces) newOwner() *owner {
+	totalMB := max(fullWorkspaces*int64(ws.config.Limits.FilesMB), leastTotalMB)
+	return &owner{byName: map[string]*workspace{}, budget: vfs.NewBudget(totalMB << 20)}
+}
+
+func (ws *workspaces) create(o *owner) (*workspace, error) {
 	limits := ws.config.Limits
-	w := &workspace{files: vfs.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB)}
+	w := &workspace{files: o.budget.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB), owner: o}
 	err := w.files.Attach(keptFolder, w.kept.files, keptFolder)
 	for _, mount := range ws.config.Mounts {
 		if mount.Hide = ws.config.Private(); err == nil {
@@ -63,7 +79,7 @@ func (ws *workspaces) checkMounts() error {
 	if len(ws.config.Mounts) == 0 {
 		return nil
 	}
-	w, err := ws.create()
+	w, err := ws.create(ws.newOwner())
 	if err != nil {
 		return err
 	}
@@ -78,15 +94,15 @@ func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.byCaller[caller] == nil {
-		ws.byCaller[caller] = map[string]*workspace{}
+		ws.byCaller[caller] = ws.newOwner()
 	}
-	own := ws.byCaller[caller]
+	own := ws.byCaller[caller].byName
 	if own[name] == nil {
 		if len(own) >= maxWorkspaces && !ws.dropAnEmptyOne(own) {
 			return nil, fmt.Errorf("there are already %d workspaces, which is the most; use one of them (%s, …), or remove all the files of one",
 				maxWorkspaces, strings.Join(slices.Sorted(maps.Keys(own))[:3], ", "))
 		}
-		w, err := ws.create()
+		w, err := ws.create(ws.byCaller[caller])
 		if err != nil {
 			return nil, err
 		}
@@ -101,6 +117,23 @@ func (ws *workspaces) release(w *workspace) {
 	defer ws.mu.Unlock()
 	w.users--
 	w.lastUsed = time.Now()
+	w.owner.trimKept(fullWorkspaces * int64(ws.config.Limits.ResultMB) << 20)
+}
+
+// trimKept removes kept results until they fit, from the workspaces that have been idle longest.
+func (o *owner) trimKept(room int64) {
+	for _, w := range o.byName {
+		room -= w.kept.files.Usage()
+	}
+	if room >= 0 {
+		return
+	}
+	byAge := func(a, b *workspace) int { return a.lastUsed.Compare(b.lastUsed) }
+	for _, w := range slices.SortedFunc(maps.Values(o.byName), byAge) {
+		if w.users == 0 {
+			room += w.kept.free(-room)
+		}
+	}
 }
 
 func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
@@ -120,11 +153,11 @@ func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
 func (ws *workspaces) dropUnusedSince(cutoff time.Time) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for _, own := range ws.byCaller {
-		for name, w := range own {
+	for _, o := range ws.byCaller {
+		for name, w := range o.byName {
 			if w.users == 0 && !w.lastUsed.After(cutoff) {
 				discard(ws.pool, w.files)
-				delete(own, name)
+				delete(o.byName, name)
 			}
 		}
 	}

@@ -1,5 +1,0 @@
-package builtins
-
-import "github.com/toolpipe/toolpipe/shell/command"
-
-var searchCommands = []command.Command{grepCommand, egrepCommand, fgrepCommand, zgrepCommand, rgCommand, sedCommand}

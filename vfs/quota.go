@@ -1,0 +1,64 @@
+package vfs
+
+import "sync/atomic"
+
+// A Budget bounds what several trees take together.
+type Budget struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// NewBudget returns a budget of totalBytes.
+func NewBudget(totalBytes int64) *Budget { return &Budget{limit: totalBytes} }
+
+// New is like the function [New], for a tree that also counts against the budget
+// until it is closed. So do its forks.
+func (b *Budget) New(quotaBytes int64) *FS {
+	f := New(quotaBytes)
+	f.total = b
+	return f
+}
+
+// Usage returns how many bytes of the quota are taken.
+func (f *FS) Usage() int64 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.used
+}
+
+// afford checks that there is room for bytes more.
+func (f *FS) afford(bytes int64) error {
+	switch {
+	case bytes <= 0:
+		return nil
+	case bytes > f.quota-f.used:
+		return ErrQuota
+	case f.total != nil && bytes > f.total.limit-f.total.used.Load():
+		return ErrBudget
+	}
+	return nil
+}
+
+// account takes bytes that the caller has checked, or gives them back if negative.
+func (f *FS) account(bytes int64) {
+	f.used += bytes
+	if f.total != nil {
+		f.total.used.Add(bytes)
+	}
+}
+
+// charge is afford and account.
+func (f *FS) charge(bytes int64) error {
+	err := f.afford(bytes)
+	if err == nil {
+		f.account(bytes)
+	}
+	return err
+}
+
+func (f *FS) leaveBudget() {
+	if f.total != nil {
+		f.total.used.Add(-f.used)
+		f.total = nil
+	}
+}
