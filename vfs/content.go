@@ -34,6 +34,16 @@ func (c *content) readAt(p []byte, offset int64) int {
 	return len(p)
 }
 
+// bytes returns a copy of it all, which is not nil.
+func (c *content) bytes() []byte {
+	if len(c.chunks) == 1 && int64(len(c.chunks[0].data)) == c.size {
+		return append([]byte{}, c.chunks[0].data...) // unlike make, this does not clear it first
+	}
+	data := make([]byte, c.size)
+	c.readAt(data, 0)
+	return data
+}
+
 func (c *content) writeAt(p []byte, offset int64) {
 	for len(p) > 0 {
 		index, start := int(offset/chunkSize), int(offset%chunkSize)

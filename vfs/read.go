@@ -134,7 +134,5 @@ func (o *op) readSmall(name string) []byte {
 	if p.node.origin != nil {
 		return o.readSmallOrigin(p.node)
 	}
-	data := make([]byte, p.node.content.size)
-	p.node.content.readAt(data, 0)
-	return data
+	return p.node.content.bytes()
 }

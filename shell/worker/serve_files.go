@@ -3,7 +3,10 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/afero"
@@ -15,11 +18,11 @@ import (
 
 // A fileServer carries out one worker's file operations, one at a time.
 type fileServer struct {
-	fs    command.FS
-	conn  *wire.Conn
-	open  map[int64]afero.File
-	last  int64
-	chunk []byte
+	fs      command.FS
+	conn    *wire.Conn
+	open    map[int64]afero.File
+	last    int64
+	scratch []byte
 }
 
 const maxOpenFiles = 1024
@@ -167,31 +170,49 @@ func (s *fileServer) openFile(name string, flag int, perm fs.FileMode) (wire.Fie
 	}
 	s.last++
 	s.open[s.last] = file
-	return wire.Fields{}.Int(s.last), nil
+	reply := wire.Fields(s.scratch[:0]).Int(s.last)
+	if flag == os.O_RDONLY {
+		if info, start, whole := readStart(file); info != nil {
+			return s.keep(reply.Bool(true).Info(info).Bool(whole).Bytes(start)), nil
+		}
+	}
+	return reply.Bool(false), nil
+}
+
+// readStart describes a regular file and reads its first bytes, which go with the answer to Open.
+func readStart(file afero.File) (info fs.FileInfo, start []byte, whole bool) {
+	const most = 32 << 10
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, nil, false
+	}
+	start = make([]byte, min(info.Size()+1, most))
+	n, err := file.ReadAt(start, 0)
+	return info, start[:n], errors.Is(err, io.EOF)
+}
+
+// keep lets the next reply be built in the memory of this one.
+func (s *fileServer) keep(reply wire.Fields) wire.Fields {
+	s.scratch = reply
+	return reply
 }
 
 func (s *fileServer) read(id uint32, size int, read func([]byte) (int, error)) operation {
 	return func() (wire.Fields, error) {
-		if len(s.chunk) < size {
-			s.chunk = make([]byte, size)
-		}
-		n, err := read(s.chunk[:size])
-		sendRead(s.conn, id, s.chunk[:n], err)
+		s.scratch = slices.Grow(s.scratch[:0], size)
+		n, err := read(s.scratch[:size])
+		sendRead(s.conn, id, s.scratch[:n], err)
 		return nil, errAnswered
 	}
 }
 
 func (s *fileServer) readSmall(names []string) wire.Fields {
 	contents := s.fs.ReadSmall(names)
-	size := 0
-	for _, content := range contents {
-		size += len(content) + 8
-	}
-	fields := make(wire.Fields, 0, size+8).Int(int64(len(contents)))
+	fields := wire.Fields(s.scratch[:0]).Int(int64(len(contents)))
 	for _, content := range contents {
 		fields = fields.Bool(content != nil).Bytes(content)
 	}
-	return fields
+	return s.keep(fields)
 }
 
 func noField(_ int, err error) (wire.Fields, error) { return nil, err }

@@ -25,7 +25,7 @@ import (
 var testCommands = []command.Command{{Name: "hostpid", Run: func(c *command.Call) error {
 	c.Stdout.Printf("%d\n", os.Getpid())
 	return nil
-}}}
+}}, {Name: "churn", Run: churn}}
 
 func TestMain(m *testing.M) {
 	Main(append(builtins.All(), testCommands...))

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
 )
@@ -21,12 +20,11 @@ type remoteFile struct {
 }
 
 type openFile struct {
-	fs      *remoteFS
-	handle  wire.Fields
-	name    string
-	flag    int
-	changes int // fs.changes before it was opened
-	opened  time.Time
+	fs     *remoteFS
+	handle wire.Fields
+	name   string
+	flag   int
+	named  stamp // of its name leading to it
 }
 
 // use calls do with the fields that name the file, unless it is closed.
@@ -81,6 +79,7 @@ func (f *remoteFile) Write(p []byte) (n int, err error) {
 			return syscall.EBADF
 		}
 		n, err = f.fs.link.write(wire.FileWrite, handle, p)
+		f.fs.link.contentChanged()
 		return err
 	})
 	return n, err
@@ -89,6 +88,7 @@ func (f *remoteFile) Write(p []byte) (n int, err error) {
 func (f *remoteFile) WriteString(s string) (int, error) { return f.Write([]byte(s)) }
 
 func (f *remoteFile) WriteAt(p []byte, offset int64) (total int, err error) {
+	defer f.fs.link.contentChanged()
 	for part := range slices.Chunk(p, wire.MaxChunk) {
 		if _, err := f.ask(wire.FileWriteAt, "write", append(wire.Fields{}.Int(offset+int64(total)), part...)); err != nil {
 			return total, err
@@ -112,6 +112,7 @@ func (f *remoteFile) Sync() error {
 }
 
 func (f *remoteFile) Truncate(size int64) error {
+	defer f.fs.link.contentChanged()
 	_, err := f.ask(wire.FileTruncate, "truncate", wire.Fields{}.Int(size))
 	return err
 }

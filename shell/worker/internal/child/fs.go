@@ -4,7 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,13 +19,8 @@ type remoteFS struct {
 
 	// A loop of `echo >> log` would wait for an open on every pass. So the handle of
 	// the last append stays open, and serves again while no name can have changed.
-	mu      sync.Mutex
-	changes int // how often this worker has changed a name or a mode
-	parked  *remoteFile
+	parked atomic.Pointer[remoteFile]
 }
-
-// Another run may move a file too, so a handle stands for its path only this long.
-const parkedFor = 5 * time.Millisecond
 
 func (r *remoteFS) ask(op wire.Op, verb, name string, more wire.Fields) (*wire.Reader, error) {
 	in, err := wire.NewReader(nil), error(syscall.ENAMETOOLONG)
@@ -39,10 +34,11 @@ func (r *remoteFS) ask(op wire.Op, verb, name string, more wire.Fields) (*wire.R
 }
 
 func (r *remoteFS) change(op wire.Op, verb, name string, more wire.Fields) error {
+	if parked := r.parked.Swap(nil); parked != nil {
+		parked.release() // or a file that is removed would go on counting against the quota
+	}
 	_, err := r.ask(op, verb, name, more)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.changes++
+	r.link.nameChanged()
 	return err
 }
 
@@ -55,30 +51,31 @@ func (r *remoteFS) Create(name string) (afero.File, error) {
 }
 
 func (r *remoteFS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
-	r.mu.Lock()
-	parked, changes := r.parked, r.changes
-	r.parked = nil
-	r.mu.Unlock()
-	if parked != nil {
-		if parked.name == name && parked.flag == flag && parked.changes == changes && time.Since(parked.opened) < parkedFor {
+	if parked := r.parked.Load(); parked != nil && flag != os.O_RDONLY && r.parked.CompareAndSwap(parked, nil) {
+		if parked.name == name && parked.flag == flag && parked.named.fresh() {
 			return &remoteFile{openFile: parked.openFile}, nil
 		}
 		parked.release()
 	}
-	opened := time.Now()
+	named, opened := r.link.toNames.stamp(), r.link.toAnything.stamp()
 	in, err := r.ask(wire.Open, "open", name, wire.Fields{}.Int(int64(flag)).Int(int64(perm)))
+	if flag != os.O_RDONLY {
+		r.link.contentChanged()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &remoteFile{openFile: openFile{fs: r, handle: wire.Fields{}.Int(in.Int()), name: name, flag: flag, changes: changes, opened: opened}}, nil
+	file := &remoteFile{openFile: openFile{fs: r, handle: wire.Fields{}.Int(in.Int()), name: name, flag: flag, named: named}}
+	if hasStart := in.Bool(); hasStart {
+		return &fileReader{remoteFile: file, opened: opened, asked: opened, info: in.Info(), isLast: in.Bool(), atHand: in.Bytes()}, nil
+	}
+	return file, nil
 }
 
 // park keeps a closed file's handle for the next append, or lets it go.
 func (r *remoteFS) park(file *remoteFile) {
 	if file.flag == os.O_WRONLY|os.O_CREATE|os.O_APPEND {
-		r.mu.Lock()
-		file, r.parked = r.parked, file
-		r.mu.Unlock()
+		file = r.parked.Swap(file)
 	}
 	if file != nil {
 		file.release()

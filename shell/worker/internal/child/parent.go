@@ -87,6 +87,8 @@ func (p *parent) forget(req *request) {
 // left behind can send nothing that the parent would take for the next run's.
 type link struct {
 	parent *parent
+	changes
+
 	mu     sync.RWMutex
 	closed bool
 }
@@ -133,6 +135,10 @@ func (l *link) read(op wire.Op, fields wire.Fields, p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	return req.awaitData()
+}
+
+func (req *request) awaitData() (int, error) {
 	answer := <-req.replies
 	if answer.op == wire.Data {
 		return answer.size, nil

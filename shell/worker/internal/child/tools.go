@@ -20,6 +20,7 @@ func (t remoteTools) Has(ctx context.Context, name string) bool {
 }
 
 func (t remoteTools) Run(ctx context.Context, req command.Request) command.Reply {
+	defer t.link.nameChanged() // an upstream may work in a mounted folder
 	if len(req.Args) > wire.MaxToolArgs {
 		text := clip(req.Args[0]) + ": argument list too long; pass one JSON object on stdin with -"
 		return command.Reply{Status: statusMisuse, Stderr: text + "\n", Note: text}
