@@ -33,6 +33,9 @@ var literals = []struct {
 	{regexp.MustCompile(`(?:^|[\s"'(])[~.]?/[\w./-]+`), "path"},
 }
 
+// A plural that has no object is no verb: "checks of a commit" does not ask to get a commit.
+var pluralNoun = regexp.MustCompile(`(?i)\b[a-z]+[a-rt-z]s(\s+(of|for|in|on|from|by)\b|\W*$)`)
+
 func (x *Index) concepts(query string) []concept {
 	var inLiterals []string
 	for _, literal := range literals {
@@ -50,9 +53,14 @@ func (x *Index) concepts(query string) []concept {
 	none := func(string) []form { return nil }
 	stems := stemmer{}
 	guesses := 0
+	nouns := stems.terms(strings.Join(pluralNoun.FindAllString(query, -1), " "))
 	for _, term := range stems.terms(query) {
 		add(term, 1, func(term string) []form {
-			forms := weighed(synonyms()[term], synonymWeight)
+			related := synonyms
+			if slices.Contains(nouns, term) {
+				related = nounSynonyms
+			}
+			forms := weighed(related()[term], synonymWeight)
 			if len(forms) == 0 && x.entry(term).tools == nil && guesses < 8 {
 				guesses++
 				forms = weighed(x.guess(term), guessWeight)

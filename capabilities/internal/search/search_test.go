@@ -47,6 +47,27 @@ func TestSearch(t *testing.T) {
 	}
 }
 
+func TestAPluralWithNoObjectIsNoVerb(t *testing.T) {
+	documents := []Document{
+		{Server: "ci", Name: "get_project", Description: "Get one project."},
+		{Server: "ci", Name: "create_project", Description: "Create a project."},
+		{Server: "ci", Name: "list_builds", Description: "List the builds of a project, with each one's state and log."},
+		{Server: "ci", Name: "get_views", Description: "Get the saved views of a project, with each one's filter and owner."},
+		{Server: "ci", Name: "get_user", Description: "Get one user."},
+	}
+	index := New(len(documents), func(i int) Document { return documents[i] })
+	for query, want := range map[string]string{
+		"builds of a project":         "list_builds",
+		"project builds":              "list_builds",
+		"views in a project":          "get_views",
+		"a tool that makes a project": "create_project",
+	} {
+		if got := documents[index.Search(query, 1)[0]].Name; got != want {
+			t.Errorf("%s: got %s first, want %s", query, got, want)
+		}
+	}
+}
+
 func FuzzSearch(f *testing.F) {
 	f.Add("re-run getHTTPStatus 天气 /a/b.pdf", 3)
 	index := New(len(testDocuments), func(i int) Document { return testDocuments[i] })

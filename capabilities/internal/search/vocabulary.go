@@ -10,14 +10,21 @@ import (
 var (
 	//go:embed synonyms.txt
 	synonymLines string
+	//go:embed verbs.txt
+	verbLines string
 	//go:embed chinese.txt
 	chineseLines string
 )
 
-// synonyms maps a term to those that share a line with it.
-var synonyms = sync.OnceValue(func() map[string][]string {
+var (
+	synonyms     = sync.OnceValue(func() map[string][]string { return relate(verbLines + synonymLines) })
+	nounSynonyms = sync.OnceValue(func() map[string][]string { return relate(synonymLines) })
+)
+
+// relate maps a term to those that share a line with it.
+func relate(lines string) map[string][]string {
 	related := map[string][]string{}
-	for line := range strings.Lines(synonymLines) {
+	for line := range strings.Lines(lines) {
 		if strings.HasPrefix(line, "#") {
 			continue
 		}
@@ -35,7 +42,7 @@ var synonyms = sync.OnceValue(func() map[string][]string {
 		}
 	}
 	return related
-})
+}
 
 // glossary maps a Chinese word to its English terms.
 var glossary = sync.OnceValue(func() map[string][]string {
