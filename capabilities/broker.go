@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
@@ -39,6 +40,7 @@ type Broker struct {
 	config Config // with defaults filled in
 	gate   *policy.Gate
 	audit  *policy.AuditLog // may be nil
+	room   *room.Room       // for the results of all runs
 
 	// curl, if set before the first run, serves the command of that name.
 	curl func(context.Context, *Run, command.Request) command.Reply
@@ -68,7 +70,7 @@ func New(config Config) (*Broker, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	b := &Broker{config: config, gate: gate}
+	b := &Broker{config: config, gate: gate, room: room.New()}
 	if config.AuditPath != "" {
 		b.audit = &policy.AuditLog{Path: config.AuditPath}
 	}

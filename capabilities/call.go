@@ -68,7 +68,7 @@ func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr erro
 	if reply == nil && c.record.Decision == decisionDryRun {
 		c.result = textResult("{}", false)
 	} else if reply == nil {
-		reply = c.send(ctx, line.Paginate)
+		reply = c.send(ctx, line.Paginate, memory)
 	}
 	if reply != nil {
 		return nil, c.end(reply)
@@ -139,7 +139,7 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 }
 
 // send waits for the call's turn, logs it and sends it. It returns nil if a result came.
-func (c *call) send(ctx context.Context, paginate bool) *command.Reply {
+func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.Reply {
 	r, t := c.run, c.tool
 	release, err := r.quota.Admit(ctx, t.rules())
 	if err != nil && ctx.Err() != nil {
@@ -165,6 +165,7 @@ func (c *call) send(ctx context.Context, paginate bool) *command.Reply {
 	} else if err != nil {
 		return failure(statusFailed, t.command, "%s", c.redactor.Redact(err.Error()))
 	}
+	memory.result = result.Claim
 	if limit := r.broker.config.Limits.ResultMB; resultSize(result) > limit<<20 {
 		return r.exceed(&policy.LimitError{Key: "resultMB", Value: float64(limit), What: "the result of " + t.command + " is too large"})
 	}

@@ -35,7 +35,7 @@ func TestNoSpellingGetsPastARule(t *testing.T) {
 		if got := r.Call(t.Context(), "s.merge", []byte(arguments)); got.Status != status {
 			t.Errorf("exposed, %s: got %+v", arguments, got)
 		}
-		if _, got := r.callTool(t.Context(), "s", "merge", []byte(arguments)); got == nil || got.Status != status {
+		if _, got := r.callTool(t.Context(), "s", "merge", []byte(arguments), &hold{run: r}); got == nil || got.Status != status {
 			t.Errorf("from a command, %s: got %+v", arguments, got)
 		}
 	}

@@ -29,7 +29,7 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 	if len(sites) == 0 {
 		return nil
 	}
-	allowed := network.New(b.config.Limits.ResultMB)
+	allowed := network.New(b.config.Limits.ResultMB, b.room)
 	for i, site := range sites {
 		if err := allowed.Allow(site.URL, site.Headers); err != nil {
 			return fmt.Errorf("network.allow[%d]: %w", i, err)
@@ -43,11 +43,13 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 }
 
 func runCurl(ctx context.Context, r *Run, req command.Request) command.Reply {
-	memory := hold{run: r}
+	memory, request := hold{run: r}, hold{run: r}
 	defer memory.release()
+	defer request.release()
 	return curl.Run(ctx, req, curl.Host{
 		Call: func(ctx context.Context, tool string, arguments []byte) (*source.Result, *command.Reply) {
-			return r.callTool(ctx, networkServer, tool, arguments)
+			request.release()
+			return r.callTool(ctx, networkServer, tool, arguments, &request)
 		},
 		Hold: func(bytes int) *command.Reply {
 			if memory.add(bytes) {

@@ -191,7 +191,9 @@ func argumentCost(text []byte) int {
 func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) (reply command.Reply) {
 	defer r.broker.survive(&reply)
 	serverName, toolName, _ := strings.Cut(name, ".")
-	c, failed := r.callWithObject(ctx, serverName, toolName, arguments)
+	memory := hold{run: r}
+	defer memory.release()
+	c, failed := r.callWithObject(ctx, serverName, toolName, arguments, &memory)
 	if failed != nil {
 		return *failed
 	}
@@ -201,8 +203,8 @@ func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) 
 
 // callTool sends one call through the broker for a command such as curl. It returns the
 // redacted result, which may be an error result, or else the reply that says why none came.
-func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.RawMessage) (*source.Result, *command.Reply) {
-	c, reply := r.callWithObject(ctx, server, tool, arguments)
+func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.RawMessage, memory *hold) (*source.Result, *command.Reply) {
+	c, reply := r.callWithObject(ctx, server, tool, arguments, memory)
 	if reply != nil {
 		return nil, reply
 	}
@@ -215,7 +217,7 @@ func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.
 	return c.result, nil
 }
 
-func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, arguments []byte) (*call, *command.Reply) {
+func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, arguments []byte, memory *hold) (*call, *command.Reply) {
 	s := r.broker.server(serverName)
 	if s == nil {
 		return nil, failure(statusNotFound, spelling.Clip(serverName+"."+toolName, maxNameBytes), "no such tool")
@@ -224,8 +226,6 @@ func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, a
 	if reply != nil {
 		return nil, reply
 	}
-	memory := hold{run: r}
-	defer memory.release()
 	if !memory.add(argumentCost(arguments)) {
 		return nil, r.outOfMemory()
 	}
@@ -233,5 +233,5 @@ func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, a
 		arguments = []byte("{}")
 	}
 	object, err := t.line().Object(arguments)
-	return r.call(ctx, t, schema.Line{Arguments: object}, err, &memory)
+	return r.call(ctx, t, schema.Line{Arguments: object}, err, memory)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"mime"
@@ -88,9 +89,9 @@ func (c *call) structured() (line []byte, ok bool) {
 	if len(raw) == 0 || string(raw) == "null" || wrapsText(raw, c.result.Blocks) || wrapsBlob(raw, c.result.Blocks) {
 		return nil, false
 	}
-	line, err := jsontext.AppendFormat(make([]byte, 0, len(raw)+1), raw,
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-	return append(line, '\n'), err == nil
+	compact := bytes.NewBuffer(make([]byte, 0, len(raw)+1))
+	err := json.Compact(compact, raw)
+	return append(compact.Bytes(), '\n'), err == nil
 }
 
 // wrapsText reports whether raw is {KEY: TEXT}.

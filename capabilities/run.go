@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -118,10 +119,11 @@ func (r *Run) exceed(limit *policy.LimitError) *command.Reply {
 	return &command.Reply{Status: r.limit.Status(), Stderr: r.limit.Error(), Ends: r.limit}
 }
 
-// A hold is the memory that one command's arguments take on this side of the worker.
+// A hold is the memory that one command's arguments and result take on this side of the worker.
 type hold struct {
-	run   *Run
-	bytes int
+	run    *Run
+	bytes  int
+	result *room.Claim
 }
 
 // add counts bytes against the run's memory, and reports whether they fit.
@@ -133,7 +135,10 @@ func (h *hold) add(bytes int) bool {
 	return h.run.heldBytes <= h.run.broker.config.Limits.MemoryMB<<20
 }
 
-func (h *hold) release() { h.add(-h.bytes) }
+func (h *hold) release() {
+	h.add(-h.bytes)
+	h.result.Release()
+}
 
 func (r *Run) outOfMemory() *command.Reply {
 	return r.exceed(&policy.LimitError{

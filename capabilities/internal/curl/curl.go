@@ -41,6 +41,8 @@ type invocation struct {
 	files command.Request
 	call  *command.Call
 	reply command.Reply
+
+	stdout bytes.Buffer
 }
 
 // A stop carries the broker's reply, which ends the command.
@@ -65,10 +67,10 @@ func Run(ctx context.Context, req command.Request, host Host) command.Reply {
 	if len(req.Args) == 2 && req.Args[1] == "-h" {
 		req.Args = []string{"curl", "--help"}
 	}
-	var stdout, stderr bytes.Buffer
-	process := command.Process{Args: req.Args, Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr}
+	var stderr bytes.Buffer
+	process := command.Process{Args: req.Args, Stdin: strings.NewReader(""), Stdout: &v.stdout, Stderr: &stderr}
 	v.reply.Status = cmd.Invoke(ctx, process, noteTaker{reply: &v.reply})
-	v.reply.Stdout, v.reply.Stderr = stdout.Bytes(), stderr.String()
+	v.reply.Stdout, v.reply.Stderr = v.stdout.Bytes(), stderr.String()
 	return v.reply
 }
 
@@ -145,18 +147,18 @@ func (v *invocation) readFile(name string) (string, error) {
 }
 
 // write sends content to a file, or to stdout for "" and "-".
-func (v *invocation) write(name string, content []byte) error {
+func (v *invocation) write(name, content string) error {
 	if name == "" || name == "-" || name == "/dev/stdout" {
 		if err := v.hold(len(content)); err != nil {
 			return err
 		}
-		v.call.Stdout.Write(content)
+		v.stdout.WriteString(content)
 		return nil
 	}
 	if v.files.WriteFile == nil {
 		return fail(statusWrite, "Files cannot be written here")
 	}
-	if err := v.files.WriteFile(name, content); err != nil {
+	if err := v.files.WriteFile(name, []byte(content)); err != nil {
 		return fail(statusWrite, "Failed to write %s: %s", name, command.Reason(err))
 	}
 	return nil

@@ -34,7 +34,7 @@ type transfer struct {
 	verb      string
 	posts     bool
 	redirects int
-	heads     []byte // of every response
+	heads     string // of every response
 	response  network.Response
 }
 
@@ -113,7 +113,7 @@ func (t *transfer) send() error {
 	if err != nil {
 		return err
 	}
-	t.response, t.heads = *response, append(t.heads, response.Head...)
+	t.response, t.heads = *response, t.heads+response.Head
 	return t.hold(len(response.Head))
 }
 
@@ -157,7 +157,7 @@ func (t *transfer) deliver() error {
 		failure = fail(statusHTTPError, "The requested URL returned error: %d", status)
 	}
 	if t.head || failure != nil && !t.failWithBody {
-		t.response.Body = nil
+		t.response.Body = ""
 	}
 	if t.dumpHeaders != "" {
 		if err := t.write(t.dumpHeaders, t.heads); err != nil {
@@ -166,7 +166,7 @@ func (t *transfer) deliver() error {
 	}
 	content := t.response.Body
 	if t.include || t.head {
-		content = append(t.heads, content...)
+		content = t.heads + content
 	}
 	if failure != nil && len(content) == 0 {
 		return failure

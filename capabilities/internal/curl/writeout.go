@@ -76,11 +76,11 @@ func (t *transfer) writeOut(outcome error) error {
 		return nil
 	}
 	variables := t.variables(outcome)
-	var to io.Writer = t.call.Stdout
+	var to io.Writer = &t.stdout
 	for _, p := range t.format {
 		switch p.variable {
 		case "stdout":
-			to = t.call.Stdout
+			to = &t.stdout
 		case "stderr":
 			to = t.call.Stderr
 		}

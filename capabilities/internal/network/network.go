@@ -18,6 +18,7 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
@@ -71,11 +72,12 @@ type Network struct {
 	secrets   secret.Set
 	transport *http.Transport
 	resultMB  int
+	room      *room.Room
 }
 
 // New returns a Network that allows nothing yet.
-func New(resultMB int) *Network {
-	n := &Network{transport: web.NewTransport(), resultMB: resultMB}
+func New(resultMB int, results *room.Room) *Network {
+	n := &Network{transport: web.NewTransport(), resultMB: resultMB, room: results}
 	n.transport.DisableCompression = true
 	return n
 }
@@ -208,16 +210,20 @@ func (n *Network) Call(ctx context.Context, call source.Call) (*source.Result, e
 		}
 	}
 	web.SetHeaders(req, s.headers)
+	claim := n.room.Claim()
 	resp, err := n.transport.RoundTrip(req)
 	if err == nil {
 		defer resp.Body.Close()
-		body, err = web.ReadAll(resp.Body, n.resultMB)
+		body, err = web.ReadAll(claim.Reader(limited, resp.Body), n.resultMB)
 	}
 	if err != nil {
+		claim.Release()
 		return n.failure(ctx, err, resp != nil)
 	}
 	if len(s.headers) > 0 && resp.Header.Get("Set-Cookie") != "" {
 		resp.Header.Set("Set-Cookie", secret.Mask) // it may be a session opened with the site's credentials
 	}
-	return n.result(resp, body), nil
+	result := n.result(resp, body)
+	result.Claim = claim
+	return result, nil
 }

@@ -36,7 +36,7 @@ type Response struct {
 	Version string
 	Status  int
 	Header  http.Header
-	Body    []byte
+	Body    string
 }
 
 // A Failure is an error with the status that curl has for it.
@@ -104,7 +104,7 @@ func ParseResult(result *source.Result) (*Response, error) {
 	if len(result.Blocks) == 1 { // a dry run's answer to a write
 		first = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"
 	}
-	r := &Response{Head: first, Body: append([]byte(last.Text), last.Data...)}
+	r := &Response{Head: first, Body: last.Text + string(last.Data)}
 	lines := textproto.NewReader(bufio.NewReader(strings.NewReader(first)))
 	statusLine, _ := lines.ReadLine()
 	_, _ = fmt.Sscanf(statusLine, "HTTP/%s %d", &r.Version, &r.Status)

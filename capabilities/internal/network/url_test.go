@@ -30,7 +30,7 @@ func FuzzAllowlist(f *testing.F) {
 	for _, seed := range []string{"/v1/a", "/v1/%2e%2e/a", "/v1/..%2fa", "/v1/%252e%252e/a", `/v1/..\a`, "@other.invalid/v1/"} {
 		f.Add(seed)
 	}
-	n := New(1)
+	n := New(1, nil)
 	if err := n.Allow("http://site.invalid/v1", nil); err != nil {
 		f.Fatal(err)
 	}

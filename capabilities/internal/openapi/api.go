@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
@@ -34,6 +35,7 @@ type Config struct {
 	BaseURL string // empty takes the description's first server
 	Headers map[string]string
 	Limits  policy.Limits
+	Room    *room.Room
 }
 
 // An API is a [source.Source].

@@ -41,14 +41,18 @@ func (a *API) Call(ctx context.Context, call source.Call) (*source.Result, error
 	if err != nil {
 		return nil, err
 	}
+	r.claim = a.config.Room.Claim()
 	resp, err := a.exchange(ctx, o, r)
 	if err == nil && call.Paginate && o.method == http.MethodGet {
 		resp, err = a.paginate(ctx, o, r, resp)
 	}
 	if err != nil {
+		r.claim.Release()
 		return nil, a.secrets.Error(err)
 	}
-	return a.result(o, resp), nil
+	result := a.result(o, resp)
+	result.Claim = r.claim
+	return result, nil
 }
 
 // exchange sends a request, and a read again for as long as it is told to wait.
@@ -58,7 +62,7 @@ func (a *API) exchange(ctx context.Context, o *operation, r request) (response, 
 		if err != nil {
 			return response{}, err
 		}
-		body, err := web.ReadAll(resp.Body, a.config.Limits.ResultMB)
+		body, err := web.ReadAll(r.claim.Reader(ctx, resp.Body), a.config.Limits.ResultMB)
 		_ = resp.Body.Close()
 		if err != nil {
 			return response{}, err
@@ -155,8 +159,7 @@ func (a *API) result(o *operation, resp response) *source.Result {
 	case len(resp.body) == 0:
 		return &source.Result{}
 	case web.IsJSON(contentType) && json.Valid(resp.body):
-		v, _ := compact(resp.body)
-		return &source.Result{Structured: json.RawMessage(v)}
+		return &source.Result{Structured: resp.body}
 	case utf8.Valid(resp.body) && bytes.IndexByte(resp.body, 0) < 0:
 		return &source.Result{Blocks: []source.Block{{Text: string(resp.body)}}}
 	}

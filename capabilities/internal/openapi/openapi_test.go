@@ -165,7 +165,7 @@ func TestResponses(t *testing.T) {
 			fmt.Fprint(w, strings.Repeat("x", 1<<20+1))
 		}
 	})
-	const echoed = `{"z":9007199254740993,"key":"[redacted]"}`
+	const echoed = "{\n \"z\": 9007199254740993, \"key\": \"[redacted]\"\n}"
 	for _, c := range [][3]string{
 		{"items_get_one", "key", echoed},
 		{"items_get_one", "moved", echoed},

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
 )
 
@@ -21,7 +22,8 @@ type request struct {
 	url    *url.URL
 	header http.Header
 	body   []byte
-	stays  bool // it follows no redirect
+	stays  bool        // it follows no redirect
+	claim  *room.Claim // for its responses
 }
 
 // A given is an input with the value that a call has for it.

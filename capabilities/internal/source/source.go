@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 )
 
 // A Source starts in the background when it is made, and is safe for concurrent use.
@@ -71,6 +73,9 @@ type Result struct {
 	Structured json.RawMessage // may be nil
 	Blocks     []Block
 	IsError    bool
+
+	// Claim is the room that the result takes. Its receiver releases it.
+	Claim *room.Claim
 }
 
 // A Block is text, or an image or other blob if Data is not nil.

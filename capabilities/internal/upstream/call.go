@@ -40,7 +40,7 @@ func (s *session) call(ctx context.Context, call source.Call) (*source.Result, e
 		params.Arguments = call.Arguments
 	}
 	for round := range maxRounds {
-		raw, err := s.request(ctx, &call, func(ctx context.Context) error {
+		answer, err := s.request(ctx, &call, func(ctx context.Context) error {
 			_, err := s.client.CallTool(ctx, params)
 			return err
 		})
@@ -50,26 +50,46 @@ func (s *session) call(ctx context.Context, call source.Call) (*source.Result, e
 		if err != nil {
 			return nil, err
 		}
-		var result callResult
-		if jsontext.Value(raw).Kind() != '{' || decode(s.server.echoed.Bytes(raw), &result) != nil {
-			return nil, errors.New("the server's answer is not a tool's result")
+		result, more, err := readAnswer(s.server.echoed.Bytes(answer.data))
+		if result != nil {
+			result.Claim = answer.claim
+			return result, nil
 		}
-		var requests map[string]inputRequest
-		if len(result.InputRequests) > maxOtherAnswer || present(result.InputRequests) && decode(result.InputRequests, &requests) != nil {
-			return nil, errors.New("the server's request for input cannot be read")
+		if answer.claim.Release(); err != nil {
+			return nil, err
 		}
-		if result.ResultType != "input_required" && len(requests) == 0 {
-			return result.convert()
-		}
-		if len(requests) == 0 {
+		if len(more.requests) == 0 {
 			sleep(ctx, busyPause)
 		}
-		params.RequestState = result.RequestState
-		if params.InputResponses, err = answerAll(ctx, &call, requests); err != nil {
+		params.RequestState = more.state
+		if params.InputResponses, err = answerAll(ctx, &call, more.requests); err != nil {
 			return nil, err
 		}
 	}
 	return nil, fmt.Errorf("the server still asks for input after %d rounds", maxRounds)
+}
+
+// A continuation is what a server wants before it gives a result.
+type continuation struct {
+	requests map[string]inputRequest
+	state    string
+}
+
+// readAnswer returns one of a result, a continuation and an error.
+func readAnswer(raw jsontext.Value) (*source.Result, continuation, error) {
+	var answer callResult
+	if raw.Kind() != '{' || decode(raw, &answer) != nil {
+		return nil, continuation{}, errors.New("the server's answer is not a tool's result")
+	}
+	more := continuation{state: answer.RequestState}
+	if len(answer.InputRequests) > maxOtherAnswer || present(answer.InputRequests) && decode(answer.InputRequests, &more.requests) != nil {
+		return nil, more, errors.New("the server's request for input cannot be read")
+	}
+	if answer.ResultType == "input_required" || len(more.requests) > 0 {
+		return nil, more, nil
+	}
+	result, err := answer.convert()
+	return result, more, err
 }
 
 func (r *callResult) convert() (*source.Result, error) {

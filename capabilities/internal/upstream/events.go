@@ -22,17 +22,18 @@ const (
 // An event is one server-sent event.
 type event struct {
 	name, id, retry string
-	data            []byte
+	frame
 }
 
-func readEvent(lines lineReader, limit int, skipped func(size int) error) (event, error) {
-	var e event
-	for {
-		line, err := lines.read(limit - len(e.data))
-		if err != nil {
-			if errors.Is(err, io.EOF) && len(e.data) > 0 {
-				return e, nil
-			}
+// readEvent returns an event whose claim must be released, even with an error.
+func (s *session) readEvent(lines lineReader, on *exchange) (event, error) {
+	ctx, e := s.ctx, event{frame: frame{claim: s.server.config.Room.Lease(laneLease)}}
+	if on != nil {
+		ctx, e.claim = on.ctx, s.server.config.Room.Claim()
+	}
+	for s.ctx.Err() == nil {
+		line, err := lines.read(ctx, s.frameLimit()-len(e.data), e.claim)
+		if err != nil && (!errors.Is(err, io.EOF) || len(e.data) == 0) {
 			return e, err
 		}
 		if len(line) == 0 {
@@ -41,7 +42,11 @@ func readEvent(lines lineReader, limit int, skipped func(size int) error) (event
 		field, value, _ := bytes.Cut(line, []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
 		if string(field) == "data" {
-			e.data = append(append(e.data, value...), '\n')
+			if e.data == nil {
+				e.data = value
+			} else {
+				e.data = append(append(e.data, '\n'), value...)
+			}
 			continue
 		}
 		text := string(value[:min(len(value), maxFieldSize)])
@@ -53,21 +58,19 @@ func readEvent(lines lineReader, limit int, skipped func(size int) error) (event
 		case "retry":
 			e.retry = text
 		}
-		if err := skipped(len(line)); err != nil {
-			return e, err
-		}
+		s.charge(len(line))
 	}
+	return e, context.Cause(s.ctx)
 }
 
 // relay taps the events of from and writes what is left of them to the SDK.
 func (s *session) relay(to io.Writer, from io.Reader, on *exchange) error {
 	lines := newLineReader(from, 8<<10)
-	chargeLine := func(size int) error {
-		s.charge(size)
-		return s.ctx.Err()
-	}
 	for s.ctx.Err() == nil {
-		e, err := readEvent(lines, s.frameLimit(), chargeLine)
+		e, err := s.readEvent(lines, on)
+		if err != nil || e.name != "" && e.name != "message" {
+			e.claim.Release()
+		}
 		long, tooLong := errors.AsType[*overlong](err)
 		switch {
 		case tooLong && on != nil:
@@ -96,12 +99,12 @@ func (s *session) relayEvent(to io.Writer, e event, on *exchange) error {
 		out = fmt.Appendf(out, "event: endpoint\ndata: %s\n", bytes.TrimSpace(e.data))
 	} else if e.name != "" && e.name != "message" {
 		s.charge(len(e.data))
-	} else if m := s.receive(e.data, on); m != nil {
-		frame, err := jsonrpc.EncodeMessage(m)
+	} else if m := s.receive(e.frame, on); m != nil {
+		data, err := jsonrpc.EncodeMessage(m)
 		if err != nil {
 			return err
 		}
-		out = fmt.Appendf(out, "data: %s\n", frame)
+		out = fmt.Appendf(out, "data: %s\n", data)
 	}
 	if out == nil {
 		return nil

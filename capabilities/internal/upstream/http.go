@@ -206,19 +206,21 @@ func (s *session) tapBody(resp *http.Response, ex *exchange, method string) (*ht
 		return resp, nil
 	}
 	defer body.Close()
-	frame, err := web.ReadAll(body, s.server.config.ResultMB)
+	claim := s.server.config.Room.Claim()
+	data, err := web.ReadAll(claim.Reader(resp.Request.Context(), body), s.server.config.ResultMB)
 	if err != nil {
+		claim.Release()
 		return nil, err
 	}
-	answer, ok := s.receive(frame, ex).(*jsonrpc.Response)
+	answer, ok := s.receive(frame{data, claim}, ex).(*jsonrpc.Response)
 	if !ok {
 		return nil, fmt.Errorf("%s answered HTTP %d with %s, which is not an MCP message",
 			s.server.endpoint, resp.StatusCode, cmp.Or(mediaType, "no content"))
 	}
-	if frame, err = jsonrpc.EncodeMessage(answer); err != nil {
+	if data, err = jsonrpc.EncodeMessage(answer); err != nil {
 		return nil, err
 	}
 	resp.Header.Set("Content-Type", "application/json")
-	resp.Body = io.NopCloser(bytes.NewReader(frame))
+	resp.Body = io.NopCloser(bytes.NewReader(data))
 	return resp, nil
 }

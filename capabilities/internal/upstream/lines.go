@@ -3,13 +3,26 @@ package upstream
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"slices"
+	"time"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
+	"github.com/toolpipe/toolpipe/policy"
 )
 
-// maxSkipped is how much of an overlong line is passed over in search of its end.
-const maxSkipped = 256 << 20
+const (
+	maxSkipped = 256 << 20        // of an overlong line, in search of its end
+	laneLease  = 10 * time.Second // how long a server's slow line may hold up other large results
+)
+
+// A frame is the bytes of one incoming message, with the room that they take.
+type frame struct {
+	data  []byte
+	claim *room.Claim
+}
 
 // A lineReader reads lines in bounded memory.
 type lineReader struct {
@@ -26,8 +39,8 @@ type overlong struct{ start, end []byte }
 
 func (*overlong) Error() string { return "line too long" }
 
-// read returns a line without its ending, valid until the next call.
-func (r lineReader) read(limit int) ([]byte, error) {
+// read returns a line without its ending.
+func (r lineReader) read(ctx context.Context, limit int, claim *room.Claim) ([]byte, error) {
 	var pieces [][]byte
 	for size := 0; ; {
 		piece, err := r.from.ReadSlice('\n')
@@ -40,6 +53,9 @@ func (r lineReader) read(limit int) ([]byte, error) {
 			}
 			return nil, long
 		}
+		if err := claim.Grow(ctx, len(piece)); err != nil {
+			return nil, err
+		}
 		if more {
 			pieces = append(pieces, slices.Clone(piece))
 			continue
@@ -47,10 +63,7 @@ func (r lineReader) read(limit int) ([]byte, error) {
 		if size == 0 {
 			return nil, err
 		}
-		if pieces != nil {
-			piece = slices.Concat(append(pieces, piece)...)
-		}
-		return bytes.TrimRight(piece, "\r\n"), nil
+		return bytes.TrimRight(bytes.Join(append(pieces, piece), nil), "\r\n"), nil
 	}
 }
 
@@ -74,7 +87,7 @@ func (r lineReader) skip(long *overlong) bool {
 // tell which that is, and otherwise the session.
 func (s *session) dropOverlong(r lineReader, long *overlong) {
 	if !r.skip(long) || !s.failRequest(long.start, long.end, s.tooLarge()) {
-		s.end(s.tooLarge())
+		s.end(&policy.LimitError{Key: "resultMB", Value: float64(s.server.config.ResultMB), What: "a line from the server is too long"})
 	}
 	s.charge(requestCost)
 }

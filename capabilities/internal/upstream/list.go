@@ -49,7 +49,7 @@ func (s *session) listTools(ctx context.Context) (*source.List, error) {
 	l := listing{names: map[string]bool{}}
 	cursor, seen, size := "", map[string]bool{}, 0
 	for len(seen) < maxPages && len(l.Tools) <= maxTools {
-		raw, err := s.request(ctx, nil, func(ctx context.Context) error {
+		answer, err := s.request(ctx, nil, func(ctx context.Context) error {
 			_, err := s.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
 			return err
 		})
@@ -60,11 +60,12 @@ func (s *session) listTools(ctx context.Context) (*source.List, error) {
 		if err != nil {
 			return nil, fmt.Errorf("listing its tools: %w", err)
 		}
-		if size += len(raw); size > s.frameLimit() {
+		answer.claim.Release() // a list is kept, and has a bound of its own
+		if size += len(answer.data); size > s.frameLimit() {
 			return nil, &policy.LimitError{Key: "resultMB", Value: float64(s.server.config.ResultMB), What: "its list of tools is too large"}
 		}
 		var p page
-		if decode(s.server.echoed.Bytes(raw), &p) != nil || present(p.Tools) && p.Tools.Kind() != '[' {
+		if decode(s.server.echoed.Bytes(answer.data), &p) != nil || present(p.Tools) && p.Tools.Kind() != '[' {
 			return nil, errors.New("its answer to tools/list is not a list of tools")
 		}
 		seen[cursor] = true

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/process"
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
@@ -38,6 +39,7 @@ type Config struct {
 	Tokens  Tokens // may be nil
 
 	ResultMB int
+	Room     *room.Room
 	Log      *slog.Logger
 }
 

@@ -89,9 +89,10 @@ type exchange struct {
 	fail context.CancelCauseFunc
 
 	// These are guarded by the session's mutex.
-	id     int64
-	sent   bool // it may have arrived
-	answer *message
+	id       int64
+	sent     bool // it may have arrived
+	answer   *message
+	finished bool // nobody will take an answer
 }
 
 type exchangeKey struct{}
@@ -107,13 +108,13 @@ type unsent struct{ error }
 func (u unsent) Unwrap() error { return u.error }
 
 // request runs send, which makes one request through the SDK, and returns the
-// result's own bytes.
-func (s *session) request(ctx context.Context, call *source.Call, send func(context.Context) error) ([]byte, error) {
+// result's own bytes, whose claim the caller releases.
+func (s *session) request(ctx context.Context, call *source.Call, send func(context.Context) error) (frame, error) {
 	ex := &exchange{call: call}
 	ex.ctx, ex.fail = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), exchangeKey{}, ex))
 	for _, outer := range []context.Context{ctx, s.ctx} {
 		if outer.Err() != nil {
-			return nil, unsent{context.Cause(outer)}
+			return frame{}, unsent{context.Cause(outer)}
 		}
 		stop := context.AfterFunc(outer, func() { ex.fail(context.Cause(outer)) })
 		defer stop()
@@ -124,10 +125,18 @@ func (s *session) request(ctx context.Context, call *source.Call, send func(cont
 
 	err := send(ex.ctx)
 	answer, sent := s.finish(ex)
-	// A server may answer a cancellation with an error of its own, which says less.
-	if answer != nil && (ctx.Err() == nil || answer.refusal() == nil) {
-		s.release(ex)
-		return answer.outcome()
+	if answer != nil {
+		refusal := answer.refusal()
+		if refusal == nil {
+			s.release(ex)
+			return frame{answer.Result, answer.claim}, nil
+		}
+		answer.claim.Release()
+		// A server may answer a cancellation with an error of its own, which says less.
+		if ctx.Err() == nil {
+			s.release(ex)
+			return frame{}, refusal
+		}
 	}
 	if ex.ctx.Err() != nil {
 		err = context.Cause(ex.ctx)
@@ -136,16 +145,16 @@ func (s *session) request(ctx context.Context, call *source.Call, send func(cont
 	}
 	ex.fail(err)
 	if !sent && !s.usable() {
-		return nil, unsent{err}
+		return frame{}, unsent{err}
 	}
-	return nil, err
+	return frame{}, err
 }
 
 func (s *session) finish(ex *exchange) (answer *message, sent bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.pending, ex.id)
-	answer, ex.answer = ex.answer, nil
+	answer, ex.answer, ex.finished = ex.answer, nil, true
 	if answer == nil && ex.sent && ex.call != nil {
 		s.abandon(ex)
 	}
@@ -170,7 +179,9 @@ func (s *session) sending(ex *exchange, id int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ex.id, ex.sent = id, true
-	s.pending[id] = ex
+	if !ex.finished {
+		s.pending[id] = ex
+	}
 }
 
 // notSent takes that back.

@@ -176,7 +176,7 @@ func TestFloods(t *testing.T) {
 	long := strings.Repeat("x", 1000)
 	for name, c := range map[string]struct{ text, want string }{
 		"lines":         {"y\n", "floods"},
-		"one line":      {long, "too large"},
+		"one line":      {long, "limits.resultMB"},
 		"notifications": {`{"jsonrpc":"2.0","method":"notifications/tools/list_changed","params":"` + long + `"}` + "\n", "floods"},
 		"requests":      {`{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n", "floods"},
 	} {
@@ -232,15 +232,15 @@ func FuzzReceive(f *testing.F) {
 	f.Add(`{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"image","data":"aGk"}],"tools":[{"name":"a","inputSchema":{"x-mcp-header":1}}]}}`)
 	f.Add(`{"id":"q","method":"elicitation/create","params":{"_meta":1}}`)
 	f.Add("id: 1\nevent: message\ndata: {\"id\":1,\ndata: \"error\":\"x\"}\n\n")
-	f.Fuzz(func(t *testing.T, frame string) {
+	f.Fuzz(func(t *testing.T, text string) {
 		s := newSession(&Server{ctx: t.Context(), config: Config{ResultMB: 1}}, discovering)
 		ex := &exchange{fail: func(error) {}}
 		s.sending(ex, 1)
-		s.receive([]byte(frame), ex)
-		_ = s.relay(&strings.Builder{}, strings.NewReader(frame), ex)
+		s.receive(frame{data: []byte(text)}, ex)
+		_ = s.relay(&strings.Builder{}, strings.NewReader(text), ex)
 		var result callResult
 		if ex.answer != nil && decode(ex.answer.Result, &result) == nil {
-			if got, err := result.convert(); err == nil && got.Structured != nil && !strings.Contains(frame, "data:") && !strings.Contains(frame, string(got.Structured)) {
+			if got, err := result.convert(); err == nil && got.Structured != nil && !strings.Contains(text, "data:") && !strings.Contains(text, string(got.Structured)) {
 				t.Errorf("%s is not the sender's bytes", got.Structured)
 			}
 		}

@@ -36,12 +36,16 @@ func (t *stream) Close() error                                    { return t.clo
 func (t *stream) Read(context.Context) (jsonrpc.Message, error) {
 	s := t.session
 	for s.ctx.Err() == nil {
-		line, err := t.lines.read(s.frameLimit())
+		claim := s.server.config.Room.Lease(laneLease)
+		line, err := t.lines.read(s.ctx, s.frameLimit(), claim)
+		if err != nil {
+			claim.Release()
+		}
 		if long, ok := errors.AsType[*overlong](err); ok {
 			s.dropOverlong(t.lines, long)
 		} else if err != nil {
 			t.lost()
-		} else if m := s.receive(line, nil); m != nil {
+		} else if m := s.receive(frame{line, claim}, nil); m != nil {
 			return m, nil
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
@@ -39,12 +40,32 @@ type message struct {
 	Params jsontext.Value `json:"params"`
 	Result jsontext.Value `json:"result"`
 	Error  jsontext.Value `json:"error"`
+
+	claim *room.Claim
 }
 
 // A lone surrogate or a repeated key, which JavaScript and Python let out, does not lose a result.
 var lenient = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-func decode(data []byte, into any) error { return jsonv2.Unmarshal(data, into, lenient) }
+// decode leaves the raw values of large data in place, as slices of it.
+func decode(data []byte, into any) error {
+	const worthSharing = 64 << 10
+	if len(data) < worthSharing {
+		return jsonv2.Unmarshal(data, into, lenient)
+	}
+	share := jsonv2.UnmarshalFromFunc(func(dec *jsontext.Decoder, value *jsontext.Value) (err error) {
+		*value, err = nextValue(dec, data)
+		return err
+	})
+	return jsonv2.Unmarshal(data, into, lenient, jsonv2.WithUnmarshalers(share))
+}
+
+// nextValue reads a value, and returns it as a slice of the decoder's input.
+func nextValue(dec *jsontext.Decoder, input []byte) (jsontext.Value, error) {
+	value, err := dec.ReadValue()
+	end := int(dec.InputOffset())
+	return input[end-len(value) : end : end], err
+}
 
 // elements returns the first few of an array's elements, as slices of it.
 func elements(array jsontext.Value, most int) (all []jsontext.Value) {
@@ -53,12 +74,11 @@ func elements(array jsontext.Value, most int) (all []jsontext.Value) {
 		return nil
 	}
 	for len(all) < most {
-		element, err := dec.ReadValue()
+		element, err := nextValue(dec, array)
 		if err != nil {
 			break
 		}
-		end := int(dec.InputOffset())
-		all = append(all, array[end-len(element):end:end])
+		all = append(all, element)
 	}
 	return all
 }
@@ -97,29 +117,24 @@ func (m *message) refusal() *rpcError {
 	return &refusal
 }
 
-func (m *message) outcome() ([]byte, error) {
-	if refusal := m.refusal(); refusal != nil {
-		return nil, refusal
-	}
-	return m.Result, nil
-}
-
 // receive taps one incoming frame, and returns what the SDK is to see of it, or
-// nil. on is the exchange whose HTTP response carried the frame, if any.
-func (s *session) receive(frame []byte, on *exchange) jsonrpc.Message {
-	var m message
+// nil. on is the exchange whose HTTP response carried the frame, if any. The
+// frame's claim goes with an answer to its exchange, and is otherwise released.
+func (s *session) receive(f frame, on *exchange) jsonrpc.Message {
+	m := message{claim: f.claim}
+	defer func() { m.claim.Release() }()
 	switch {
-	case !bytes.HasPrefix(bytes.TrimSpace(frame), []byte("{")):
-	case decode(frame, &m) != nil:
-		s.failRequest(frame, frame, errors.New("the server's answer is not valid JSON"))
+	case !bytes.HasPrefix(bytes.TrimSpace(f.data), []byte("{")):
+	case decode(f.data, &m) != nil:
+		s.failRequest(f.data, f.data, errors.New("the server's answer is not valid JSON"))
 	case m.Method != "":
-		return s.receiveRequest(&m, len(frame), on)
+		return s.receiveRequest(&m, len(f.data), on)
 	case len(m.Result) > 0 || len(m.Error) > 0:
 		if answer := s.receiveAnswer(&m, on); answer != nil {
 			return answer
 		}
 	}
-	s.charge(len(frame))
+	s.charge(len(f.data))
 	return nil
 }
 
@@ -167,7 +182,8 @@ func (s *session) receiveAnswer(m *message, on *exchange) *jsonrpc.Response {
 	}
 	ex := s.pending[number]
 	if ex != nil {
-		ex.answer = m
+		ex.answer = new(*m)
+		m.claim = nil
 	}
 	delete(s.pending, number)
 	delete(s.abandoned, number)
