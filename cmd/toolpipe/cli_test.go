@@ -26,6 +26,22 @@ func TestRunIsLikeBash(t *testing.T) {
 	}
 }
 
+func TestRunReadsAScriptAsEditorsSaveIt(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	for saved, want := range map[string]exit{
+		"\uFEFF# note\r\necho é\r\n":                      {"é\n", "", 0},
+		"\xff\xfee\x00c\x00h\x00o\x00 \x00\xe9\x00\n\x00": {"é\n", "", 0},
+		"e\x00c\x00h\x00o\x00\n\x00":                      {"", "toolpipe: job.sh: cannot execute a binary file; save the script as UTF-8\n", 126},
+		"# note\recho lost\r":                             {"", "toolpipe: job.sh: its lines end in CR alone; save it with LF or CRLF\n", 126},
+	} {
+		m.write("job.sh", saved)
+		if got := m.toolpipe("run", "job.sh"); got != want {
+			t.Errorf("%q gave %+v", saved, got)
+		}
+	}
+}
+
 func TestRunWithNobodyToAskRefusesAndNamesTheRule(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, object{})

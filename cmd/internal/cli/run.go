@@ -7,9 +7,12 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
@@ -69,8 +72,22 @@ func (o runOptions) readScript(inline bool, args []string) (shell.Script, error)
 		fmt.Fprintf(os.Stderr, "toolpipe: %s\n", command.Describe(err))
 		return script, command.Exit(127)
 	}
-	script.Source = string(source)
+	if script.Source, err = scriptText(source); err != nil {
+		fmt.Fprintf(os.Stderr, "toolpipe: %s: %v\n", script.Name, err)
+		return script, command.Exit(126)
+	}
 	return script, nil
+}
+
+func scriptText(file []byte) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(file))
+	switch first, _, hasLineFeed := strings.Cut(text, "\n"); {
+	case strings.Contains(first, "\x00"):
+		return "", errors.New("cannot execute a binary file; save the script as UTF-8")
+	case !hasLineFeed && strings.Contains(strings.TrimSuffix(text, "\r"), "\r"):
+		return "", errors.New("its lines end in CR alone; save it with LF or CRLF")
+	}
+	return text, err
 }
 
 func (o runOptions) timeLimit() (time.Duration, error) {
