@@ -3,12 +3,12 @@ package capabilities
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -61,10 +61,10 @@ func (c *call) warnIfUnlogged(err error) {
 }
 
 var (
-	credentialKey = regexp.MustCompile(`^(?:token|pwd|auth)$|(?:password|passwd|passphrase|secret|authorization|cookie|credentials?` +
+	credentialKey = lazy.Regexp(`^(?:token|pwd|auth)$|(?:password|passwd|passphrase|secret|authorization|cookie|credentials?` +
 		`|(?:api|private|secret|access)key|(?:access|api|auth|bearer|bot|private|refresh|session)token)$`)
 	// A header, a URL's query or a form, then a URL's password.
-	credentialInText = regexp.MustCompile(`(?i)(\b(?:authorization|cookie|[\w-]*(?:api-?key|-token)): *)[^\r\n]+` +
+	credentialInText = lazy.Regexp(`(?i)(\b(?:authorization|cookie|[\w-]*(?:api-?key|-token)): *)[^\r\n]+` +
 		`|(\bbearer +)[\w.~+/=-]{16,}|((?:^|[?&])(?:\w*(?:password|secret|api_?key)|(?:access_|auth_)?token)=)[^&\s]+|(://[^/\s:@]*:)[^/\s@]+(@)`)
 	credentialHints = []string{"authorization", "cookie", "key", "token", "bearer", "password", "secret", "@"}
 )
@@ -75,7 +75,7 @@ func maskCredentials(value *jsontree.Value) {
 		value.Text = maskInText(value.Text)
 	}
 	for i, item := range value.Items {
-		if value.Kind == jsontree.Object && item.Is(jsontree.String|jsontree.Array) && credentialKey.MatchString(spelling.Fold(value.Keys[i])) {
+		if value.Kind == jsontree.Object && item.Is(jsontree.String|jsontree.Array) && credentialKey().MatchString(spelling.Fold(value.Keys[i])) {
 			value.Items[i] = &jsontree.Value{Kind: jsontree.String, Text: masked}
 		} else {
 			maskCredentials(item)
@@ -89,7 +89,7 @@ func maskInText(text string) string {
 	if !slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 		return text
 	}
-	return credentialInText.ReplaceAllString(head, "${1}${2}${3}${4}"+masked+"${5}") + text[len(head):]
+	return credentialInText().ReplaceAllString(head, "${1}${2}${3}${4}"+masked+"${5}") + text[len(head):]
 }
 
 // shorten returns a JSON object of about room bytes at most. It cuts long strings and

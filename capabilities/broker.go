@@ -15,6 +15,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/auditlog"
+	"github.com/toolpipe/toolpipe/capabilities/internal/gate"
+	"github.com/toolpipe/toolpipe/capabilities/internal/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
@@ -38,9 +41,11 @@ type Config struct {
 // concurrent use.
 type Broker struct {
 	config Config // with defaults filled in
-	gate   *policy.Gate
-	audit  *policy.AuditLog // may be nil
-	room   *room.Room       // for the results of all runs
+	gate   *gate.Gate
+	audit  *auditlog.Log // may be nil
+	room   *room.Room    // for the results of all runs
+
+	redactKinds redact.Kinds
 
 	// curl, if set before the first run, serves the command of that name.
 	curl func(context.Context, *Run, command.Request) command.Reply
@@ -59,7 +64,11 @@ type Broker struct {
 
 // New returns a Broker with no tools. It fails if the policy is not valid.
 func New(config Config) (*Broker, error) {
-	gate, err := policy.NewGate(config.Policy)
+	rules, err := gate.New(config.Policy)
+	if err != nil {
+		return nil, err
+	}
+	kinds, err := redact.Compile(config.Policy.Redact)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +79,9 @@ func New(config Config) (*Broker, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	b := &Broker{config: config, gate: gate, room: room.New()}
+	b := &Broker{config: config, gate: rules, redactKinds: kinds, room: room.New()}
 	if config.AuditPath != "" {
-		b.audit = &policy.AuditLog{Path: config.AuditPath}
+		b.audit = &auditlog.Log{Path: config.AuditPath}
 	}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	return b, nil

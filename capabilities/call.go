@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
@@ -29,7 +30,7 @@ const (
 type call struct {
 	run      *Run
 	tool     *tool
-	redactor *policy.Redactor
+	redactor *redact.Redactor
 	number   int // from 1
 	record   Call
 

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/gate"
 	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/shape"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
@@ -227,7 +228,7 @@ type tool struct {
 	command string
 
 	ruled     sync.Once
-	ruling    *policy.ToolRules
+	ruling    *gate.ToolRules
 	leftOut   string // the config key that takes it away
 	compiled  sync.Once
 	parser    *schema.Command
@@ -235,7 +236,7 @@ type tool struct {
 	usageLine string
 }
 
-func (t *tool) rules() *policy.ToolRules {
+func (t *tool) rules() *gate.ToolRules {
 	t.ruled.Do(func() {
 		t.leftOut = t.server.leavesOut(t.Name)
 		t.ruling = t.server.broker.gate.Tool(t.ReadOnly, t.command, t.server.name+"."+spelling.Safe(t.Name))

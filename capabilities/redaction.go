@@ -13,18 +13,18 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/policy"
 )
 
 type redactors struct {
 	mu       sync.Mutex
 	key      []byte
-	byCaller map[string]*policy.Redactor
+	byCaller map[string]*redact.Redactor
 }
 
 // redactor returns nil if the policy redacts nothing.
-func (b *Broker) redactor(caller string) (_ *policy.Redactor, err error) {
+func (b *Broker) redactor(caller string) (_ *redact.Redactor, err error) {
 	if len(b.config.Policy.Redact) == 0 {
 		return nil, nil
 	}
@@ -35,10 +35,10 @@ func (b *Broker) redactor(caller string) (_ *policy.Redactor, err error) {
 		if r.key, err = redactionKey(b.config.StateDir); err != nil {
 			return nil, fmt.Errorf("the redaction key cannot be kept: %w", err)
 		}
-		r.byCaller = map[string]*policy.Redactor{}
+		r.byCaller = map[string]*redact.Redactor{}
 	}
 	if r.byCaller[caller] == nil {
-		r.byCaller[caller] = b.gate.Redactor(slices.Concat(r.key, []byte(caller)))
+		r.byCaller[caller] = b.redactKinds.Redactor(slices.Concat(r.key, []byte(caller)))
 	}
 	return r.byCaller[caller], nil
 }
@@ -67,7 +67,7 @@ func redactionKey(stateDir string) ([]byte, error) {
 	return key, nil
 }
 
-func redactResult(r *policy.Redactor, result *source.Result) *source.Result {
+func redactResult(r *redact.Redactor, result *source.Result) *source.Result {
 	if r == nil {
 		return result
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/gate"
 	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -65,7 +66,7 @@ type Image struct {
 type Run struct {
 	broker  *Broker
 	options RunOptions
-	quota   *policy.Quota
+	quota   *gate.Quota
 
 	mu            sync.Mutex
 	calls         []Call
@@ -83,7 +84,7 @@ func (b *Broker) Begin(options RunOptions) *Run {
 	if options.ID == "" {
 		options.ID = rand.Text()[:10]
 	}
-	return &Run{broker: b, options: options, quota: policy.NewQuota(b.config.Limits.ParallelCalls)}
+	return &Run{broker: b, options: options, quota: gate.NewQuota(b.config.Limits.ParallelCalls)}
 }
 
 // Calls returns the calls so far, in the order in which they began. One that is still

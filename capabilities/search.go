@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -196,4 +197,4 @@ func (t *tool) resultShape() string {
 
 // Shape sums up one JSON value, or JSON Lines, in a short line: field names, types and
 // the lengths of arrays. It returns "" for anything else.
-func Shape(json []byte) string { return shape.Of(json) }
+func Shape(json io.Reader) string { return shape.Of(json) }

@@ -1,8 +1,7 @@
 // Package policy says which tool calls may be made, and keeps the record of them.
 //
 // A program fills in a [Policy] and [Limits] and gives them to a broker. It answers
-// the broker's [Question]s, and reads what happened with [ReadAudit]. [Gate],
-// [Redactor] and [AuditLog] are the parts that a broker is built from.
+// the broker's [Question]s, and reads what happened with [ReadAudit].
 package policy
 
 import (
@@ -27,11 +26,15 @@ type Policy struct {
 	Redact    []Redaction `json:"redact,omitempty"`
 }
 
-// Validate returns the first mistake in p, with the key that holds it.
-func (p Policy) Validate() error {
-	_, err := NewGate(p)
-	return err
-}
+// A Decision is what the rules say about a call.
+type Decision string
+
+// The decisions, each named after its list in a [Policy].
+const (
+	Allow Decision = "allow"
+	Ask   Decision = "ask"
+	Deny  Decision = "deny"
+)
 
 // A Rule picks out calls. In JSON it is an object, or a string that stands for Tool.
 type Rule struct {

@@ -6,21 +6,21 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/network"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 var (
-	scheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
-	glob   = regexp.MustCompile(`\{[^{}]*\}|\[\w+-\w+(:\d+)?\]`)
+	scheme = lazy.Regexp(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
+	glob   = lazy.Regexp(`\{[^{}]*\}|\[\w+-\w+(:\d+)?\]`)
 )
 
 // A transfer is the fetching of one URL, with its redirects.
@@ -70,10 +70,10 @@ func (t *transfer) run() error {
 
 func (t *transfer) parseURL() error {
 	address := t.typed
-	if !scheme.MatchString(address) {
+	if !scheme().MatchString(address) {
 		address = "http://" + address
 	}
-	if !t.globOff && glob.MatchString(address) {
+	if !t.globOff && glob().MatchString(address) {
 		return command.Unsupported("a range or a list in a URL", "use a loop, or -g to send the brackets as they are")
 	}
 	u, err := url.Parse(address)

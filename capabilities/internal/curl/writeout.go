@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/network"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -19,14 +19,14 @@ import (
 type piece struct{ text, variable, header string }
 
 var (
-	formatMark    = regexp.MustCompile(`%%|\\[nrt]|%\{([^}]*)\}|%header\{([^}]+)\}`)
+	formatMark    = lazy.Regexp(`%%|\\[nrt]|%\{([^}]*)\}|%header\{([^}]+)\}`)
 	formatEscapes = map[string]string{"%%": "%", `\n`: "\n", `\r`: "\r", `\t`: "\t"}
 )
 
 func parseFormat(format string) (pieces []piece, err error) {
 	known := (&transfer{invocation: &invocation{}}).variables(nil)
 	for {
-		at := formatMark.FindStringSubmatchIndex(format)
+		at := formatMark().FindStringSubmatchIndex(format)
 		if at == nil {
 			return append(pieces, piece{text: format}), nil
 		}

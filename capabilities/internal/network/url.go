@@ -3,14 +3,14 @@ package network
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
 )
 
-var escaped = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+var escaped = lazy.Regexp(`%[0-9A-Fa-f]{2}`)
 
 // Normalize returns the one spelling of a URL that is checked, shown and sent. It
 // has no user, fragment, default port, dot segment or needless escape in its path.
@@ -28,7 +28,7 @@ func normalPath(u *url.URL) string {
 	if path == "" {
 		path = u.EscapedPath()
 	}
-	path = escaped.ReplaceAllStringFunc(web.EscapePath(path), func(escape string) string {
+	path = escaped().ReplaceAllStringFunc(web.EscapePath(path), func(escape string) string {
 		if c := unescapeByte(escape); url.QueryEscape(c) == c {
 			return c
 		}
@@ -61,7 +61,7 @@ var errHiddenDots = errors.New("its path hides a dot segment, which a server mig
 func checkHiddenDots(path string) error {
 	const maxDecodings = 4
 	for range maxDecodings {
-		path = escaped.ReplaceAllStringFunc(path, unescapeByte)
+		path = escaped().ReplaceAllStringFunc(path, unescapeByte)
 	}
 	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
 		if end := strings.IndexAny(segment, ";?#\x00"); end >= 0 {
@@ -71,7 +71,7 @@ func checkHiddenDots(path string) error {
 			return errHiddenDots
 		}
 	}
-	if escaped.MatchString(path) {
+	if escaped().MatchString(path) {
 		return errHiddenDots
 	}
 	return nil

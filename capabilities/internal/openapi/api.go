@@ -253,7 +253,7 @@ func (l *loader) operation(method, path string, item node, op map[string]value) 
 func (a *API) serverURL(servers value) string {
 	address := "/"
 	for server := range servers.items() {
-		address = placeholder.ReplaceAllStringFunc(server.get("url").text(), func(mark string) string {
+		address = placeholder().ReplaceAllStringFunc(server.get("url").text(), func(mark string) string {
 			return server.get("variables").get(strings.Trim(mark, "{}")).get("default").text()
 		})
 		break

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
 )
@@ -30,8 +30,8 @@ const (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\{[^{}]+\}`)
-	notAWord    = regexp.MustCompile(`[^\pL\pN_]+`)
+	placeholder = lazy.Regexp(`\{[^{}]+\}`)
+	notAWord    = lazy.Regexp(`[^\pL\pN_]+`)
 
 	styles = map[string][]string{ // the default first
 		inPath: {"simple", "label", "matrix"}, inHeader: {"simple"}, inCookie: {"form"},
@@ -69,7 +69,7 @@ type input struct {
 
 func toolName(op map[string]value, method, path string) string {
 	name := cmp.Or(op["operationId"].text(), strings.ToLower(method)+" "+path)
-	return strings.Trim(notAWord.ReplaceAllString(name, "_"), "_")
+	return strings.Trim(notAWord().ReplaceAllString(name, "_"), "_")
 }
 
 // readParameters takes the path's parameters and the operation's, which replace them.
@@ -89,7 +89,7 @@ func (o *operation) readParameters(lists ...node) error {
 			}
 		}
 	}
-	for _, mark := range placeholder.FindAllString(o.path, -1) {
+	for _, mark := range placeholder().FindAllString(o.path, -1) {
 		name := strings.Trim(mark, "{}")
 		if !slices.ContainsFunc(o.inputs, func(p *input) bool { return p.in == inPath && p.name == name }) {
 			o.inputs = append(o.inputs, &input{field: field{name, []node{anyText}, true}, in: inPath, style: "simple"})

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
 )
@@ -17,14 +17,14 @@ import (
 const maxPages = 1000
 
 var (
-	link     = regexp.MustCompile(`<([^>]*)>((?:[^<"]|"[^"]*")*)`)
-	relation = regexp.MustCompile(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
+	link     = lazy.Regexp(`<([^>]*)>((?:[^<"]|"[^"]*")*)`)
+	relation = lazy.Regexp(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
 )
 
 // nextPage returns the address of a response's Link with rel="next", or nil.
 func nextPage(resp response) (*url.URL, error) {
-	for _, match := range link.FindAllStringSubmatch(strings.Join(resp.Header.Values("Link"), ", "), -1) {
-		rel := relation.FindStringSubmatch(match[2])
+	for _, match := range link().FindAllStringSubmatch(strings.Join(resp.Header.Values("Link"), ", "), -1) {
+		rel := relation().FindStringSubmatch(match[2])
 		if rel != nil && slices.Contains(strings.Fields(strings.ToLower(rel[1]+rel[2])), "next") {
 			return resp.Request.URL.Parse(match[1])
 		}

@@ -104,7 +104,7 @@ func (o *operation) address(inPath, inQuery []given) (*url.URL, error) {
 	}
 	segments := strings.Split(template, "/")
 	for i, segment := range segments {
-		filled := placeholder.ReplaceAllStringFunc(segment, fill)
+		filled := placeholder().ReplaceAllStringFunc(segment, fill)
 		// Servers resolve these even when they are escaped, and would reach another operation.
 		if filled != segment && (filled == "" || filled == "." || filled == "..") {
 			return nil, fmt.Errorf("%q cannot stand for %s in a path", filled, segment)
@@ -117,7 +117,7 @@ func (o *operation) address(inPath, inQuery []given) (*url.URL, error) {
 	}
 	pairs := allPairs(inQuery)
 	if query != "" {
-		pairs = slices.Insert(pairs, 0, placeholder.ReplaceAllStringFunc(query, fill))
+		pairs = slices.Insert(pairs, 0, placeholder().ReplaceAllStringFunc(query, fill))
 	}
 	u.RawQuery = strings.Join(pairs, "&")
 	return u, fault

@@ -3,11 +3,11 @@ package schema
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 )
 
@@ -198,10 +198,10 @@ func (s set) placeholder(room int) string {
 	return cmp.Or(strings.Join(words, "|"), "null")
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\d_@%+=:,./-]+$`)
+var plainWord = lazy.Regexp(`^[\pL\d_@%+=:,./-]+$`)
 
 func shellQuote(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

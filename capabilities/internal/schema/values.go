@@ -3,11 +3,11 @@ package schema
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 )
 
@@ -54,7 +54,7 @@ func (s *setting) value() (*jsontree.Value, error) {
 		case whole != nil && !isRow:
 			array.Items = append(array.Items, whole.Items...)
 			continue
-		case err != nil && (item.kinds()&jsontree.String == 0 || meantAsJSON.MatchString(text)):
+		case err != nil && (item.kinds()&jsontree.String == 0 || meantAsJSON().MatchString(text)):
 			return nil, err
 		}
 		value, err := item.convert(text)
@@ -73,10 +73,10 @@ func (s *setting) itemReadsNull(value *jsontree.Value) bool {
 
 var (
 	// meantAsJSON tells broken JSON from a string that has brackets, such as [bug] or {name}.
-	meantAsJSON = regexp.MustCompile(`^\s*(?:\[\s*(?:"|\{\s*")|\{\s*")`)
-	looseNumber = regexp.MustCompile(`^(?:\+|(-))?0*(\d*?)(\d)(\.\d+)?([eE][+-]?\d+)?$`)
+	meantAsJSON = lazy.Regexp(`^\s*(?:\[\s*(?:"|\{\s*")|\{\s*")`)
+	looseNumber = lazy.Regexp(`^(?:\+|(-))?0*(\d*?)(\d)(\.\d+)?([eE][+-]?\d+)?$`)
 	// plainNumber is a number that loses nothing by not being a string: not 007 or 1.10.
-	plainNumber = regexp.MustCompile(`^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9])$`)
+	plainNumber = lazy.Regexp(`^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9])$`)
 )
 
 // parseIfStarts returns neither a value nor an error if text does not start with opening.
@@ -97,7 +97,7 @@ func (s set) convert(text string) (*jsontree.Value, error) {
 	}{{jsontree.Object, "{"}, {jsontree.Array, "["}} {
 		if kinds&form.kind != 0 {
 			value, err := parseIfStarts(text, form.opening)
-			if value != nil || err != nil && (kinds&jsontree.String == 0 || meantAsJSON.MatchString(text)) {
+			if value != nil || err != nil && (kinds&jsontree.String == 0 || meantAsJSON().MatchString(text)) {
 				return value, err
 			}
 		}
@@ -109,8 +109,8 @@ func (s set) convert(text string) (*jsontree.Value, error) {
 		if strings.HasPrefix(strings.TrimLeft(word, "+-"), ".") {
 			word = strings.Replace(word, ".", "0.", 1)
 		}
-		if looseNumber.MatchString(word) {
-			return &jsontree.Value{Kind: jsontree.Number, Text: looseNumber.ReplaceAllString(word, "$1$2$3$4$5")}, nil
+		if looseNumber().MatchString(word) {
+			return &jsontree.Value{Kind: jsontree.Number, Text: looseNumber().ReplaceAllString(word, "$1$2$3$4$5")}, nil
 		}
 	}
 	if lower := strings.ToLower(word); kinds&jsontree.Bool != 0 && (lower == "true" || lower == "false") {
@@ -129,7 +129,7 @@ func (s set) stringOrLiteral(text string, kinds jsontree.Kind) *jsontree.Value {
 	switch {
 	case kinds&jsontree.Bool != 0 && (text == "true" || text == "false"):
 		literal.Kind = jsontree.Bool
-	case kinds&jsontree.Number != 0 && len(text) < 400 && plainNumber.MatchString(text):
+	case kinds&jsontree.Number != 0 && len(text) < 400 && plainNumber().MatchString(text):
 		literal.Kind = jsontree.Number
 	case kinds&jsontree.Null != 0 && text == "null" && (kinds == anyKind || !s.accepts(asString)):
 		literal.Kind = jsontree.Null

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 )
 
@@ -24,23 +25,23 @@ type form struct {
 
 // A literal is a value in a query. It says more by its kind than by its words.
 var literals = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	kind    string // may use the pattern's groups
 }{
-	{regexp.MustCompile(`https?://[!-~]+`), "url"},
-	{regexp.MustCompile(`[\w.+-]+@[\w-]+\.[\w.]+`), "email"},
-	{regexp.MustCompile(`(?:^|[\s"'(])[~.]?/[\w./-]+?\.([a-z]\w{1,4})\b`), "file $1"},
-	{regexp.MustCompile(`(?:^|[\s"'(])[~.]?/[\w./-]+`), "path"},
+	{lazy.Regexp(`https?://[!-~]+`), "url"},
+	{lazy.Regexp(`[\w.+-]+@[\w-]+\.[\w.]+`), "email"},
+	{lazy.Regexp(`(?:^|[\s"'(])[~.]?/[\w./-]+?\.([a-z]\w{1,4})\b`), "file $1"},
+	{lazy.Regexp(`(?:^|[\s"'(])[~.]?/[\w./-]+`), "path"},
 }
 
 // A plural that has no object is no verb: "checks of a commit" does not ask to get a commit.
-var pluralNoun = regexp.MustCompile(`(?i)\b[a-z]+[a-rt-z]s(\s+(of|for|in|on|from|by)\b|\W*$)`)
+var pluralNoun = lazy.Regexp(`(?i)\b[a-z]+[a-rt-z]s(\s+(of|for|in|on|from|by)\b|\W*$)`)
 
 func (x *Index) concepts(query string) []concept {
 	var inLiterals []string
 	for _, literal := range literals {
-		inLiterals = append(inLiterals, literal.pattern.FindAllString(query, -1)...)
-		query = literal.pattern.ReplaceAllString(query, " "+literal.kind+" ")
+		inLiterals = append(inLiterals, literal.pattern().FindAllString(query, -1)...)
+		query = literal.pattern().ReplaceAllString(query, " "+literal.kind+" ")
 	}
 	var concepts []concept
 	seen := map[string]bool{}
@@ -53,7 +54,7 @@ func (x *Index) concepts(query string) []concept {
 	none := func(string) []form { return nil }
 	stems := stemmer{}
 	guesses := 0
-	nouns := stems.terms(strings.Join(pluralNoun.FindAllString(query, -1), " "))
+	nouns := stems.terms(strings.Join(pluralNoun().FindAllString(query, -1), " "))
 	for _, term := range stems.terms(query) {
 		add(term, 1, func(term string) []form {
 			related := synonyms

@@ -8,10 +8,11 @@ import (
 	"encoding/json"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
 // Mask stands where a credential was.
@@ -21,10 +22,10 @@ const Mask = "[redacted]"
 const minLength = 6
 
 var (
-	secretName = regexp.MustCompile(`(?i)auth|token|key|secret|pass|pwd|cookie|session|credential|signature|^sig$`)
-	plainName  = regexp.MustCompile(`(?i)^(accept|content-|user-agent|origin|referer|host|prefer)|version|id$`)
-	opaque     = regexp.MustCompile(`^[\w+=.~-]{16,}$`)
-	urlInText  = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"'<>]+`)
+	secretName = lazy.Regexp(`(?i)auth|token|key|secret|pass|pwd|cookie|session|credential|signature|^sig$`)
+	plainName  = lazy.Regexp(`(?i)^(accept|content-|user-agent|origin|referer|host|prefer)|version|id$`)
+	opaque     = lazy.Regexp(`^[\w+=.~-]{16,}$`)
+	urlInText  = lazy.Regexp(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"'<>]+`)
 )
 
 // A Set holds credentials, each in the encodings in which it may be echoed. The
@@ -64,7 +65,7 @@ func (s *Set) AddHeaders(headers map[string]string) {
 }
 
 func (s *Set) addNamed(name, value string) {
-	if !secretName.MatchString(name) && (plainName.MatchString(name) || !looksRandom(value)) {
+	if !secretName().MatchString(name) && (plainName().MatchString(name) || !looksRandom(value)) {
 		return
 	}
 	if strings.EqualFold(name, "cookie") {
@@ -85,7 +86,7 @@ func (s *Set) addNamed(name, value string) {
 }
 
 func looksRandom(value string) bool {
-	return opaque.MatchString(value) && strings.ContainsAny(value, "0123456789")
+	return opaque().MatchString(value) && strings.ContainsAny(value, "0123456789")
 }
 
 // AddURL adds a URL's password and the credentials in its query.
@@ -110,7 +111,7 @@ func (s *Set) AddURL(address string) {
 // environment. It errs towards masking, so use the Set on messages, not on data.
 func (s *Set) AddCommand(args []string, env map[string]string) {
 	for name, value := range env {
-		if secretName.MatchString(name) || !filepath.IsAbs(value) {
+		if secretName().MatchString(name) || !filepath.IsAbs(value) {
 			s.Add(value)
 			s.addNamed("authorization", value)
 			s.AddURL(value)
@@ -119,7 +120,7 @@ func (s *Set) AddCommand(args []string, env map[string]string) {
 	for i, arg := range args {
 		if at := strings.IndexAny(arg, "=:"); at > 0 {
 			s.addNamed(arg[:at], strings.TrimSpace(arg[at+1:]))
-		} else if strings.HasPrefix(arg, "-") && i+1 < len(args) && secretName.MatchString(arg) {
+		} else if strings.HasPrefix(arg, "-") && i+1 < len(args) && secretName().MatchString(arg) {
 			s.Add(args[i+1])
 		}
 		s.AddURL(arg)
@@ -153,7 +154,7 @@ func (s *Set) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &maskedError{s.Text(urlInText.ReplaceAllStringFunc(err.Error(), URL)), err}
+	return &maskedError{s.Text(urlInText().ReplaceAllStringFunc(err.Error(), URL)), err}
 }
 
 type maskedError struct {

@@ -1,21 +1,22 @@
 package shape
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
 var (
-	fieldName = regexp.MustCompile(`^[_$@]{0,2}[A-Za-z][A-Za-z0-9_-]{0,47}$`)
+	fieldName = lazy.Regexp(`^[_$@]{0,2}[A-Za-z][A-Za-z0-9_-]{0,47}$`)
 	// Ids and tokens: U024BE7LH, user_17, PROJ-4, cus_Nf3rF7, EMAIL_abcdefab. Not sha256 or line1.
-	identifier = regexp.MustCompile(`\d{4}|\d\D+\d|[_-]\d+$|^[A-Z]+\d|[_-][0-9a-f]{8}$|^[0-9a-f]{12,}$`)
-	wordBreak  = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	identifier = lazy.Regexp(`\d{4}|\d\D+\d|[_-]\d+$|^[A-Z]+\d|[_-][0-9a-f]{8}$|^[0-9a-f]{12,}$`)
+	wordBreak  = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 
 // looksLikeData reports whether no programmer would have named a field so.
 func looksLikeData(key string) bool {
-	return !fieldName.MatchString(key) || identifier.MatchString(key)
+	return !fieldName().MatchString(key) || identifier().MatchString(key)
 }
 
 // fieldWords are common in the names of fields, and rare in the names of people and things.
@@ -38,7 +39,7 @@ var fieldWords = strings.Fields(`
 	updated uri url urls usage user users uuid valid value values version views visibility volume warnings weight width year zip zone`)
 
 func countFieldWords(key string) (known, all int) {
-	for _, word := range wordBreak.FindAllString(key, -1) {
+	for _, word := range wordBreak().FindAllString(key, -1) {
 		if all++; len(key) == 1 || slices.Contains(fieldWords, strings.ToLower(word)) {
 			known++
 		}

@@ -37,7 +37,7 @@ func (l *Learner) Learn(arguments, output []byte) {
 		return looksLikeData(key) || !isFieldWord(key) && bytes.Count(asked, quoted) > bytes.Count(asked, append(quoted, ':'))
 	}
 	var seen shape
-	err := newReader(output[:min(len(output), lessonBytes)], isData).readAll(&seen)
+	err := newReader(bytes.NewBuffer(output[:min(len(output), lessonBytes)]), isData).readAll(&seen)
 	if err != nil && (len(output) <= lessonBytes || !errors.Is(err, io.ErrUnexpectedEOF)) {
 		l.text = true
 	} else {

@@ -2,7 +2,6 @@
 package shape
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -38,14 +37,14 @@ type reader struct {
 	isData func(key string) bool
 }
 
-func newReader(data []byte, isData func(string) bool) *reader {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+func newReader(data io.Reader, isData func(string) bool) *reader {
+	decoder := jsontext.NewDecoder(data, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return &reader{Decoder: decoder, isData: isData}
 }
 
 // Of returns the shape of one JSON value or of JSON Lines, with the lengths of arrays,
 // or "" if data is neither.
-func Of(data []byte) string {
+func Of(data io.Reader) string {
 	var s shape
 	r := newReader(data, looksLikeData)
 	if err := r.readAll(&s); err != nil || s.values == 0 {

@@ -17,7 +17,7 @@ func TestOf(t *testing.T) {
 		`{"a":1} and text`:               ``,
 		`[1,2`:                           ``,
 	} {
-		if got := Of([]byte(data)); got != want {
+		if got := Of(strings.NewReader(data)); got != want {
 			t.Errorf("%s\n got %s\nwant %s", data, got, want)
 		}
 	}
@@ -58,7 +58,7 @@ func TestLaterResultsFillInTheShape(t *testing.T) {
 func FuzzOf(f *testing.F) {
 	f.Add(`[{"a":[1,{"b":null}]},"x"] {}`)
 	f.Fuzz(func(t *testing.T, data string) {
-		if got := Of([]byte(data)); json.Valid([]byte(data)) && got == "" || len(got) > 1300 {
+		if got := Of(strings.NewReader(data)); json.Valid([]byte(data)) && got == "" || len(got) > 1300 {
 			t.Errorf("%q has the shape %q", data, got)
 		}
 		var l Learner

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/web"
 )
 
@@ -29,7 +29,7 @@ var (
 	errExpired     = errors.New("the server has ended the session")
 
 	// The protocol says 404 for a lost session, but many servers say 400.
-	sessionLost = regexp.MustCompile(`(?i)session.?id|session not|(invalid|unknown) session|not initialized`)
+	sessionLost = lazy.Regexp(`(?i)session.?id|session not|(invalid|unknown) session|not initialized`)
 )
 
 type statusError struct {
@@ -113,7 +113,7 @@ func (s *session) refusedPost(resp *http.Response, method string, ex *exchange) 
 	case inSession && resp.StatusCode == http.StatusNotFound:
 		s.notSent(ex)
 		s.retire(errExpired)
-	case inSession && resp.StatusCode == http.StatusBadRequest && sessionLost.Match(body):
+	case inSession && resp.StatusCode == http.StatusBadRequest && sessionLost().Match(body):
 		s.retire(errExpired)
 	}
 	return nil, s.refused(resp, body)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/room"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
@@ -220,19 +220,19 @@ const (
 )
 
 var (
-	idAtStart = regexp.MustCompile(`^\s*\{\s*(?:` + versionPattern + `\s*,\s*)?` + idPattern +
+	idAtStart = lazy.Regexp(`^\s*\{\s*(?:` + versionPattern + `\s*,\s*)?` + idPattern +
 		`\s*,\s*(?:` + versionPattern + `\s*,\s*)?"(?:result|error)"`)
-	answerAtStart = regexp.MustCompile(`^\s*\{\s*(?:` + versionPattern + `\s*,\s*)?"(?:result|error)"`)
-	idAtEnd       = regexp.MustCompile(`,\s*` + idPattern + `\s*(?:,\s*` + versionPattern + `\s*)?\}\s*$`)
+	answerAtStart = lazy.Regexp(`^\s*\{\s*(?:` + versionPattern + `\s*,\s*)?"(?:result|error)"`)
+	idAtEnd       = lazy.Regexp(`,\s*` + idPattern + `\s*(?:,\s*` + versionPattern + `\s*)?\}\s*$`)
 )
 
 // failRequest fails the request that a frame answers, going by the frame's two
 // ends because it cannot be parsed. It reports whether it could tell.
 func (s *session) failRequest(start, end []byte, cause error) bool {
 	start, end = start[:min(len(start), edgeSize)], end[max(0, len(end)-edgeSize):]
-	match := idAtStart.FindSubmatch(start)
-	if match == nil && answerAtStart.Match(start) {
-		match = idAtEnd.FindSubmatch(end)
+	match := idAtStart().FindSubmatch(start)
+	if match == nil && answerAtStart().Match(start) {
+		match = idAtEnd().FindSubmatch(end)
 	}
 	if match == nil {
 		return false

@@ -113,7 +113,7 @@ func (c *Config) readOwn(doc *document) error {
 	if err := doc.decodeOwn(&file); err != nil {
 		return err
 	}
-	if err := file.Policy.Validate(); err != nil {
+	if err := checkPolicy(file.Policy); err != nil {
 		return doc.errorAt("/policy", "%v", err)
 	}
 	if err := checkLimits(doc); err != nil {
@@ -149,6 +149,14 @@ func (c *Config) readOwn(doc *document) error {
 		}
 	}
 	return nil
+}
+
+func checkPolicy(p policy.Policy) error {
+	broker, err := capabilities.New(capabilities.Config{Policy: p})
+	if err != nil {
+		return err
+	}
+	return broker.Close()
 }
 
 // checkLimits refuses a zero, which would otherwise quietly mean the default.

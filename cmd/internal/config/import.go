@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -178,8 +177,8 @@ func (entry serverEntry) asJSON() []byte {
 }
 
 var (
-	toolpipeProgram = regexp.MustCompile(`(?i)(^|[/\\])toolpipe(\.exe|@[\w.-]+)?$`)
-	toolpipeServe   = regexp.MustCompile(`(?i)(^|[/\\ ])toolpipe(\.exe|@[\w.-]+)?["']? +(--\S+ +(\S+ +)?)*serve\b`)
+	toolpipeProgram = lazyRegexp(`(?i)(^|[/\\])toolpipe(\.exe|@[\w.-]+)?$`)
+	toolpipeServe   = lazyRegexp(`(?i)(^|[/\\ ])toolpipe(\.exe|@[\w.-]+)?["']? +(--\S+ +(\S+ +)?)*serve\b`)
 )
 
 func (entry serverEntry) isToolpipe() bool {
@@ -189,14 +188,14 @@ func (entry serverEntry) isToolpipe() bool {
 		line += " " + string(arg)
 	}
 	return strings.EqualFold(entry.name, "toolpipe") || self != "" && entry.Command == self ||
-		toolpipeProgram.MatchString(entry.Command) || toolpipeServe.MatchString(line)
+		toolpipeProgram().MatchString(entry.Command) || toolpipeServe().MatchString(line)
 }
 
 // movedFrom rewrites what an entry says relative to its own file. Environment
 // variables stay as references, so that no secret is copied.
 func (entry serverEntry) movedFrom(from variables) serverEntry {
 	pin := func(text string) string {
-		return reference.ReplaceAllStringFunc(text, func(match string) string {
+		return reference().ReplaceAllStringFunc(text, func(match string) string {
 			if value, ok := from.editorValue(match[2 : len(match)-1]); ok {
 				return value
 			}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -130,9 +129,9 @@ func (d *document) server(at string) (serverEntry, error) {
 
 // Gemini CLI also expands $NAME. Elsewhere a dollar may be meant, as in a password,
 // so it counts only as a whole word at the end of a value.
-var bareVariable = regexp.MustCompile(`(^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
+var bareVariable = lazyRegexp(`(^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
 
-func braced[S ~string](text S) S { return S(bareVariable.ReplaceAllString(string(text), "$1$${$2}")) }
+func braced[S ~string](text S) S { return S(bareVariable().ReplaceAllString(string(text), "$1$${$2}")) }
 
 func (f foreignEntry) inOurSpelling(gemini bool) serverEntry {
 	e := f.serverEntry

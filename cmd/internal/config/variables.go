@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // variables is what ${…} and relative paths mean in one file.
@@ -52,11 +53,16 @@ type expander struct {
 
 func (v variables) expander() *expander { return &expander{variables: v} }
 
-var reference = regexp.MustCompile(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(:-[^}]*)?\}`)
+// lazyRegexp compiles at the first use, so that a start with no config does not pay for it.
+func lazyRegexp(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var reference = lazyRegexp(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(:-[^}]*)?\}`)
 
 func (e *expander) text(text string) string {
-	return reference.ReplaceAllStringFunc(text, func(match string) string {
-		parts := reference.FindStringSubmatch(match)
+	return reference().ReplaceAllStringFunc(text, func(match string) string {
+		parts := reference().FindStringSubmatch(match)
 		scope, name, fallback := parts[1], parts[2], parts[3]
 		if value, ok := e.editorValue(name); ok && scope == "" {
 			return value
@@ -93,7 +99,7 @@ func (e *expander) command(text string) string {
 	return absolute(name, e.base)
 }
 
-var envLine = regexp.MustCompile(`^(?:export\s+)?([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"'].*?)??)(?:\s+#.*)?$`)
+var envLine = lazyRegexp(`^(?:export\s+)?([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"'].*?)??)(?:\s+#.*)?$`)
 
 // readEnvFile adds the NAME=VALUE lines of a file to env. It expands nothing.
 func readEnvFile(path string, env map[string]string) error {
@@ -106,7 +112,7 @@ func readEnvFile(path string, env map[string]string) error {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
-		parts := envLine.FindStringSubmatch(line)
+		parts := envLine().FindStringSubmatch(line)
 		if parts == nil {
 			return fmt.Errorf(`%s:%d: write NAME=VALUE on one line, with \n for a line break inside double quotes`, path, i+1)
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -67,7 +68,7 @@ func (c *capture) finish(room int) (shown, note string) {
 	defer c.file.finish()
 	note = fmt.Sprintf("%s was cut: all %d bytes (%d lines) are in %s; filter that file in another run", c.name, c.size, c.lines, c.file.path)
 	if start := bytes.TrimSpace(c.head); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		if shape := capabilities.Shape(c.file.content(c.size)); shape != "" {
+		if shape := capabilities.Shape(io.NewSectionReader(c.file.file, 0, c.size)); shape != "" {
 			note += ". Its shape: " + shape
 		}
 	}

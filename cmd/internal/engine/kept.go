@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path"
 	"slices"
@@ -74,12 +73,6 @@ func (f *keptFile) Write(p []byte) (total int, err error) {
 		}
 	}
 	return total, err
-}
-
-func (f *keptFile) content(size int64) []byte {
-	content := make([]byte, size)
-	n, _ := io.ReadFull(io.NewSectionReader(f.file, 0, size), content)
-	return content[:n]
 }
 
 func (f *keptFile) finish() {

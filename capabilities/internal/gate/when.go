@@ -1,4 +1,4 @@
-package policy
+package gate
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/itchyny/gojq"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
 const (
@@ -29,7 +30,7 @@ type test struct {
 }
 
 // keyInQuery finds .key, ."key", ["key"], has("key") and {key: $v}.
-var keyInQuery = regexp.MustCompile(`\.([A-Za-z_]\w*)|[.\[(,{]\s*"([^"\\]+)"|[{,]\s*\$?([A-Za-z_]\w*)`)
+var keyInQuery = lazy.Regexp(`\.([A-Za-z_]\w*)|[.\[(,{]\s*"([^"\\]+)"|[{,]\s*\$?([A-Za-z_]\w*)`)
 
 func compileTest(source string) (*test, error) {
 	query, err := gojq.Parse(source)
@@ -43,7 +44,7 @@ func compileTest(source string) (*test, error) {
 	if t.code, err = gojq.Compile(query); err != nil {
 		return nil, err
 	}
-	for _, match := range keyInQuery.FindAllStringSubmatch(source, -1) {
+	for _, match := range keyInQuery().FindAllStringSubmatch(source, -1) {
 		key := match[1] + match[2] + match[3]
 		t.keys[foldKey(key)] = append(t.keys[foldKey(key)], key)
 	}
@@ -125,7 +126,7 @@ func (t *test) checkInput(value any) error {
 
 func foldKey(key string) string {
 	return strings.Map(func(r rune) rune {
-		if !isWordRune(r) {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
 			return -1
 		}
 		return unicode.ToLower(unicode.ToUpper(r)) // the long s and the Kelvin sign too

@@ -1,4 +1,5 @@
-package policy
+// Package redact swaps sensitive data for tokens, and back.
+package redact
 
 import (
 	"cmp"
@@ -34,18 +35,21 @@ type Redactor struct {
 	recentBytes int
 }
 
-// Redactor returns a Redactor for the policy's redactions, or nil if there are none.
+// Kinds is the compiled redactions of a policy.
+type Kinds []finder
+
+// Redactor returns a Redactor for the kinds, or nil if there are none.
 // The same secret key gives the same tokens.
-func (g *Gate) Redactor(key []byte) *Redactor {
-	if len(g.finders) == 0 {
+func (kinds Kinds) Redactor(key []byte) *Redactor {
+	if len(kinds) == 0 {
 		return nil
 	}
 	var prefixes []string
-	for _, f := range g.finders {
+	for _, f := range kinds {
 		prefixes = append(prefixes, f.prefix)
 	}
 	token := regexp.MustCompile(`(?:` + strings.Join(prefixes, "|") + `)_[0-9a-f]{8}`)
-	return &Redactor{finders: g.finders, key: key, token: token, recent: map[string]string{}}
+	return &Redactor{finders: kinds, key: key, token: token, recent: map[string]string{}}
 }
 
 // Redact returns text with tokens in place of the data. If text is JSON, only its

@@ -1,4 +1,4 @@
-package policy
+package redact
 
 import (
 	"fmt"
@@ -6,6 +6,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/policy"
 )
 
 // A finder returns the start and end of each piece of one kind of data in a text.
@@ -16,14 +19,15 @@ type finder struct {
 
 var (
 	builtinFinders = map[string]func(string) [][]int{"email": findEmails, "phone": findPhones, "card": findCards}
-	redactionName  = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+	redactionName  = lazy.Regexp(`^[A-Za-z][\w-]*$`)
 )
 
-func compileRedactions(redactions []Redaction) ([]finder, error) {
+// Compile checks a policy's redactions. An error names the key that is wrong.
+func Compile(redactions []policy.Redaction) (Kinds, error) {
 	var finders []finder
 	for i, r := range redactions {
 		f := finder{prefix: strings.ToUpper(strings.ReplaceAll(r.Name, "-", "_")), find: builtinFinders[r.Name]}
-		if !redactionName.MatchString(r.Name) {
+		if !redactionName().MatchString(r.Name) {
 			return nil, fmt.Errorf("policy.redact[%d].name is %q; it must be a letter, then letters, digits, _ or -", i, r.Name)
 		}
 		if r.Pattern != "" {
@@ -44,7 +48,7 @@ func compileRedactions(redactions []Redaction) ([]finder, error) {
 	return finders, nil
 }
 
-var emailDomain = regexp.MustCompile(`^(?:[\p{Latin}\p{Cyrillic}\p{Greek}\d-]+\.)+(?:xn--[a-z\d-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]{2,})`)
+var emailDomain = lazy.Regexp(`^(?:[\p{Latin}\p{Cyrillic}\p{Greek}\d-]+\.)+(?:xn--[a-z\d-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]{2,})`)
 
 // findEmails works outward from each @, which is far quicker than one expression.
 func findEmails(text string) (spans [][]int) {
@@ -64,7 +68,7 @@ func findEmails(text string) (spans [][]int) {
 		}
 		start = at - len(strings.TrimLeft(text[start:at], ".'-+"))
 		from = at + 1
-		if domain := emailDomain.FindString(text[from:min(len(text), from+255)]); start < at && domain != "" {
+		if domain := emailDomain().FindString(text[from:min(len(text), from+255)]); start < at && domain != "" {
 			from += len(domain)
 			spans = append(spans, []int{start, from})
 		}
@@ -73,21 +77,21 @@ func findEmails(text string) (spans [][]int) {
 
 var (
 	// A bare row of digits is taken for an id: a phone number shows a +, an area code or groups.
-	phoneNumber = regexp.MustCompile(`^(?:\+[1-9]\d{0,14}(?:[ .-]?\(\d{1,4}\)\d{0,8})?(?:[ .-]\d{1,12}){0,5}` +
+	phoneNumber = lazy.Regexp(`^(?:\+[1-9]\d{0,14}(?:[ .-]?\(\d{1,4}\)\d{0,8})?(?:[ .-]\d{1,12}){0,5}` +
 		`|(?:1[ .-]?)?\(\d{2,5}\)[ .-]?\d{3,4}[ .-]?\d{3,4}` +
 		`|(?:1[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}` +
 		`|1[3-9]\d[ -]\d{4}[ -]\d{4}` +
 		`|0[1-9]\d{0,3}[ -]\d{3,4}[ -]?\d{3,4}` +
 		`|0[1-9](?:[ .]\d\d){4})`)
-	cardNumber = regexp.MustCompile(`^(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|3\d{3}[ -]\d{6}[ -]\d{4,5})`)
+	cardNumber = lazy.Regexp(`^(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|3\d{3}[ -]\d{6}[ -]\d{4,5})`)
 )
 
 func findPhones(text string) [][]int {
-	return findNumbers(text, phoneNumber, func(digits []byte) bool { return len(digits) >= 8 && len(digits) <= 15 })
+	return findNumbers(text, phoneNumber(), func(digits []byte) bool { return len(digits) >= 8 && len(digits) <= 15 })
 }
 
 func findCards(text string) [][]int {
-	return findNumbers(text, cardNumber, func(digits []byte) bool { return len(digits) >= 13 && passesLuhn(digits) })
+	return findNumbers(text, cardNumber(), func(digits []byte) bool { return len(digits) >= 13 && passesLuhn(digits) })
 }
 
 // findNumbers tries form wherever a number starts. A match that is not valid loses

@@ -1,4 +1,5 @@
-package policy
+// Package gate decides on tool calls by a policy's rules, and holds them to its rates.
+package gate
 
 import (
 	"cmp"
@@ -6,27 +7,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/toolpipe/toolpipe/policy"
 )
 
-// A Decision is what the rules say about a call.
-type Decision string
-
-// The decisions, each named after its list in a [Policy].
-const (
-	Allow Decision = "allow"
-	Ask   Decision = "ask"
-	Deny  Decision = "deny"
-)
-
-// A Gate applies a [Policy]. It is safe for concurrent use.
+// A Gate applies a policy. It is safe for concurrent use.
 type Gate struct {
 	rules    []*rule // in the order in which they beat one another
 	fallback string
-	finders  []finder
 	counting sync.Mutex // guards every rate's window and every Quota's counts
 }
 
@@ -35,7 +26,7 @@ type rule struct {
 	list    string
 	index   int
 	pattern string
-	glob    *regexp.Regexp
+	glob    func(command string) bool
 	when    *test // may be nil
 	rate    *rate // only in the list "rates"
 }
@@ -49,12 +40,12 @@ func (r *rule) String() string {
 	return fmt.Sprintf("%s %q", r.key(), r.pattern)
 }
 
-func (r *rule) matches(snakeNames []string) bool {
-	return slices.ContainsFunc(snakeNames, r.glob.MatchString)
+func (r *rule) matches(commands []string) bool {
+	return slices.ContainsFunc(commands, r.glob)
 }
 
-// NewGate compiles p. An error names the key that is wrong.
-func NewGate(p Policy) (*Gate, error) {
+// New compiles p. An error names the key that is wrong.
+func New(p policy.Policy) (*Gate, error) {
 	g := &Gate{fallback: cmp.Or(p.Default, "ask-writes")}
 	if !slices.Contains([]string{"ask-writes", "ask", "deny"}, g.fallback) {
 		return nil, fmt.Errorf(`policy.default is %q; it can be "ask-writes", "ask" or "deny"`, p.Default)
@@ -63,35 +54,32 @@ func NewGate(p Policy) (*Gate, error) {
 		return nil, fmt.Errorf(`policy.approvals is %q; it can be "client" or "outside"`, p.Approvals)
 	}
 	var err error
-	add := func(list string, index int, entry Rule, rate *rate) {
+	add := func(list string, index int, entry policy.Rule, rate *rate) {
 		r := &rule{list: list, index: index, pattern: entry.Tool, rate: rate}
 		g.rules = append(g.rules, r)
 		err = cmp.Or(err, r.compile(entry.When))
 	}
-	for i, rules := range [][]Rule{p.Deny, p.Ask, p.Allow} {
+	for i, rules := range [][]policy.Rule{p.Deny, p.Ask, p.Allow} {
 		for index, entry := range rules {
 			add([]string{"deny", "ask", "allow"}[i], index, entry, nil)
 		}
 	}
 	for i, patterns := range [][]string{p.Reads, p.Writes} {
 		for index, pattern := range patterns {
-			add([]string{"reads", "writes"}[i], index, Rule{Tool: pattern}, nil)
+			add([]string{"reads", "writes"}[i], index, policy.Rule{Tool: pattern}, nil)
 		}
 	}
 	for index, entry := range p.Rates {
-		add("rates", index, Rule{Tool: entry.Tool}, &rate{Rate: entry})
+		add("rates", index, policy.Rule{Tool: entry.Tool}, &rate{Rate: entry})
 	}
 	if err != nil {
-		return nil, err
-	}
-	if g.finders, err = compileRedactions(p.Redact); err != nil {
 		return nil, err
 	}
 	return g, nil
 }
 
 func (r *rule) compile(when string) (err error) {
-	if r.glob, err = compileGlob(r.pattern); err != nil {
+	if r.glob, err = policy.Glob(r.pattern); err != nil {
 		return fmt.Errorf("%s: %w", r.key(), err)
 	}
 	if when != "" {
@@ -116,21 +104,12 @@ func (r *rule) namesBuiltin() bool {
 // It passes over the exact names under Deny that have no dot, which are builtins.
 func (g *Gate) Unmatched(commands []string) iter.Seq2[string, string] {
 	return func(yield func(key, pattern string) bool) {
-		names := snakeCases(commands)
 		for _, r := range g.rules {
-			if !r.namesBuiltin() && !r.matches(names) && !yield(r.key(), r.pattern) {
+			if !r.namesBuiltin() && !r.matches(commands) && !yield(r.key(), r.pattern) {
 				return
 			}
 		}
 	}
-}
-
-func snakeCases(names []string) []string {
-	out := make([]string, len(names))
-	for i, name := range names {
-		out[i] = snakeCase(name)
-	}
-	return out
 }
 
 // ToolRules is the part of a policy that bears on one tool.
@@ -140,7 +119,7 @@ type ToolRules struct {
 
 	// Decision is the answer for a call that passes no when test, except that a
 	// tool is not Deny while some arguments could be allowed or asked about.
-	Decision Decision
+	Decision policy.Decision
 
 	gate  *Gate
 	rules []*rule
@@ -151,10 +130,9 @@ type ToolRules struct {
 // server does or does not call read-only.
 func (g *Gate) Tool(readOnly bool, commands ...string) *ToolRules {
 	t := &ToolRules{Write: !readOnly, gate: g}
-	names := snakeCases(commands)
 	for _, r := range g.rules {
 		switch {
-		case !r.matches(names):
+		case !r.matches(commands):
 		case r.list == "reads" || r.list == "writes":
 			t.Write = r.list == "writes"
 		case r.list == "rates":
@@ -165,26 +143,26 @@ func (g *Gate) Tool(readOnly bool, commands ...string) *ToolRules {
 	}
 	t.Decision = t.byDefault()
 	if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.when == nil }); i >= 0 {
-		t.Decision = Decision(t.rules[i].list)
-	} else if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.list != "deny" }); i >= 0 && t.Decision == Deny {
-		t.Decision = Decision(t.rules[i].list)
+		t.Decision = policy.Decision(t.rules[i].list)
+	} else if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.list != "deny" }); i >= 0 && t.Decision == policy.Deny {
+		t.Decision = policy.Decision(t.rules[i].list)
 	}
 	return t
 }
 
-func (t *ToolRules) byDefault() Decision {
+func (t *ToolRules) byDefault() policy.Decision {
 	switch {
 	case t.gate.fallback == "deny":
-		return Deny
+		return policy.Deny
 	case t.gate.fallback == "ask" || t.Write:
-		return Ask
+		return policy.Ask
 	}
-	return Allow
+	return policy.Allow
 }
 
 // Decide rules on one call, and names the rule that decided. If a when test breaks,
 // the decision is Deny and err says how; err may quote the arguments.
-func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d Decision, by string, err error) {
+func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d policy.Decision, by string, err error) {
 	var winner *rule
 	var failed []string
 	input := sync.OnceValues(func() (any, error) { return decodeArguments(arguments) })
@@ -193,7 +171,7 @@ func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d De
 		if r.when != nil {
 			// Every test runs, so that a broken one refuses whatever the rules' order.
 			if holds, err = r.when.run(ctx, input, r.list == "allow"); err != nil {
-				return Deny, r.String(), err
+				return policy.Deny, r.String(), err
 			}
 		}
 		if holds && winner == nil {
@@ -206,7 +184,7 @@ func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d De
 		}
 	}
 	if winner != nil {
-		return Decision(winner.list), winner.String(), nil
+		return policy.Decision(winner.list), winner.String(), nil
 	}
 	by = fmt.Sprintf("policy.default %q", t.gate.fallback)
 	if len(failed) > 0 {

@@ -1,4 +1,4 @@
-package policy
+package redact
 
 import (
 	"encoding/json"
@@ -7,10 +7,42 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/policy"
 )
 
+func compile(text string) (Kinds, error) {
+	var redactions []policy.Redaction
+	if err := json.Unmarshal([]byte(text), &redactions); err != nil {
+		return nil, err
+	}
+	return Compile(redactions)
+}
+
+func mustCompile(t testing.TB, text string) Kinds {
+	kinds, err := compile(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return kinds
+}
+
+func TestMistakesNameTheirKey(t *testing.T) {
+	for text, want := range map[string]string{
+		`["ssn"]`:                                 "policy.redact[0]",
+		`[{"name": "a b", "pattern": "x"}]`:       "policy.redact[0].name",
+		`["card", {"name": "a", "pattern": "("}]`: "policy.redact[1].pattern",
+		`[{"name": "a", "pattern": "x*"}]`:        "empty string",
+		`[{"name": "a", "regex": "x"}]`:           `"regex"`,
+	} {
+		if _, err := compile(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %s", text, err, want)
+		}
+	}
+}
+
 func newTestRedactor(t testing.TB, key string) *Redactor {
-	return newTestGate(t, `{"redact": ["email", "phone", "card", {"name": "badge", "pattern": "B-[0-9]{6}"}]}`).Redactor([]byte(key))
+	return mustCompile(t, `["email", "phone", "card", {"name": "badge", "pattern": "B-[0-9]{6}"}]`).Redactor([]byte(key))
 }
 
 var tokenHash = regexp.MustCompile(`(EMAIL|PHONE|CARD|BADGE)_[0-9a-f]{8}`)
@@ -86,7 +118,7 @@ func TestTokens(t *testing.T) {
 
 // Among so many values some hashes collide, and the text spans several windows.
 func TestManyValuesComeBack(t *testing.T) {
-	r := newTestGate(t, `{"redact": ["email"]}`).Redactor([]byte("key"))
+	r := mustCompile(t, `["email"]`).Redactor([]byte("key"))
 	var text strings.Builder
 	for i := range 150_000 {
 		fmt.Fprintf(&text, "u%d@ex.org ", i)
@@ -130,7 +162,7 @@ func FuzzRedact(f *testing.F) {
 }
 
 func BenchmarkRedact(b *testing.B) {
-	r := newTestGate(b, `{"redact": ["email", "phone", "card"]}`).Redactor([]byte("key"))
+	r := mustCompile(b, `["email", "phone", "card"]`).Redactor([]byte("key"))
 	row := `{"id":1,"email":"ann@example.com","created":"2025-01-31T12:00:00Z","note":"` + strings.Repeat("Some words. ", 20) + `"}`
 	text := "[" + strings.Repeat(row+",", 3000) + row + "]"
 	b.SetBytes(int64(len(text)))

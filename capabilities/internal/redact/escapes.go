@@ -1,14 +1,15 @@
-package policy
+package redact
 
 import (
 	"cmp"
 	"html"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
 // mapStrings passes each string of valid JSON, keys too, through change. All other
@@ -64,7 +65,7 @@ func isJSON(text string) bool {
 	return true
 }
 
-var escape = regexp.MustCompile(`^(?:\\{1,8}(?:u[[:xdigit:]]{4}|x[[:xdigit:]]{2}|[nrt/])|%[[:xdigit:]]{2}|&#x?[[:xdigit:]]{1,6};|&(?:commat|plus|period|nbsp);)`)
+var escape = lazy.Regexp(`^(?:\\{1,8}(?:u[[:xdigit:]]{4}|x[[:xdigit:]]{2}|[nrt/])|%[[:xdigit:]]{2}|&#x?[[:xdigit:]]{1,6};|&(?:commat|plus|period|nbsp);)`)
 
 // A view is a text with its backslash, percent and HTML escapes undone.
 type view struct {
@@ -85,7 +86,7 @@ func unescapedView(text string) view {
 			break
 		}
 		i += next
-		found := escape.FindString(text[i:min(len(text), i+16)])
+		found := escape().FindString(text[i:min(len(text), i+16)])
 		if found != "" {
 			out = append(append(out, text[copied:i]...), unescape(found)...)
 			copied = i + len(found)

@@ -1,13 +1,15 @@
-package policy
+package gate
 
 import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/toolpipe/toolpipe/policy"
 )
 
 type rate struct {
-	Rate
+	policy.Rate
 	slots  chan struct{} // nil without Parallel
 	window []time.Time   // when the calls of the last minute began, oldest first
 }
