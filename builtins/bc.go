@@ -16,6 +16,7 @@ var bcCommand = command.Command{
 	Differences: []string{
 		"The functions of -l give the true value cut off at scale; GNU bc's last digit is sometimes one off that.",
 		"A line with a syntax error prints nothing, where GNU bc sometimes runs what follows the error.",
+		"A scale above 100,000, and a product or power of more than about a million digits, are refused.",
 		"BC_ENV_ARGS is not read, there are no limits and warranty statements, and errors are worded more briefly.",
 	},
 	Run: runBc,

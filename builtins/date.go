@@ -17,6 +17,10 @@ var dateCommand = command.Command{
 	Summary: "Print the present time, or another, by a strftime FORMAT in the zone that TZ names.",
 	Help: `DATE may be ISO 8601, RFC 5322, @SECONDS, or words such as 'Jan 5 3pm EST',
 'last friday', '2 days ago' and '2024-03-01 + 1 month'.`,
+	Differences: []string{
+		"Flags and widths apply to %O conversions as to the plain ones, and are ignored in %%.",
+		"A TZ rule with daylight time and no dates follows those of the United States.",
+	},
 	Run: runDate,
 }
 
@@ -55,7 +59,7 @@ func (o *dateOptions) parse(c *command.Call) error {
 	flags.Func("-I, --iso-8601[=UNIT]", "ISO 8601, down to date, hours, minutes, seconds or ns", precision("--iso-8601", dateISOFormats))
 	flags.Func("--rfc-3339=UNIT", "RFC 3339, down to date, seconds or ns", precision("--rfc-3339", dateRFC3339Formats))
 	flags.On("-R, --rfc-email, --rfc-2822, --rfc-822", "as in a mail header", func() { o.formats = append(o.formats, "%a, %d %b %Y %T %z") })
-	flags.Bool(&o.utc, "-u, --utc, --universal", "read and print in UTC, whatever TZ says")
+	flags.Bool(&o.utc, "-u, --utc, --uct, --universal", "read and print in UTC, whatever TZ says")
 	flags.Refuse("-s, --set=DATE", "the clock cannot be set; -d prints another date")
 	flags.Refuse("--debug", "leave it out")
 	flags.Refuse("--resolution", "the clock counts nanoseconds")

@@ -4,12 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
-	"strconv"
-	"strings"
 	"time"
 	"unicode"
-
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 )
 
 func (c *compiler) builtin(n *node) expr {
@@ -185,54 +181,4 @@ func (c *compiler) streamFunction(n *node) expr {
 		action = in.close
 	}
 	return numeric(func() float64 { return float64(action(name())) })
-}
-
-// zone compiles the optional argument that asks for UTC.
-func (c *compiler) zone(n *node, i int) func() *time.Location {
-	in := c.interp
-	utc := func() bool { return false }
-	if i < len(n.args) {
-		utc = c.test(n.args[i])
-	}
-	gmt := time.FixedZone("GMT", 0)
-	return func() *time.Location {
-		if utc() {
-			return gmt
-		}
-		tz, _ := in.lookupEnv("TZ")
-		return dates.Zone(tz)
-	}
-}
-
-func (c *compiler) strftime(n *node) expr {
-	layout, zone := c.optionalText(n, 0, defaultTimeFormat), c.zone(n, 2)
-	seconds := func() float64 { return float64(time.Now().Unix()) }
-	if len(n.args) > 1 {
-		seconds = c.number(n.args[1])
-	}
-	return textual(func() string {
-		format, at := layout(), seconds()
-		if !(math.Abs(at) < 1<<55) {
-			return ""
-		}
-		return dates.Format(time.Unix(int64(at), 0).In(zone()), format)
-	})
-}
-
-func (c *compiler) mktime(n *node) expr {
-	spec, zone := c.text(n.args[0]), c.zone(n, 1)
-	return numeric(func() float64 {
-		var parts [6]int
-		rest := spec()
-		for i := range parts {
-			rest = skipSpace(rest)
-			after := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(rest, "+"), "-"), "0123456789")
-			part, err := strconv.ParseInt(rest[:len(rest)-len(after)], 10, 32)
-			if err != nil {
-				return -1
-			}
-			parts[i], rest = int(part), after
-		}
-		return float64(dates.Date(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], zone()).Unix())
-	})
 }

@@ -235,7 +235,11 @@ func (p *parser) variable() *node {
 	p.require(p.peek().kind == nameToken)
 	n := p.node(variableOp, p.advance().text)
 	for p.accept("[") {
-		n = p.node(elementOp, "", n, p.group("]"))
+		subscript := p.group("]")
+		if n.text == "PROCINFO" {
+			checkSetting(subscript)
+		}
+		n = p.node(elementOp, "", n, subscript)
 	}
 	return n
 }

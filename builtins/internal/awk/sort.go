@@ -15,6 +15,7 @@ type sortItem struct {
 	rank   int // numbers come before strings, and those before arrays
 	number float64
 	text   string
+	tie    string
 }
 
 // sorted lists a's elements in an order such as "@val_num_desc", or by the function of that name.
@@ -44,14 +45,20 @@ func (in *interp) sorted(a *array, how string) []*sortItem {
 			in.fatalf("sort comparison function `%s' is not defined", how)
 		}
 	}
-	slices.SortFunc(items, in.compareItems)
-	if descending {
-		slices.Reverse(items)
-	}
+	slices.SortStableFunc(items, func(x, y *sortItem) int {
+		if descending {
+			x, y = y, x
+		}
+		return in.compareItems(x, y)
+	})
 	return items
 }
 
 func (in *interp) setSortKey(item *sortItem, basis string) bool {
+	// Between equal values, gawk leaves integer subscripts in the order of for-in.
+	if item.index.kind != indexKind || strings.HasPrefix(basis, "@ind") {
+		item.tie = item.indexText
+	}
 	v := item.element.value
 	switch basis {
 	case "@ind_str":
@@ -89,7 +96,7 @@ func (in *interp) compareItems(x, y *sortItem) int {
 	if order := in.compareTexts(x.text, y.text); order != 0 {
 		return order
 	}
-	return in.compareTexts(x.indexText, y.indexText)
+	return in.compareTexts(x.tie, y.tie)
 }
 
 // visitOrder lists the subscripts for a for-in loop.

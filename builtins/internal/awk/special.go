@@ -1,13 +1,6 @@
 package awk
 
-import (
-	"strings"
-	"time"
-
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
-)
-
-const defaultTimeFormat = "%a %b %e %H:%M:%S %Z %Y"
+import "strings"
 
 var initialValues = map[string]value{
 	"FS": stringValue(" "), "OFS": stringValue(" "), "RS": stringValue("\n"), "ORS": stringValue("\n"),
@@ -153,4 +146,12 @@ func (in *interp) lookupEnv(name string) (string, bool) {
 	return "", false
 }
 
-func (in *interp) now() time.Time { return dates.Now(in.lookupEnv) }
+// checkSetting refuses the elements of PROCINFO that would change how gawk reads and writes.
+func checkSetting(subscript *node) {
+	if subscript.op == groupOp {
+		subscript = subscript.args[len(subscript.args)-1]
+	}
+	if name := subscript.text; subscript.op == stringOp && (name == "NONFATAL" || name == "READ_TIMEOUT" || name == "RETRY") {
+		refuse(`PROCINFO["`+name+`"]`, "test the file beforehand, or run the command under timeout")
+	}
+}

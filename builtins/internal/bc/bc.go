@@ -3,6 +3,7 @@ package bc
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -52,11 +53,8 @@ func (m *Machine) RunStdin() error { return m.Run("(standard_in)", m.stdin) }
 func (m *Machine) Run(name string, source io.Reader) error {
 	p := &parser{lexer: lexer{in: bufio.NewReader(source), line: 1}}
 	for p.err == nil {
-		if ended := m.runLine(name, p); ended {
-			if err := m.call.Ctx.Err(); err != nil {
-				return err
-			}
-			return command.Exit(0)
+		if ended := m.runLine(name, p); ended != nil {
+			return ended
 		}
 	}
 	if errors.Is(p.err, io.EOF) {
@@ -68,13 +66,15 @@ func (m *Machine) Run(name string, source io.Reader) error {
 // A runtimeError unwinds the line that is running.
 type runtimeError string
 
-func (m *Machine) runLine(name string, p *parser) (ended bool) {
+func (m *Machine) runLine(name string, p *parser) (ended error) {
 	line := p.line
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case quit:
-			ended = true
+			ended = cmp.Or[error](m.call.Ctx.Err(), command.Exit(0))
+		case tooLarge:
+			ended = r.error
 		case runtimeError:
 			_, _ = fmt.Fprintln(m.call.Stderr, r)
 		case syntaxError:
@@ -93,7 +93,28 @@ func (m *Machine) runLine(name string, p *parser) (ended bool) {
 		m.running = mainProgram
 		m.execute(p.statements("\n", ";"))
 	}
-	return false
+	return nil
+}
+
+// One operation cannot be interrupted, so its operands are bounded.
+const (
+	maxDigits = 1_000_000
+	maxScale  = 100_000
+)
+
+// tooLarge ends the run, with a status that is not 0.
+type tooLarge struct{ error }
+
+func checkDigits(digits float64) {
+	if digits > maxDigits {
+		panic(tooLarge{command.Unsupported(fmt.Sprintf("a number of more than %d digits", maxDigits), "work with its logarithm")})
+	}
+}
+
+func checkScale(places int) {
+	if places > maxScale {
+		panic(tooLarge{command.Unsupported(fmt.Sprintf("working to more than %d places", maxScale), "use a smaller scale or argument")})
+	}
 }
 
 const mainProgram = "(main)"

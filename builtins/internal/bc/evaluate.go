@@ -119,12 +119,14 @@ func (m *Machine) unary(op string, x number) number {
 }
 
 func (m *Machine) binary(op string, x, y number) number {
+	m.checkContext()
 	switch op {
 	case "+":
 		return x.plus(y)
 	case "-":
 		return x.minus(y)
 	case "*":
+		checkDigits(x.magnitude() + y.magnitude())
 		return x.times(y, m.scale)
 	case "/":
 		if y.isZero() {
@@ -155,6 +157,7 @@ func (m *Machine) power(x, y number) number {
 	if n < 0 && x.isZero() {
 		m.fail("divide by zero")
 	}
+	checkDigits(x.magnitude() * math.Abs(float64(n)))
 	return x.power(n, m.scale)
 }
 
@@ -200,6 +203,7 @@ func (m *Machine) setting(name string, field *int, lowest, highest int) (number,
 		if *field = min(max(x.toInt(), lowest), highest); *field != x.toInt() {
 			m.warn(name + " out of range, set to " + whole(*field).text(10))
 		}
+		checkScale(m.scale)
 	}
 }
 

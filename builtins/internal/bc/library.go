@@ -50,6 +50,7 @@ func (w working) oddSeries(x, factor number) number {
 func (w working) sine(x number, first int) number {
 	if turns := x.at(0); turns.abs().toInt() > 6 {
 		w.places += turns.length()
+		checkScale(turns.length())
 		x = x.modulo(w.mul(w.arctangent(one), whole(8)), 0)
 	}
 	return w.series(x.power(first, 0), w.mul(x, x).negated(), func(k int) number {
@@ -60,6 +61,7 @@ func (w working) sine(x number, first int) number {
 func (w working) arctangent(x number) number {
 	const halvings = 4
 	for range halvings {
+		w.check()
 		x = w.div(x, one.plus(one.plus(w.mul(x, x)).squareRoot(w.places)))
 	}
 	return w.mul(w.oddSeries(x, w.mul(x, x).negated()), whole(1<<halvings))
@@ -72,10 +74,12 @@ func (w working) exponential(x number) number {
 		}
 		return w.div(one, w.exponential(x.abs()))
 	}
+	checkScale(x.toInt() / 2)
 	w.places += x.toInt() / 2
 	halvings := x.at(0).units.BitLen()
 	result := w.series(one, w.div(x, whole(2).power(halvings, 0)), whole)
 	for range halvings {
+		w.check()
 		result = w.mul(result, result)
 	}
 	return result
@@ -84,6 +88,7 @@ func (w working) exponential(x number) number {
 func (w working) logarithm(x number) number {
 	roots := 0
 	for near := (number{one.units, 1}); x.minus(one).abs().compare(near) > 0; roots++ {
+		w.check()
 		x = x.squareRoot(w.places + x.scale/2)
 	}
 	ratio := w.div(x.minus(one), x.plus(one))
@@ -94,6 +99,7 @@ func (w working) bessel(order int, x number) number {
 	if order < 0 {
 		order, x = -order, x.negated()
 	}
+	checkScale(x.abs().toInt())
 	w.places += x.abs().toInt()
 	half, term := w.div(x, whole(2)), one
 	for k := 1; k <= order && !term.isZero(); k++ {

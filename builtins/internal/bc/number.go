@@ -2,7 +2,9 @@ package bc
 
 import (
 	"fmt"
+	"math"
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -90,6 +92,11 @@ func (x number) squareRoot(scale int) number {
 	return number{new(big.Int).Sqrt(x.at(2 * scale).units), scale}
 }
 
+// magnitude returns about how many digits x takes, and 0 for 0, 1 and -1.
+func (x number) magnitude() float64 {
+	return max(float64(x.units.BitLen()-1)*math.Log10(2), float64(x.scale))
+}
+
 func (x number) length() int { return max(len(x.abs().units.String()), x.scale) }
 
 // parseNumber reads digits in a base. One digit alone has its own value, and
@@ -136,10 +143,16 @@ func digitsOf(n *big.Int, base, count int) string {
 		text := strings.ToUpper(strings.TrimLeft(n.Text(base), "0"))
 		return strings.Repeat("0", max(count-len(text), 0)) + text
 	}
-	var text string
-	for digit := new(big.Int); n.Sign() > 0 || count > 0; count-- {
-		n.QuoRem(n, big.NewInt(int64(base)), digit)
-		text = fmt.Sprintf(" %0*d%s", len(fmt.Sprint(base-1)), digit, text)
+	bigBase := big.NewInt(int64(base))
+	if half := n.BitLen() / bigBase.BitLen() / 2; half > 0 {
+		high, low := new(big.Int).QuoRem(n, raise(bigBase, half), new(big.Int))
+		return digitsOf(high, base, count-half) + digitsOf(low, base, half)
 	}
-	return text
+	var digits []string
+	for digit := new(big.Int); n.Sign() > 0 || count > 0; count-- {
+		n.QuoRem(n, bigBase, digit)
+		digits = append(digits, fmt.Sprintf(" %0*d", len(fmt.Sprint(base-1)), digit))
+	}
+	slices.Reverse(digits)
+	return strings.Join(digits, "")
 }
