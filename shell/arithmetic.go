@@ -17,7 +17,7 @@ const maxArithmeticDepth = 1024
 func (r *runner) arithmetic(a *tree.Arith) int64 {
 	n, err := r.evaluate(a)
 	if err != nil {
-		r.abandon(err)
+		r.abandonExpansion(err)
 	}
 	return n
 }
@@ -33,7 +33,7 @@ func (r *runner) arithmeticCommand(a *tree.Arith) (n int64, ok bool) {
 		n, err = r.evaluate(a)
 	}
 	if err != nil {
-		r.warn("((: " + err.Error())
+		r.failToAssign("((", err)
 	}
 	return n, err == nil
 }
@@ -122,7 +122,7 @@ func runLet(r *runner, args []string) int {
 	for _, arg := range args {
 		var err error
 		if n, err = r.evaluateText(arg); err != nil {
-			return r.fail("%s", err)
+			return r.failToAssign("let", err)
 		}
 	}
 	return statusOf(n != 0)

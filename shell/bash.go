@@ -26,6 +26,9 @@ func runBash(r *runner, args []string) int {
 		return status
 	case mode == 'c' && len(args) == 0:
 		return r.misuse("-c: option requires an argument")
+	}
+	r.runStartupFile()
+	switch {
 	case mode == 'c':
 		if len(args) > 1 {
 			r.name, r.args = args[1], args[2:]
@@ -49,6 +52,18 @@ func runBash(r *runner, args []string) int {
 	r.name, r.args, r.fromFile = args[0], args[1:], true
 	r.calls = &frame{name: "main", source: args[0]}
 	return r.runSource(source)
+}
+
+// runStartupFile sources the file that BASH_ENV names, if there is one.
+func (r *runner) runStartupFile() {
+	if r.name == "sh" || r.options[optPOSIX] {
+		return
+	}
+	if file := r.expandString(tree.ParseDocument(r.value("BASH_ENV"))); file != "" {
+		if source, err := r.readFile(file); err == nil {
+			r.source(file, source, nil)
+		}
+	}
 }
 
 func (r *runner) runSource(source string) int {
@@ -116,16 +131,16 @@ func (r *runner) bashOptions(args []string) (mode byte, operands []string, statu
 			return 0, nil, r.print("Usage: bash [OPTION]... [-c SCRIPT | FILE] [ARGUMENT]...\nTakes the options of set, and -O for those of shopt.\n")
 		case "--norc", "--noprofile", "--login", "--noediting":
 			continue
-		case "--posix":
-			r.options[optPOSIX] = true
+		case "--posix", "--verbose":
+			r.setNamed(setOptions, arg[2:], true)
 			continue
 		}
 		for _, letter := range []byte(arg[1:]) {
 			switch {
-			case letter == 'c' || letter == 's':
+			case letter == 'c' || letter == 's' && mode != 'c':
 				mode = letter
-			case letter == 'l':
-			case letter == 'i' || letter == 'r' || letter == '-':
+			case letter == 'l' || letter == 's':
+			case letter == 'i' || letter == 'D' || letter == '-':
 				return 0, nil, r.refuse("bash "+arg, "run the script without it")
 			case letter == 'O' && len(args) > 0:
 				status, args = r.setNamed(shoptOptions, args[0], arg[0] == '-'), args[1:]

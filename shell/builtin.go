@@ -43,9 +43,7 @@ func (r *runner) runBuiltin(args []string, run builtinFunc) int {
 		return r.denied(args[0])
 	}
 	r.builtin = args[0]
-	status := run(r, args[1:])
-	r.arrays = nil
-	return status
+	return run(r, args[1:])
 }
 
 func runTrue(*runner, []string) int  { return 0 }
@@ -99,6 +97,9 @@ func (r *runner) parseFlags(args []string, spec string) (f flags, operands []str
 		arg := args[0]
 		if args = args[1:]; arg == "--" {
 			break
+		} else if arg == "--help" {
+			r.describeBuiltin(r.builtin)
+			return f, nil, false
 		}
 		for i := 1; i < len(arg); i++ {
 			letter := arg[i]

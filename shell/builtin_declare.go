@@ -84,7 +84,9 @@ func (d declarer) declareAll(operands []string) (status int) {
 	arrays, builtin := d.r.arrays, d.r.builtin
 	for i, operand := range operands {
 		entries, isArray := arrays[len(operands)-i]
-		if err := d.declare(operand, entries, isArray); err != nil {
+		if err := d.declare(operand, entries, isArray); err != nil && (builtin == "export" || builtin == "readonly") {
+			status = d.r.failToAssign(builtin, err)
+		} else if err != nil {
 			d.r.builtin = builtin
 			status = d.r.fail("%s", err)
 		}
@@ -101,6 +103,9 @@ func (d declarer) declare(operand string, entries []arrayEntry, isArray bool) er
 	}
 	if name == "" || subscript != nil && (r.builtin == "export" || r.builtin == "readonly") {
 		return invalidNameError(operand)
+	}
+	if r.options[optXTrace] && operator != "" && !isArray && (r.builtin == "export" || r.builtin == "readonly") {
+		r.traceAssignment(name+operator, text)
 	}
 	if d.on&vars.Nameref != 0 && operator != "" {
 		if err := d.checkNameref(name, text); err != nil {
@@ -283,7 +288,9 @@ func (d declarer) functions(names []string, onlyNames, shows bool) (status int) 
 	}
 	for _, name := range names {
 		switch f := r.functions[name]; {
-		case f == nil && (shows || d.on != 0):
+		case f == nil && shows:
+			status = r.fail("%s: not found", name)
+		case f == nil && d.on != 0:
 			status = r.fail("%s: not a function", name)
 		case f == nil:
 			status = 1

@@ -12,25 +12,34 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
+// isPhysical lets the last of -L and -P decide whether links are resolved.
+func (r *runner) isPhysical(flags []string) bool {
+	letters := strings.Join(flags, "")
+	if at := strings.LastIndexAny(letters, "LP"); at >= 0 {
+		return letters[at] == 'P'
+	}
+	return r.options[optPhysical]
+}
+
 func runPwd(r *runner, args []string) int {
-	f, _, ok := r.parseFlags(args, "LP")
+	_, operands, ok := r.parseFlags(args, "LP")
 	if !ok {
 		return statusMisuse
 	}
-	if f.has('P') || r.options[optPhysical] && !f.has('L') {
+	if r.isPhysical(args[:len(args)-len(operands)]) {
 		return r.print(r.dir + "\n")
 	}
 	return r.print(r.pwd + "\n")
 }
 
-func runCd(r *runner, args []string) int {
-	f, args, ok := r.parseFlags(args, "LPe")
+func runCd(r *runner, words []string) int {
+	_, args, ok := r.parseFlags(words, "LPe")
 	if !ok {
 		return statusMisuse
 	} else if len(args) > 1 {
 		return r.fail("too many arguments")
 	}
-	physical := f.has('P') || r.options[optPhysical] && !f.has('L')
+	physical := r.isPhysical(words[:len(words)-len(args)])
 	if len(args) == 1 && args[0] != "-" {
 		return r.changeDirBySearch(args[0], physical)
 	}

@@ -121,24 +121,31 @@ func runDot(r *runner, args []string) int {
 	file := r.findSource(args[0])
 	source, err := r.readFile(file)
 	if err != nil {
-		r.warn(args[0] + ": " + command.Reason(err))
+		if r.warn(args[0] + ": " + command.Reason(err)); r.options[optPOSIX] && !r.interactive {
+			r.exit(1)
+		}
 		return 1
 	}
+	return r.source(file, source, args[1:])
+}
+
+// source runs a file's text in this shell, with args as its parameters if there are any.
+func (r *runner) source(file, text string, args []string) int {
 	outerArgs, calls := r.args, r.calls
 	r.replaceable = false
 	r.traceDepth++
 	defer func() {
 		r.traceDepth--
 		// Parameters that the file has set itself are kept.
-		if r.calls = calls; len(args) > 1 && (len(r.args) == 0 || &r.args[len(r.args)-1] == &args[len(args)-1]) {
+		if r.calls = calls; len(args) > 0 && (len(r.args) == 0 || &r.args[len(r.args)-1] == &args[len(args)-1]) {
 			r.args = outerArgs
 		}
 	}()
-	if r.pushFrame("source", file); len(args) > 1 {
-		r.args = args[1:]
+	if r.pushFrame("source", file); len(args) > 0 {
+		r.args = args
 	}
 	defer r.hideTraps(false, trapDebug)()
-	r.runSource(source)
+	r.runSource(text)
 	r.endFrame()
 	return r.status
 }
@@ -157,6 +164,8 @@ func runExec(r *runner, args []string) int {
 	}
 	if len(r.locate(args[0], false)) > 0 {
 		r.setTrap(trapExit, nil)
+	} else if r.options[optExecFail] && r.isTop {
+		return r.execute(args)
 	}
 	r.replaceable = true
 	status := r.execute(args)
@@ -197,7 +206,7 @@ func runTrap(r *runner, args []string) (status int) {
 	}
 	var action *string
 	if _, isSignal := parseSignal(args[0]); len(args) == 1 && !isSignal {
-		return r.misuse("usage: trap [-lp] [[arg] signal_spec ...]")
+		return r.usage("trap [-lp] [[arg] signal_spec ...]")
 	} else if isNumber := strings.Trim(args[0], "0123456789") == ""; !isSignal || len(args) > 1 && !isNumber {
 		if args[0] != "-" {
 			action = &args[0]
@@ -206,7 +215,9 @@ func runTrap(r *runner, args []string) (status int) {
 	}
 	r.outerTraps = nil
 	for _, name := range args {
-		if signal, known := parseSignal(name); known {
+		if signal, known := parseSignal(name); signal == sigCHLD && action != nil && *action != "" {
+			status = r.refuse("a trap on CHLD", "use wait -n to learn when a job ends")
+		} else if known {
 			r.setTrap(signal, action)
 		} else {
 			status = r.fail("%s: invalid signal specification", name)
@@ -239,7 +250,7 @@ func (r *runner) listTraps(names []string) (status int) {
 
 func runGetopts(r *runner, args []string) int {
 	if args = withoutDashes(args); len(args) < 2 {
-		return r.misuse("usage: getopts optstring name [arg ...]")
+		return r.usage("getopts optstring name [arg ...]")
 	}
 	words := r.args
 	if len(args) > 2 {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
 
 // findJob reads a pid or a %job.
@@ -69,6 +71,9 @@ func (r *runner) await(jobs ...*job) (first *job, status int) {
 
 func runWait(r *runner, args []string) (status int) {
 	f, specs, ok := r.parseFlags(args, "fnp:")
+	if v := r.lookup(f.values['p']); v != nil && !v.Is(vars.ReadOnly) {
+		r.unsetVariable(f.values['p'])
+	}
 	switch {
 	case !ok:
 		return statusMisuse
@@ -88,8 +93,11 @@ func runWait(r *runner, args []string) (status int) {
 			r.waited(j, f)
 		case wasChild:
 			status = reaped
-		case isNumber || strings.HasPrefix(spec, "%"):
-			r.fail("%s is not a child of this shell", spec)
+		case isNumber:
+			r.fail("pid %s is not a child of this shell", spec)
+			status = statusNotFound
+		case strings.HasPrefix(spec, "%"):
+			r.fail("%s: no such job", spec)
 			status = statusNotFound
 		default:
 			status = r.fail("`%s': not a pid or valid job spec", spec)
@@ -121,10 +129,7 @@ func (r *runner) waitAll() int {
 func (r *runner) waitNext(specs []string, f flags) int {
 	jobs := slices.Clone(r.listedJobs())
 	if len(specs) > 0 {
-		jobs = nil
-	}
-	for _, spec := range specs {
-		jobs = append(jobs, r.findJob(spec))
+		jobs, _ = r.findJobs(specs)
 	}
 	if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !r.isChild(j) }); len(jobs) == 0 {
 		return statusNotFound
@@ -137,9 +142,11 @@ func (r *runner) waitNext(specs []string, f flags) int {
 }
 
 func runJobs(r *runner, args []string) (status int) {
-	f, specs, ok := r.parseFlags(args, "lnprs")
+	f, specs, ok := r.parseFlags(args, "lnprsx")
 	if !ok {
 		return statusMisuse
+	} else if f.hasAny("nx") {
+		return r.refuse("jobs -n or -x", "use jobs -p or -r, and wait -n")
 	}
 	jobs := r.listedJobs()
 	if len(specs) > 0 {
@@ -201,7 +208,7 @@ func runDisown(r *runner, args []string) int {
 	}
 	jobs, status := r.findJobs(specs)
 	if !f.has('h') {
-		r.dropJobs(func(j *job) bool { return len(specs) == 0 || slices.Contains(jobs, j) })
+		r.dropJobs(func(j *job) bool { return len(specs) == 0 && !(f.has('r') && j.isDone()) || slices.Contains(jobs, j) })
 	}
 	return status
 }
@@ -222,14 +229,20 @@ func runKill(r *runner, args []string) (status int) {
 	case !known || signal >= trapDebug:
 		return r.fail("%s: invalid signal specification", name)
 	case len(args) == 0:
-		return r.misuse("usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]")
+		return r.usage("kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]")
 	case signal >= sigSTOP && signal <= sigTTOU:
 		return r.refuse("stopping a job", "let it run, or end it with kill")
 	}
 	for _, spec := range args {
 		targets := r.findProcesses(spec)
-		if len(targets) == 0 {
+		switch _, isNumber := parseInteger(spec); {
+		case len(targets) > 0:
+		case isNumber:
 			status = r.fail("(%s) - No such process", spec)
+		case strings.HasPrefix(spec, "%"):
+			status = r.fail("%s: no such job", spec)
+		default:
+			status = r.fail("%s: arguments must be process or job IDs", spec)
 		}
 		for _, p := range targets {
 			p.signal(signal)

@@ -171,7 +171,7 @@ func runAlias(r *runner, args []string) (status int) {
 func runUnalias(r *runner, args []string) (status int) {
 	f, names, ok := r.parseFlags(args, "a")
 	if !ok || len(names) == 0 && !f.has('a') {
-		return r.misuse("usage: unalias [-a] name [name ...]")
+		return r.usage("unalias [-a] name [name ...]")
 	}
 	if r.ownTables(); f.has('a') {
 		clear(r.aliases)
@@ -205,7 +205,7 @@ func runCompgen(r *runner, args []string) int {
 	}
 	if filter, keeps := strings.CutPrefix(f.values['X'], "!"); f.has('X') {
 		unwanted := &tree.Word{Parts: []tree.Part{&tree.Text{Value: filter}}}
-		words = slices.DeleteFunc(words, func(word string) bool { return r.matches(unwanted, word) != keeps })
+		words = slices.DeleteFunc(words, func(word string) bool { return r.matches(unwanted, word, r.options[optExtGlob]) != keeps })
 	}
 	for i := range words {
 		words[i] = f.values['P'] + words[i] + f.values['S']
@@ -216,7 +216,7 @@ func runCompgen(r *runner, args []string) int {
 func (r *runner) matchingPaths(glob string) []string {
 	defer func(before options) { r.options = before }(r.options)
 	r.options[optNullGlob], r.options[optFailGlob] = true, false
-	return slices.DeleteFunc(r.appendGlob(nil, glob, glob), func(path string) bool { return !globber{r: r}.exists(path) })
+	return slices.DeleteFunc(r.appendGlob(nil, glob, glob, r.options[optExtGlob]), func(path string) bool { return !globber{r: r}.exists(path) })
 }
 
 func (r *runner) completions(f flags, prefix string) (words []string) {
@@ -267,10 +267,12 @@ func runHelp(r *runner, args []string) (status int) {
 		case r.sh.command(topic) != nil:
 			status = r.executeStandard(topic, []string{topic, "--help"})
 		case builtins[topic] != nil || programs[topic] != nil || slices.Contains(keywords, topic):
-			status = r.print(topic + ": as in Bash 5.2\n")
+			status = r.describeBuiltin(topic)
 		default:
 			status = r.fail("no help topics match `%s'", topic)
 		}
 	}
 	return status
 }
+
+func (r *runner) describeBuiltin(name string) int { return r.print(name + ": as in Bash 5.2\n") }

@@ -47,8 +47,10 @@ func runEcho(r *runner, args []string) int {
 
 func runPrintf(r *runner, args []string) (status int) {
 	f, args, ok := r.parseFlags(args, "v:")
-	if !ok || len(args) == 0 {
-		return r.misuse("usage: printf [-v var] format [arguments]")
+	if !ok {
+		return statusMisuse
+	} else if len(args) == 0 {
+		return r.usage("printf [-v var] format [arguments]")
 	}
 	result := printf.Append(r.scratch[:0], args[0], args[1:], printfHost{r})
 	r.keepScratch(result.Output)
@@ -60,7 +62,7 @@ func runPrintf(r *runner, args []string) (status int) {
 	}
 	text, _, _ := strings.Cut(string(result.Output), "\x00")
 	if err := r.assignReference(f.values['v'], text); err != nil {
-		if r.fail("%s", err); isReference(f.values['v']) {
+		if r.failToAssign("printf", err); isReference(f.values['v']) {
 			return 1
 		}
 		return statusMisuse
@@ -70,14 +72,17 @@ func runPrintf(r *runner, args []string) (status int) {
 
 type printfHost struct{ *runner }
 
-func (h printfHost) Time(seconds int64) time.Time {
-	switch seconds {
-	case -1:
-		return time.Now().In(h.zone())
-	case -2:
-		return h.started.In(h.zone())
+func (h printfHost) Time(seconds int64) (time.Time, error) {
+	zone, ok := h.zone()
+	switch {
+	case !ok:
+		return time.Time{}, h.refusal("a rule in TZ", "name a zone such as Asia/Tokyo, or use date")
+	case seconds == -1:
+		return time.Now().In(zone), nil
+	case seconds == -2:
+		return h.started.In(zone), nil
 	}
-	return time.Unix(seconds, 0).In(h.zone())
+	return time.Unix(seconds, 0).In(zone), nil
 }
 
 func (h printfHost) Count(name string, bytes int) error {

@@ -121,13 +121,18 @@ func runRead(r *runner, args []string) int {
 		return 1
 	}
 	ctx := r.ctx
+	var seconds float64
 	if f.has('t') {
-		seconds, err := strconv.ParseFloat(f.values['t'], 64)
-		if err != nil || !(seconds >= 0) {
+		var err error
+		if seconds, err = strconv.ParseFloat(f.values['t'], 64); err != nil || !(seconds >= 0) {
 			return r.fail("%s: invalid timeout specification", f.values['t'])
 		} else if seconds == 0 {
 			return statusOf(file.Ready())
 		}
+	} else if timeout := r.value("TMOUT"); timeout != "" {
+		seconds, _ = strconv.ParseFloat(timeout, 64)
+	}
+	if seconds > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(seconds, math.MaxInt32)*float64(time.Second)))
 		defer cancel()
@@ -137,7 +142,7 @@ func runRead(r *runner, args []string) int {
 		return status
 	}
 	if err := r.distribute(&rec, f, names); err != nil {
-		return r.fail("%s", err)
+		return r.failToAssign("read", err)
 	}
 	return status
 }
@@ -264,8 +269,10 @@ func runMapfile(r *runner, args []string) int {
 	skip, validSkip := r.countOf(f, 's', 0)
 	quantum, validQuantum := r.countOf(f, 'c', 5000)
 	switch {
-	case !validInput || !validLimit || !validOrigin || !validSkip || !validQuantum || quantum == 0:
+	case !validInput || !validLimit || !validOrigin || !validSkip || !validQuantum:
 		return 1
+	case quantum == 0:
+		return r.fail("0: invalid callback quantum")
 	case !tree.IsName(name):
 		return r.fail("%s", invalidNameError(name))
 	case r.resolve(name).v.Is(vars.Associative):

@@ -19,6 +19,9 @@ func (r *runner) cond(c *tree.Cond) int {
 	case "(":
 		return r.cond(c.Left)
 	case "!":
+		if c.Left.X != nil {
+			return statusOf(r.condTest(c.Left, "[[ ! ") != 0)
+		}
 		return statusOf(r.cond(c.Left) != 0)
 	case "&&", "||":
 		if status := r.cond(c.Left); (status == 0) == (c.Op == "||") {
@@ -26,21 +29,26 @@ func (r *runner) cond(c *tree.Cond) int {
 		}
 		return r.cond(c.Right)
 	}
+	return r.condTest(c, "[[ ")
+}
+
+// condTest makes one test, whose trace starts with opening.
+func (r *runner) condTest(c *tree.Cond, opening string) int {
 	x := r.expandString(c.X)
 	if c.Y == nil {
 		if r.options[optXTrace] {
-			r.trace("[[ " + c.Op + " " + cmp.Or(x, "''") + " ]]")
+			r.trace(opening + c.Op + " " + cmp.Or(x, "''") + " ]]")
 		}
 		return statusOf(r.unaryTest(c.Op, x))
 	}
 	if r.options[optXTrace] {
-		return r.tracedComparison(c, x)
+		return r.tracedComparison(c, opening, x)
 	}
 	return r.comparison(c.Op, x, c.Y)
 }
 
 // tracedComparison expands the right side once, for both the trace and the test.
-func (r *runner) tracedComparison(c *tree.Cond, x string) int {
+func (r *runner) tracedComparison(c *tree.Cond, opening, x string) int {
 	quote := func(_, text string) string { return text }
 	switch c.Op {
 	case "=", "==", "!=":
@@ -49,14 +57,14 @@ func (r *runner) tracedComparison(c *tree.Cond, x string) int {
 		quote = quoteRegexp
 	}
 	y := r.expandEscaped(c.Y, quote)
-	r.trace("[[ " + cmp.Or(x, "''") + " " + c.Op + " " + cmp.Or(y, "''") + " ]]")
+	r.trace(opening + cmp.Or(x, "''") + " " + c.Op + " " + cmp.Or(y, "''") + " ]]")
 	return r.comparison(c.Op, x, &tree.Word{Parts: []tree.Part{&tree.Text{Value: y}}})
 }
 
 func (r *runner) comparison(op, x string, right *tree.Word) int {
 	switch op {
 	case "=", "==", "!=":
-		return statusOf(r.matches(right, x) == (op != "!="))
+		return statusOf(r.matches(right, x, true) == (op != "!="))
 	case "=~":
 		return r.matchRegexp(right, x)
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -23,6 +24,8 @@ type expansion struct {
 	quoted []int // where each quoted stretch of it starts and ends
 	exists bool  // it counts even if it is empty
 	wild   bool  // it may be a glob
+
+	source *tree.Word // the word that is being split
 
 	afterSpace bool // white space has ended a field, and goes with a delimiter after it
 	emptyList  bool // "$@" has had nothing to give
@@ -113,6 +116,7 @@ func (x *expansion) word(w *tree.Word) {
 			x.word(w)
 		})
 	default:
+		x.source = w
 		x.parts(w.Parts, false, false)
 		x.endField()
 	}
@@ -145,14 +149,10 @@ func (x *expansion) parts(parts []tree.Part, quoted, operand bool) {
 		case *tree.Tilde:
 			x.add(x.r.tilde(p.Prefix), true)
 		case *tree.Malformed:
-			x.r.abandon(malformed(p.Message))
+			x.r.abandonExpansion(errors.New(p.Message))
 		}
 	}
 }
-
-type malformed string
-
-func (m malformed) Error() string { return string(m) }
 
 func (x *expansion) doubleQuoted(p *tree.DoubleQuoted) {
 	existed, fields := x.exists, len(x.fields)
@@ -257,7 +257,7 @@ func (r *runner) joinList(items []string, star bool) string {
 func (x *expansion) endField() {
 	if x.exists {
 		if text := x.text(); x.wild && !x.r.options[optNoGlob] {
-			x.fields = x.r.appendGlob(x.fields, x.escaped(text, quotePattern), text)
+			x.fields = x.r.appendGlob(x.fields, x.escaped(text, quotePattern), text, x.r.isExtended(x.source))
 		} else {
 			x.fields = append(x.fields, text)
 		}

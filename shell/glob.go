@@ -32,12 +32,16 @@ func (r *runner) matcher(w *tree.Word, extended, fold bool) pattern.Matcher {
 	return pattern.Matcher{Pattern: memo.compiled, Poller: r}
 }
 
+// isExtended reports whether a glob or a pattern of case may have groups. One that
+// is written out needs no option, since without it Bash would not parse the script.
+func (r *runner) isExtended(w *tree.Word) bool { return r.options[optExtGlob] || w.HasGroup() }
+
 // matches is the comparison of case and [[ == ]].
-func (r *runner) matches(w *tree.Word, subject string) bool {
+func (r *runner) matches(w *tree.Word, subject string, extended bool) bool {
 	if w.Constant && !r.options[optNoCaseMatch] {
 		return subject == w.Value
 	}
-	return r.matcher(w, true, r.options[optNoCaseMatch]).Match(subject)
+	return r.matcher(w, extended, r.options[optNoCaseMatch]).Match(subject)
 }
 
 // A globber finds the paths that match one pattern, a component at a time.
@@ -48,10 +52,10 @@ type globber struct {
 }
 
 // appendGlob appends the paths that match a pattern, or else its plain text.
-func (r *runner) appendGlob(fields []string, text, plain string) []string {
+func (r *runner) appendGlob(fields []string, text, plain string, extended bool) []string {
 	ignore := r.value("GLOBIGNORE")
 	g := globber{r: r, hidden: r.options[optDotGlob] || ignore != "", options: pattern.Options{
-		Extended: r.options[optExtGlob] || strings.Contains(text, "("), Fold: r.options[optNoCaseGlob], Bytes: r.bytewise(),
+		Extended: extended, Fold: r.options[optNoCaseGlob], Bytes: r.bytewise(),
 	}}
 	components := g.split(text)
 	if !slices.ContainsFunc(components, func(c component) bool { return !c.literal }) {

@@ -21,6 +21,7 @@ var alternatives = []struct{ names, advice string }{
 	{"less more bat", "use cat, head or sed -n"},
 	{"vi vim nvim nano emacs ed code", "edit with sed -i, patch or a here-document"},
 	{"ps top htop pgrep pkill killall", "only this script's jobs exist; use jobs, wait and kill"},
+	{"time", "time is a keyword here; write it unquoted at the start of a command, and set TIMEFORMAT for its form"},
 	{"man info", "use COMMAND --help, or help"},
 	{"zsh dash ksh fish", "use bash"},
 	{"parallel", "use xargs -P, or each for tools"},

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
@@ -50,7 +49,7 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 		return
 	}
 	items := r.expandWords(c.Words)
-	failed := false
+	failed, first := false, true
 	r.loop(c.Body, func() bool {
 		if len(items) == 0 {
 			return false
@@ -61,9 +60,10 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 		}
 		item := items[0]
 		if c.Select {
-			if item, failed = r.choose(items); failed {
+			if item, failed = r.choose(items, first); failed {
 				return false
 			}
+			first = false
 		} else {
 			items = items[1:]
 		}
@@ -75,32 +75,15 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 	}
 }
 
-// choose shows select's menu and reads a choice.
-func (r *runner) choose(items []string) (item string, ended bool) {
-	for {
-		menu := ""
-		for i, item := range items {
-			menu += fmt.Sprintf("%d) %s\n", i+1, item)
-		}
-		r.printError(menu + r.valueOr("PS3", "#? "))
-		if r.runBuiltin([]string{"read"}, runRead) != 0 {
-			r.print("\n")
-			return "", true
-		}
-		reply := r.value("REPLY")
-		if n, err := strconv.Atoi(reply); err == nil && n >= 1 && n <= len(items) {
-			return items[n-1], false
-		} else if reply != "" {
-			return "", false
-		}
-	}
-}
-
 func (r *runner) arithmeticFor(s *tree.Stmt, c *tree.ArithFor) {
 	ok := true
 	evaluate := func(a *tree.Arith) (value int64) {
 		if r.line = s.Line; ok {
-			r.announce(s)
+			if len(r.traps) > 0 {
+				r.announce(&tree.Stmt{Cmd: a, Line: s.Line, Text: a.Text})
+			} else {
+				r.announce(s)
+			}
 			value, ok = r.arithmeticCommand(a)
 		}
 		return value
@@ -113,5 +96,27 @@ func (r *runner) arithmeticFor(s *tree.Stmt, c *tree.ArithFor) {
 	})
 	if !ok {
 		r.conclude(s, 1)
+	}
+}
+
+// choose reads select's choice. The menu is shown at first, and after an empty reply.
+func (r *runner) choose(items []string, first bool) (item string, ended bool) {
+	for show := first || r.value("REPLY") == ""; ; show = true {
+		if show {
+			for i, item := range items {
+				r.printError(fmt.Sprintf("%d) %s\n", i+1, item))
+			}
+		}
+		r.printError(r.valueOr("PS3", "#? "))
+		if r.runBuiltin([]string{"read"}, runRead) != 0 {
+			r.print("\n")
+			return "", true
+		}
+		reply := r.value("REPLY")
+		if n, ok := parseInteger(reply); ok && n >= 1 && n <= int64(len(items)) {
+			return items[n-1], false
+		} else if reply != "" {
+			return "", false
+		}
 	}
 }

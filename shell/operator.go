@@ -2,13 +2,9 @@ package shell
 
 import (
 	"math"
-	"path"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/itchyny/timefmt-go"
 
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
 	"github.com/toolpipe/toolpipe/shell/internal/pattern"
@@ -278,34 +274,4 @@ func (r *runner) transformToAssignment(v *value) {
 		}
 		*v = value{text: text}
 	}
-}
-
-// expandPrompt decodes a prompt's escapes, and then expands it.
-func (r *runner) expandPrompt(prompt string) string {
-	var text []byte
-	for prompt != "" {
-		if prompt[0] != '\\' || len(prompt) == 1 {
-			text, prompt = append(text, prompt[0]), prompt[1:]
-		} else if meaning, known := r.promptEscape(prompt[1]); known {
-			text, prompt = append(text, escape.Chars(meaning, "\\$`")...), prompt[2:]
-		} else if strings.IndexByte(`aenr\01234567`, prompt[1]) >= 0 {
-			text, prompt = escape.DecodeOne(text, prompt, escape.ANSIC)
-		} else {
-			text, prompt = append(text, prompt[:2]...), prompt[2:]
-		}
-	}
-	return r.expandString(tree.ParseDocument(string(text)))
-}
-
-func (r *runner) promptEscape(c byte) (meaning string, known bool) {
-	layouts := map[byte]string{'d': "%a %b %d", 't': "%T", 'T': "%I:%M:%S", '@': "%I:%M %p", 'A': "%H:%M"}
-	if layout := layouts[c]; layout != "" {
-		return timefmt.Format(time.Now().In(r.zone()), layout), true
-	}
-	folder := r.abbreviate(r.pwd)
-	meaning, known = map[byte]string{
-		'u': user, 'h': hostname, 'H': hostname, 's': path.Base(r.name), 'v': "5.2", 'V': "5.2.15",
-		'w': folder, 'W': path.Base(folder), '$': "$", '[': "", ']': "", 'j': "0", 'l': "tty", '!': "1", '#': "1",
-	}[c]
-	return meaning, known
 }

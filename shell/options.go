@@ -27,6 +27,7 @@ const (
 	optXTrace
 
 	optDotGlob
+	optExecFail
 	optExpandAliases
 	optExtGlob
 	optFailGlob
@@ -39,6 +40,7 @@ const (
 	optNoCaseMatch
 	optNullGlob
 	optPatSubReplacement
+	optPromptVars
 	optShiftVerbose
 	optSourcePath
 	optVarRedirClose
@@ -65,7 +67,7 @@ var (
 		p:privileged t:onecmd u:nounset v:verbose x:xtrace B:braceexpand C:noclobber E:errtrace H:histexpand P:physical T:functrace`)
 
 	// refusedOptions would change a script's meaning, and are not built.
-	refusedOptions = strings.Fields(`keyword onecmd autocd cdable_vars extdebug localvar_unset
+	refusedOptions = strings.Fields(`history keyword onecmd assoc_expand_once autocd cdable_vars extdebug gnu_errfmt localvar_unset
 		compat31 compat32 compat40 compat41 compat42 compat43 compat44`)
 )
 
@@ -73,8 +75,8 @@ var (
 // without a constant concern only a terminal, and are merely remembered.
 func newOptionTables() (set, shopt optionTable, defaults options) {
 	effective := strings.Fields(`allexport braceexpand errexit errtrace functrace monitor noclobber noexec noglob nounset
-		physical pipefail posix verbose xtrace dotglob expand_aliases extglob failglob globskipdots globstar inherit_errexit
-		lastpipe localvar_inherit nocaseglob nocasematch nullglob patsub_replacement shift_verbose sourcepath varredir_close xpg_echo`)
+		physical pipefail posix verbose xtrace dotglob execfail expand_aliases extglob failglob globskipdots globstar inherit_errexit
+		lastpipe localvar_inherit nocaseglob nocasematch nullglob patsub_replacement promptvars shift_verbose sourcepath varredir_close xpg_echo`)
 	nextInert := firstInertOption
 	number := func(names string) (table optionTable) {
 		for name := range strings.FieldsSeq(names) {
@@ -139,6 +141,8 @@ func (r *runner) setNamed(table optionTable, name string, on bool) int {
 	switch {
 	case !known:
 		return r.misuse("%s: invalid option name", name)
+	case name == "login_shell" || name == "restricted_shell": // they only report
+		return 0
 	case on && slices.Contains(refusedOptions, name):
 		return r.refuse("the option "+name, "leave it off")
 	}
@@ -151,6 +155,9 @@ func (r *runner) setLetter(letter byte, on bool) int {
 		if entry[0] == letter {
 			return r.setNamed(setOptions, entry[2:], on)
 		}
+	}
+	if letter == 'r' {
+		return r.refuse("a restricted shell", "leave it off")
 	}
 	return r.misuse("-%c: invalid option", letter)
 }

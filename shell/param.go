@@ -169,6 +169,9 @@ func (x *expansion) addParam(v *value, quoted bool) {
 // alternative does ${x-word}, ${x=word}, ${x?word} and ${x+word}, with or without ":".
 func (x *expansion) alternative(p, holder *tree.Param, v value, quoted bool) {
 	r, missing, checksEmpty := x.r, !v.set, p.Op[0] == ':'
+	if p.Indirect && v.isList && v.target.v.Is(vars.Array) {
+		checksEmpty = false // of an array that it reaches by name, Bash asks only for elements
+	}
 	if checksEmpty && v.isList {
 		missing = !slices.ContainsFunc(v.list, func(item string) bool { return item != "" }) &&
 			r.joinList(v.list, v.star && quoted) == ""

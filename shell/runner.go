@@ -182,6 +182,14 @@ func (r *runner) abandonOrExit(err error) {
 	r.abandon(err)
 }
 
+// abandonExpansion is abandon for the errors that end a POSIX shell.
+func (r *runner) abandonExpansion(err error) {
+	if r.options[optPOSIX] {
+		r.fatal(err)
+	}
+	r.abandon(err)
+}
+
 // fatal reports an error that ends the shell, such as an unbound variable.
 func (r *runner) fatal(err error) {
 	if r.interactive {
@@ -233,8 +241,15 @@ func (r *runner) warnAndNote(message string) {
 
 // refuse reports a feature of Bash that this shell lacks.
 func (r *runner) refuse(what, instead string) int {
-	r.warnAndNote(command.Unsupported(what, instead).Error())
+	r.warn(r.refusal(what, instead).Error())
 	return statusMisuse
+}
+
+// refusal is refuse for a caller that prints the error. It only reads the runner.
+func (r *runner) refusal(what, instead string) error {
+	err := command.Unsupported(what, instead)
+	r.sh.note(err.Error())
+	return err
 }
 
 // fail reports a builtin's error, and returns its status.
@@ -246,6 +261,11 @@ func (r *runner) fail(format string, args ...any) int {
 // misuse is fail for wrong arguments.
 func (r *runner) misuse(format string, args ...any) int {
 	r.fail(format, args...)
+	return statusMisuse
+}
+
+func (r *runner) usage(synopsis string) int {
+	r.printError(r.builtin + ": usage: " + synopsis + "\n")
 	return statusMisuse
 }
 

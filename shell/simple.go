@@ -3,7 +3,6 @@ package shell
 import (
 	"slices"
 
-	"github.com/toolpipe/toolpipe/shell/internal/escape"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
@@ -12,7 +11,7 @@ import (
 func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
 	r.announce(s)
 	_, trapped := r.traps[trapErr]
-	r.substituted = false
+	r.substituted, r.arrays = false, nil
 	args := r.expandWords(c.Words)
 	if len(args) == 0 {
 		r.assignments(s, c)
@@ -96,7 +95,7 @@ func (r *runner) assignment(a *tree.Assign) error {
 	}
 	value := r.expandString(a.Value)
 	if r.options[optXTrace] {
-		r.traceAssignment(a, value)
+		r.traceAssignment(assignmentTarget(a), value)
 	}
 	return r.assign(a.Name, a.Subscript, value, a.Append)
 }
@@ -119,7 +118,7 @@ func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []tempor
 			_, _, _, t.value = tree.CutAssignment(a.Text)
 		}
 		if r.options[optXTrace] {
-			r.traceAssignment(a, t.value)
+			r.traceAssignment(assignmentTarget(a), t.value)
 		}
 		if a.Append {
 			t.value = target.v.Value() + t.value
@@ -175,39 +174,6 @@ func (r *runner) dispatchPastFunctions(args []string) int {
 		return r.runBuiltin(args, run)
 	}
 	return r.execute(args)
-}
-
-// trace prints a line for set -x.
-func (r *runner) trace(text string) {
-	r.options[optXTrace] = false
-	status, substituted := r.status, r.substituted
-	prompt := r.value("PS4")
-	r.attempt(func() { prompt = r.expandPrompt(prompt) })
-	r.options[optXTrace], r.status, r.substituted = true, status, substituted
-	var line []byte
-	for range r.traceDepth {
-		line = append(line, prompt[:r.charLength(prompt)]...)
-	}
-	fd, ok := parseInteger(r.value("BASH_XTRACEFD"))
-	if !ok || r.fd(int(fd)) == nil {
-		fd = 2
-	}
-	_, _ = r.fd(int(fd)).Write(r.ctx, append(line, prompt+text+"\n"...))
-}
-
-func (r *runner) traceCommand(args []string) {
-	text := escape.Traced(args[0])
-	for _, arg := range args[1:] {
-		text += " " + escape.Traced(arg)
-	}
-	r.trace(text)
-}
-
-func (r *runner) traceAssignment(a *tree.Assign, value string) {
-	if value != "" {
-		value = escape.Traced(value)
-	}
-	r.trace(assignmentTarget(a) + value)
 }
 
 // assignmentTarget returns an assignment's text up to and with its "=".

@@ -36,7 +36,8 @@ var shellVariables = sync.OnceValue(func() *vars.Store {
 	define(vars.Integer|vars.ReadOnly, "UID=1000", "EUID=1000", "PPID=1")
 	define(vars.Integer|vars.Watched, "OPTIND=1")
 	define(vars.Dynamic, "_", "LINENO", "BASH_SUBSHELL", "BASH_COMMAND", "EPOCHSECONDS", "EPOCHREALTIME",
-		"PIPESTATUS", "FUNCNAME", "BASH_SOURCE", "BASH_LINENO", "DIRSTACK")
+		"PIPESTATUS", "FUNCNAME", "BASH_SOURCE", "BASH_LINENO")
+	define(vars.Dynamic|vars.Watched, "DIRSTACK", "BASH_ALIASES", "BASH_CMDS")
 	define(vars.Dynamic|vars.Integer, "BASHPID", "SRANDOM")
 	define(vars.Dynamic|vars.Watched, "BASH_ARGV0")
 	define(vars.Dynamic|vars.Watched|vars.Integer, "RANDOM", "SECONDS")
@@ -44,6 +45,8 @@ var shellVariables = sync.OnceValue(func() *vars.Store {
 	store.Edit("BASH_VERSINFO").CopyFrom(vars.List([]string{"5", "2", "15", "1", "release", machine}, vars.ReadOnly))
 	store.Edit("GROUPS").CopyFrom(vars.List([]string{"1000"}, 0))
 	store.Edit("OLDPWD").Attrs = vars.Exported
+	store.Edit("BASH_COMPAT").Attrs = vars.Watched
+	store.Edit("EXECIGNORE").Attrs = vars.Watched
 	return store
 })
 
@@ -65,6 +68,12 @@ func export(store *vars.Store, name, value string) {
 
 // dynamic computes a variable whose value is the shell's own state.
 func (r *runner) dynamic(name string, attrs vars.Attr) *vars.Var {
+	switch name {
+	case "BASH_ALIASES":
+		return vars.Table(r.aliases, attrs)
+	case "BASH_CMDS":
+		return vars.Table(r.hashed, attrs)
+	}
 	if list, isList := r.dynamicList(name); !isList {
 		return vars.Scalar(r.dynamicText(name), attrs)
 	} else if list != nil || name != "FUNCNAME" {
@@ -146,7 +155,16 @@ func (r *runner) dynamicList(name string) (list []string, isList bool) {
 	return list, true
 }
 
-func (r *runner) onAssign(name, text string) {
+// refusedVariables would change the shell if they were assigned, and each has what to do instead.
+var refusedVariables = map[string]string{
+	"BASH_ALIASES": "use alias", "BASH_CMDS": "use hash -p", "DIRSTACK": "use pushd and popd",
+	"BASH_COMPAT": "leave it unset", "EXECIGNORE": "leave it unset",
+}
+
+func (r *runner) onAssign(name, text string) error {
+	if instead := refusedVariables[name]; instead != "" {
+		return r.refusal("assigning to "+name, instead)
+	}
 	n, _ := parseInteger(text)
 	switch name {
 	case "OPTIND":
@@ -161,6 +179,7 @@ func (r *runner) onAssign(name, text string) {
 			r.random = zeroSeed
 		}
 	}
+	return nil
 }
 
 // nextRandom is the minimal standard generator of Park and Miller, folded to 15
@@ -172,14 +191,6 @@ func (r *runner) nextRandom() int {
 	}
 	r.random = uint32(uint64(r.random) * multiplier % modulus)
 	return int((r.random>>16 ^ r.random) & 0x7fff)
-}
-
-func (r *runner) zone() *time.Location {
-	name, _ := r.vars.Getenv("TZ")
-	if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
-		return zone
-	}
-	return time.UTC
 }
 
 // getenv only reads the runner, as does environ.

@@ -234,7 +234,9 @@ func (r *runner) compound(s *tree.Stmt) (own bool) {
 		child := r.fork(false)
 		child.live(func() { child.list(c.Body) })
 		r.join(child)
-		r.loneStatus, r.pipeStatus = r.status, nil
+		if r.loneStatus, r.pipeStatus = r.status, nil; len(r.inTrap) == 0 {
+			r.current = s
+		}
 		return true
 	case *tree.AndOr:
 		if r.condition(c.Left) == c.And && r.flow == flowNone {
@@ -297,7 +299,7 @@ func (r *runner) caseClause(s *tree.Stmt, c *tree.Case) {
 
 func (r *runner) matchesAny(patterns []*tree.Word, subject string) bool {
 	for _, w := range patterns {
-		if r.matches(w, subject) {
+		if r.matches(w, subject, !w.Constant && r.isExtended(w)) {
 			return true
 		}
 	}

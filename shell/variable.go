@@ -21,10 +21,13 @@ type target struct {
 
 const maxNamerefs = 8
 
-var errBadSubscript = errors.New("bad array subscript")
+var (
+	errBadSubscript = errors.New("bad array subscript")
+	errReadOnly     = errors.New("readonly variable")
+)
 
 func variableError(name, problem string) error { return errors.New(name + ": " + problem) }
-func readOnlyError(name string) error          { return variableError(name, "readonly variable") }
+func readOnlyError(name string) error          { return fmt.Errorf("%s: %w", name, errReadOnly) }
 func invalidNameError(name string) error {
 	return variableError("`"+name+"'", "not a valid identifier")
 }
@@ -35,6 +38,17 @@ func (r *runner) succeeded(err error) bool {
 		r.warn(err.Error())
 	}
 	return err == nil
+}
+
+// failToAssign reports an error of a command that assigns. Bash names the command,
+// except for a read-only variable.
+func (r *runner) failToAssign(command string, err error) int {
+	if errors.Is(err, errReadOnly) {
+		r.warn(err.Error())
+	} else {
+		r.warn(command + ": " + err.Error())
+	}
+	return 1
 }
 
 func attrsOf(v *vars.Var) vars.Attr {
@@ -177,7 +191,7 @@ func (r *runner) store(t target, key vars.Key, text string, appends bool) (err e
 		v.Attrs |= vars.Exported
 	}
 	if v.Is(vars.Watched) {
-		r.onAssign(t.name, v.Value())
+		return r.onAssign(t.name, v.Value())
 	}
 	return nil
 }
@@ -259,6 +273,14 @@ func (r *runner) assignArray(t target, entries []arrayEntry, appends bool) error
 		return readOnlyError(t.name)
 	case t.subscript != nil || t.name == "":
 		return invalidNameError(t.name)
+	}
+	if t.v.Is(vars.Associative) && !appends {
+		// Here [KEY]+=VALUE adds to what the array held before the assignment.
+		for i, e := range entries {
+			if old, _ := t.v.Get(vars.Text(e.key)); e.appends && !t.v.Is(vars.Integer) {
+				entries[i].value, entries[i].appends = old+e.value, false
+			}
+		}
 	}
 	t.v = r.edit(t)
 	t.v.Attrs &^= vars.Nameref

@@ -81,17 +81,11 @@ func (v view) openSpecial(abs string) (*stream.File, error) {
 	case !inDev:
 		return nil, nil
 	case name == "tty":
-		return nil, v.refuse("a terminal", "use stdin, stdout and stderr")
+		return nil, v.r.refusal("a terminal", "use stdin, stdout and stderr")
 	case strings.HasPrefix(name, "tcp/") || strings.HasPrefix(name, "udp/"):
-		return nil, v.refuse("a network connection", "call a tool instead (run tools to list them)")
+		return nil, v.r.refusal("a network connection", "call a tool instead (run tools to list them)")
 	}
 	return stream.Device(name), nil
-}
-
-func (v view) refuse(what, instead string) error {
-	err := command.Unsupported(what, instead)
-	v.r.sh.note(err.Error())
-	return err
 }
 
 // openNode opens the named pipe or device that the file system holds only the name of.

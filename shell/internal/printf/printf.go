@@ -16,7 +16,7 @@ type Host interface {
 	// Poll is called in long work, and may end it by panicking.
 	Poll()
 	// Time returns the time for %(…)T, where -1 is now and -2 the shell's start.
-	Time(seconds int64) time.Time
+	Time(seconds int64) (time.Time, error)
 	// Count takes the result of %n.
 	Count(name string, bytes int) error
 }
@@ -207,6 +207,11 @@ func (p *printer) date(s spec, format string) (rest string) {
 	if len(p.args) > 0 {
 		seconds = p.signedArg()
 	}
-	p.text(s, timefmt.Format(p.host.Time(seconds), layout))
+	at, err := p.host.Time(seconds)
+	if err != nil {
+		p.stop(err.Error())
+		return ""
+	}
+	p.text(s, timefmt.Format(at, layout))
 	return rest
 }

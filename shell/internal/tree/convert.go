@@ -70,6 +70,9 @@ func (r *reader) command(from syntax.Command, line int) Command {
 	case *syntax.CaseClause:
 		return r.caseClause(c)
 	case *syntax.FuncDecl:
+		if c.Name == nil {
+			panic(r.errorAt(r.offset(c.Pos()), "a function needs a name"))
+		}
 		return &Function{r.wordText(r.offset(c.Name.Pos())), r.stmt(c.Body)}
 	case *syntax.ArithmCmd:
 		return parseArith(r.arithmeticText(c.Left), line)

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,6 +39,14 @@ func ParseDocument(text string) *Word { return parseWord(text, document, 1) }
 // isPlain reports whether text can only stand for itself.
 func isPlain(text string) bool {
 	return text != "" && !strings.ContainsAny(text, "\\'\"`$~*?[({")
+}
+
+// HasGroup reports whether the word is written with an extended pattern.
+func (w *Word) HasGroup() bool {
+	return slices.ContainsFunc(w.Parts, func(part Part) bool {
+		t, ok := part.(*Text)
+		return ok && !t.Quoted && strings.Contains(t.Value, "(")
+	})
 }
 
 func parseWord(text string, q quoting, line int) *Word {

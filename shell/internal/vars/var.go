@@ -3,6 +3,8 @@
 package vars
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -85,6 +87,15 @@ func Scalar(value string, attrs Attr) *Var { return &Var{Attrs: attrs | Assigned
 // List returns an indexed array that is in no store.
 func List(values []string, attrs Attr) *Var {
 	return &Var{Attrs: attrs | Indexed | Assigned, list: &list{values: values}}
+}
+
+// Table returns an associative array that is in no store.
+func Table(entries map[string]string, attrs Attr) *Var {
+	v := &Var{Attrs: attrs | Associative | Assigned, table: new(table)}
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		v.table.set(key, entries[key])
+	}
+	return v
 }
 
 // Is reports whether v has any of the attributes.
