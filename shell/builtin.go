@@ -2,7 +2,6 @@ package shell
 
 import (
 	"maps"
-	"slices"
 	"strings"
 )
 
@@ -74,71 +73,4 @@ func runHistory(r *runner, args []string) int {
 
 func runEnable(r *runner, _ []string) int {
 	return r.refuse("enable", "use command or builtin to choose what runs")
-}
-
-// flags are the options given to a builtin.
-type flags struct {
-	on, off uint64 // a bit for each letter given after "-", and after "+"
-	values  map[byte]string
-}
-
-func flagBit(letter byte) uint64 { return 1 << (letter - 'A') }
-
-func (f flags) has(letter byte) bool { return f.on&flagBit(letter) != 0 }
-
-func (f flags) hasAny(letters string) bool {
-	return slices.ContainsFunc([]byte(letters), f.has)
-}
-
-// parseFlags reads options as getopts would. A spec that starts with "+" also
-// takes them after a "+".
-func (r *runner) parseFlags(args []string, spec string) (f flags, operands []string, ok bool) {
-	for len(args) > 0 && len(args[0]) > 1 && (args[0][0] == '-' || args[0][0] == '+' && spec[0] == '+') {
-		arg := args[0]
-		if args = args[1:]; arg == "--" {
-			break
-		} else if arg == "--help" {
-			r.describeBuiltin(r.builtin)
-			return f, nil, false
-		}
-		for i := 1; i < len(arg); i++ {
-			letter := arg[i]
-			at := strings.IndexByte(spec, letter)
-			if at < 0 || letter < 'A' {
-				r.fail("%c%c: invalid option", arg[0], letter)
-				return f, nil, false
-			}
-			if arg[0] == '-' {
-				f.on |= flagBit(letter)
-			} else {
-				f.off |= flagBit(letter)
-			}
-			if !strings.HasPrefix(spec[at+1:], ":") {
-				continue
-			}
-			value := arg[i+1:]
-			if value == "" && len(args) == 0 {
-				r.fail("-%c: option requires an argument", letter)
-				return f, nil, false
-			} else if value == "" {
-				value, args = args[0], args[1:]
-			}
-			if f.values == nil {
-				f.values = map[byte]string{}
-			}
-			f.values[letter] = value
-			break
-		}
-	}
-	return f, args, true
-}
-
-// noFlags is the spec of a builtin that has none.
-const noFlags = " "
-
-func withoutDashes(args []string) []string {
-	if len(args) > 0 && args[0] == "--" {
-		return args[1:]
-	}
-	return args
 }

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -233,61 +232,4 @@ func runDirs(r *runner, args []string) int {
 		stack = []string{strings.Join(stack, " ")}
 	}
 	return r.printLines(stack)
-}
-
-func runUmask(r *runner, args []string) int {
-	f, args, ok := r.parseFlags(args, "Sp")
-	if !ok {
-		return statusMisuse
-	}
-	if len(args) > 0 {
-		mask, ok := parseUmask(args[0], r.umask)
-		if !ok {
-			return r.fail("%s: invalid mode", args[0])
-		}
-		if r.umask = mask; !f.has('S') {
-			return 0
-		}
-	}
-	text, reusable := fmt.Sprintf("%04o", uint32(r.umask)), "umask "
-	if f.has('S') {
-		allowed := (fs.ModePerm &^ r.umask).String()
-		text = strings.ReplaceAll("u="+allowed[1:4]+",g="+allowed[4:7]+",o="+allowed[7:], "-", "")
-		reusable += "-S "
-	}
-	if f.has('p') {
-		text = reusable + text
-	}
-	return r.print(text + "\n")
-}
-
-func parseUmask(text string, mask fs.FileMode) (fs.FileMode, bool) {
-	if n, err := strconv.ParseUint(text, 8, 12); err == nil {
-		return fs.FileMode(n) & fs.ModePerm, true
-	}
-	bitsOf := func(letters string, bits map[rune]fs.FileMode) (mode fs.FileMode) {
-		for _, letter := range letters {
-			mode |= bits[letter]
-		}
-		return mode
-	}
-	for clause := range strings.SplitSeq(text, ",") {
-		rest := strings.TrimLeft(clause, "ugoa")
-		if strings.IndexAny(rest, "+-=") != 0 || strings.Trim(rest[1:], "rwx") != "" {
-			return 0, false
-		}
-		who := bitsOf(clause[:len(clause)-len(rest)], map[rune]fs.FileMode{'u': 0o700, 'g': 0o070, 'o': 0o007, 'a': 0o777})
-		if who == 0 {
-			who = fs.ModePerm
-		}
-		switch what := who & bitsOf(rest, map[rune]fs.FileMode{'r': 0o444, 'w': 0o222, 'x': 0o111}); rest[0] {
-		case '+':
-			mask &^= what
-		case '-':
-			mask |= what
-		default:
-			mask = (mask | who) &^ what
-		}
-	}
-	return mask, true
 }

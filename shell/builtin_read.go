@@ -12,10 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/shell/command"
-	"github.com/toolpipe/toolpipe/shell/internal/escape"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
-	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
 
 const statusTimedOut = 142
@@ -72,11 +70,6 @@ func scanUntil(text *[]byte, delimiter byte, available []byte) (used int, done b
 		return len(before) + 1, true
 	}
 	return len(before), false
-}
-
-func isReference(text string) bool {
-	name, _, operator, _ := tree.CutAssignment(text)
-	return name != "" && operator == ""
 }
 
 // inputOf returns the descriptor of -u and the delimiter of -d.
@@ -255,50 +248,4 @@ func (s *splitter) rest() string {
 		end--
 	}
 	return s.text[start:end]
-}
-
-func runMapfile(r *runner, args []string) int {
-	f, names, ok := r.parseFlags(args, "td:n:O:s:u:C:c:")
-	if !ok {
-		return statusMisuse
-	}
-	name := append(names[:len(names):len(names)], "MAPFILE")[0]
-	file, delimiter, validInput := r.inputOf(f)
-	limit, validLimit := r.countOf(f, 'n', 0)
-	origin, validOrigin := r.countOf(f, 'O', 0)
-	skip, validSkip := r.countOf(f, 's', 0)
-	quantum, validQuantum := r.countOf(f, 'c', 5000)
-	switch {
-	case !validInput || !validLimit || !validOrigin || !validSkip || !validQuantum:
-		return 1
-	case quantum == 0:
-		return r.fail("0: invalid callback quantum")
-	case !tree.IsName(name):
-		return r.fail("%s", invalidNameError(name))
-	case r.resolve(name).v.Is(vars.Associative):
-		return r.fail("%s: not an indexed array", name)
-	case !r.succeeded(r.assignArray(r.resolve(name), nil, f.has('O'))):
-		return 1
-	}
-	var text []byte
-	scan := func(available []byte) (int, bool) { return scanUntil(&text, delimiter, available) }
-	for count := -skip; limit == 0 || count < limit; count++ {
-		text = text[:0]
-		err := file.Scan(r.ctx, scan)
-		if r.Poll(); err != nil && len(text) == 0 {
-			break
-		} else if count < 0 {
-			continue
-		} else if err == nil && !f.has('t') {
-			text = append(text, delimiter)
-		}
-		line, _, _ := strings.Cut(string(text), "\x00")
-		if f.has('C') && (count+1)%quantum == 0 {
-			r.runProgram(tree.Parse(f.values['C']+" "+strconv.Itoa(origin+count)+" "+escape.Single(line), r.line))
-		}
-		if !r.succeeded(r.store(r.resolve(name), vars.Index(int64(origin+count)), line, false)) {
-			return 1
-		}
-	}
-	return 0
 }

@@ -103,26 +103,6 @@ func (r *runner) endFrame() {
 	}
 }
 
-// hideTraps takes away the traps that a function does not inherit, and returns
-// what brings back those that it has not set itself.
-func (r *runner) hideTraps(traced bool, conditions ...int) (restore func()) {
-	outer := r.traps
-	var hidden []int
-	for _, condition := range conditions {
-		if _, set := outer[condition]; set && !r.inherits(condition) && (!traced || condition == trapErr) {
-			hidden = append(hidden, condition)
-			r.setTrap(condition, nil)
-		}
-	}
-	return func() {
-		for _, condition := range hidden {
-			if _, set := r.traps[condition]; !set {
-				r.setTrap(condition, new(outer[condition]))
-			}
-		}
-	}
-}
-
 // How a function travels in the environment.
 const (
 	exportedFunctionPrefix = "BASH_FUNC_"
@@ -148,4 +128,24 @@ func (r *runner) importFunction(key, body string) bool {
 		}
 	}
 	return true
+}
+
+func runCaller(r *runner, args []string) int {
+	depth, ok := r.numericOperand(args, 0)
+	if !ok {
+		return statusMisuse
+	}
+	f := r.calls
+	for ; f != nil && depth > 0; depth-- {
+		f = f.caller
+	}
+	switch {
+	case f == nil || f.caller == nil && len(args) > 0:
+		return 1
+	case f.caller == nil:
+		return r.print(fmt.Sprintln(f.line, "NULL"))
+	case len(args) == 0:
+		return r.print(fmt.Sprintln(f.line, f.caller.source))
+	}
+	return r.print(fmt.Sprintln(f.line, f.caller.name, f.caller.source))
 }

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-
-	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
 
 const firstPID = 1000
@@ -149,78 +147,5 @@ func (r *runner) checkpoint() {
 			r.die(signal)
 		}
 		r.runTrap(signal)
-	}
-}
-
-// setTrap sets the action for a signal or condition; nil is the default one.
-func (r *runner) setTrap(signal int, action *string) {
-	if _, set := r.traps[signal]; !set && action == nil {
-		return
-	}
-	r.traps = cloneMap(r.traps)
-	if action == nil {
-		delete(r.traps, signal)
-	} else {
-		r.traps[signal] = *action
-	}
-	r.proc.adopt(r.traps)
-}
-
-// resetTraps leaves a new subshell the traps that it inherits.
-func (r *runner) resetTraps() {
-	if len(r.traps) == 0 {
-		return
-	}
-	r.outerTraps, r.traps = r.traps, map[int]string{}
-	for signal, action := range r.outerTraps {
-		if action == "" || signal >= trapDebug && r.inherits(signal) {
-			r.traps[signal] = action
-		}
-	}
-	r.proc.adopt(r.traps)
-}
-
-// inherits reports whether functions and subshells get the DEBUG, ERR or RETURN trap.
-func (r *runner) inherits(condition int) bool {
-	if condition == trapErr {
-		return r.options[optErrTrace]
-	}
-	return r.options[optFuncTrace]
-}
-
-// runTrap runs an action, and leaves $? as it was.
-func (r *runner) runTrap(signal int) {
-	action := r.traps[signal]
-	if action == "" || r.inTrap[signal] {
-		return
-	}
-	r.runAction(signal, action)
-}
-
-func (r *runner) runAction(signal int, action string) {
-	if r.inTrap == nil {
-		r.inTrap = map[int]bool{}
-	}
-	r.inTrap[signal] = true
-	defer delete(r.inTrap, signal)
-	before := *r
-	line := 1
-	if signal >= trapDebug {
-		line = r.line
-	}
-	r.flow, r.tested = flowNone, 0
-	r.runProgram(tree.Parse(action, line))
-	r.tested, r.line, r.current, r.failed = before.tested, before.line, before.current, before.failed
-	r.pipeStatus, r.loneStatus, r.lastArg = before.pipeStatus, before.loneStatus, before.lastArg
-	if r.flow == flowNone {
-		r.status, r.flow, r.flowLevels = before.status, before.flow, before.flowLevels
-	}
-}
-
-func (r *runner) runExitTrap() {
-	if action, set := r.traps[trapExit]; set {
-		r.setTrap(trapExit, nil)
-		r.exitStatus = r.status
-		r.runAction(trapExit, action)
 	}
 }

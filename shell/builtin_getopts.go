@@ -1,0 +1,82 @@
+package shell
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/internal/vars"
+)
+
+func runGetopts(r *runner, args []string) int {
+	if args = withoutDashes(args); len(args) < 2 {
+		return r.usage("getopts optstring name [arg ...]")
+	}
+	words := r.args
+	if len(args) > 2 {
+		words = args[2:]
+	}
+	index, _ := parseInteger(r.value("OPTIND"))
+	scan := optionScan{words: words, index: int(min(max(index, 1), int64(len(words)+1))), within: r.getopts}
+	letter, argument, found := r.nextOption(&scan, args[0])
+	r.succeeded(r.assign("OPTIND", nil, fmt.Sprint(scan.index), false))
+	if r.getopts = scan.within; argument != nil {
+		r.succeeded(r.assign("OPTARG", nil, *argument, false))
+	} else if !r.lookup("OPTARG").Is(vars.ReadOnly) {
+		r.unsetVariable("OPTARG")
+	}
+	return statusOf(r.succeeded(r.assignReference(args[1], letter)) && found)
+}
+
+// An optionScan is the place of getopts: a word counted from 1, and a byte within it.
+type optionScan struct {
+	words         []string
+	index, within int
+}
+
+func (s *optionScan) nextLetter() (letter string, found bool) {
+	if s.index > len(s.words) {
+		return "", false
+	}
+	word := s.words[s.index-1]
+	if s.within == 0 || s.within >= len(word) {
+		if s.within = 0; word == "--" {
+			s.index++
+		}
+		if len(word) < 2 || word[0] != '-' || word == "--" {
+			return "", false
+		}
+		s.within = 1
+	}
+	letter = word[s.within : s.within+1]
+	if s.within++; s.within == len(word) {
+		s.index, s.within = s.index+1, 0
+	}
+	return letter, true
+}
+
+func (r *runner) nextOption(s *optionScan, spec string) (result string, argument *string, found bool) {
+	letter, found := s.nextLetter()
+	if !found {
+		return "?", nil, false
+	}
+	_, after, known := strings.Cut(spec, letter)
+	result, problem := "?", "illegal option"
+	switch {
+	case !known || letter == ":":
+	case !strings.HasPrefix(after, ":"):
+		return letter, nil, true
+	case s.index <= len(s.words):
+		argument = new(s.words[s.index-1][s.within:])
+		s.index, s.within = s.index+1, 0
+		return letter, argument, true
+	default:
+		result, problem = ":", "option requires an argument"
+	}
+	if strings.HasPrefix(spec, ":") {
+		return result, &letter, true
+	}
+	if r.value("OPTERR") != "0" {
+		r.printError(r.name + ": " + problem + " -- " + letter + "\n")
+	}
+	return "?", nil, true
+}
