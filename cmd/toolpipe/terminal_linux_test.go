@@ -15,14 +15,15 @@ import (
 // leaveTerminal keeps a command from asking on the terminal of whoever runs the tests.
 func leaveTerminal(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
-// atTerminal runs toolpipe on a terminal of its own, types lines, and returns what it showed.
-func (m *machine) atTerminal(typed string, args ...string) exit {
+// startAtTerminal starts toolpipe on a terminal of its own, and returns the person's end.
+func (m *machine) startAtTerminal(args ...string) (*exec.Cmd, *os.File) {
 	m.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
 		m.Skipf("no terminals here: %v", err)
 	}
-	defer keyboard.Close()
+	m.Cleanup(func() { keyboard.Close() })
+	_ = unix.IoctlSetWinsize(int(keyboard.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 200})
 	_ = unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0)
 	number, _ := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
 	screen, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|syscall.O_NOCTTY, 0)
@@ -30,12 +31,20 @@ func (m *machine) atTerminal(typed string, args ...string) exit {
 		m.Fatal(err)
 	}
 	cmd := m.command(args...)
+	cmd.Env = append(cmd.Env, "TERM=xterm")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = screen, screen, screen
 	cmd.SysProcAttr.Setctty = true
 	if err := cmd.Start(); err != nil {
 		m.Fatal(err)
 	}
 	screen.Close()
+	return cmd, keyboard
+}
+
+// atTerminal runs toolpipe on a terminal, types lines, and returns what it showed.
+func (m *machine) atTerminal(typed string, args ...string) exit {
+	m.Helper()
+	cmd, keyboard := m.startAtTerminal(args...)
 	_, _ = keyboard.WriteString(typed)
 	shown, _ := io.ReadAll(keyboard)
 	_ = cmd.Wait()

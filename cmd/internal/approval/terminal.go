@@ -48,7 +48,12 @@ func OpenTerminal() (*Terminal, error) {
 			return nil, ErrNoTerminal
 		}
 	}
-	return &Terminal{in: bufio.NewReader(in), out: out, turn: make(chan struct{}, 1)}, nil
+	return NewTerminal(in, out), nil
+}
+
+// NewTerminal asks on streams that the caller knows to be a terminal's.
+func NewTerminal(in io.Reader, out io.Writer) *Terminal {
+	return &Terminal{in: bufio.NewReader(in), out: out, turn: make(chan struct{}, 1)}
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

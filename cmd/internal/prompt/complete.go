@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"context"
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -11,46 +12,74 @@ import (
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
-var (
-	lastWord    = regexp.MustCompile(`(?:\\.|[^\s|&;()<>'"` + "`" + `])*$`)
-	lastCommand = regexp.MustCompile(`[^|&;(` + "`" + `]*$`)
-	needsEscape = regexp.MustCompile(`[\s|&;()<>'"\\$*?\[\]{}#` + "`" + `]`)
-	escaped     = regexp.MustCompile(`\\(.)`)
-)
-
-// Words that a command's name follows.
-var leadIns = []string{"if", "then", "elif", "else", "while", "until", "do", "!", "{", "time", "each", "xargs", "command", "type", "which", "env"}
-
-// complete offers commands and tools where a name belongs, flags after a dash, and else paths.
-func (s *session) complete(line string, cursor int) (head string, choices []string, tail string) {
-	before, tail := string([]rune(line)[:cursor]), string([]rune(line)[cursor:])
-	word := lastWord.FindString(before)
-	head = strings.TrimSuffix(before, word)
-	words := strings.Fields(lastCommand.FindString(head))
-	for len(words) > 0 && slices.Contains(leadIns, words[0]) {
-		words = words[1:]
+// complete returns what may take the place of the last word of a line, and the head
+// that stays. earlier holds the command's earlier lines.
+func (s *session) complete(earlier, line string) (head string, choices []string) {
+	c := lastCommand(earlier + line)
+	if c.start < len(earlier) || inHereDocument(earlier) || earlier != "" && strings.TrimSpace(line) == "" {
+		return line, []string{"\t"} // as in pasted text
 	}
-	switch {
-	case len(words) == 0 && !strings.Contains(word, "/"):
-		choices = s.commandNames()
-	case len(words) > 0 && strings.HasPrefix(word, "-"):
-		choices = s.flagsOf(words[0])
-	default:
-		choices = s.paths(word)
-	}
-	choices = slices.DeleteFunc(choices, func(choice string) bool {
-		return !strings.HasPrefix(choice, word) || engine.Printable(choice) != choice
+	found := slices.DeleteFunc(s.candidates(c), func(word string) bool {
+		return !strings.HasPrefix(word, c.word) || engine.Printable(word) != word
 	})
-	slices.Sort(choices)
-	if choices = slices.Compact(choices); len(choices) == 1 && !strings.HasSuffix(choices[0], "/") {
+	slices.Sort(found)
+	for _, word := range slices.Compact(found) {
+		choices = append(choices, c.written(word))
+	}
+	if len(choices) == 1 && !strings.HasSuffix(choices[0], "/") {
+		if choices[0][0] == c.quote {
+			choices[0] += string(c.quote)
+		}
 		choices[0] += " "
 	}
-	return head, choices, tail
+	return line[:c.start-len(earlier)], choices
 }
 
+// candidates offers commands and tools where a name belongs, flags after a dash, a
+// flag's values where its schema lists them, and else paths.
+func (s *session) candidates(c unfinished) []string {
+	leadIn, words := c.ownWords()
+	isFlag := strings.HasPrefix(c.word, "-")
+	if len(words) == 0 {
+		switch {
+		case isFlag:
+			return s.builtinFlags(leadIn)
+		case strings.Contains(c.word, "/"):
+			return s.paths(c.word)
+		}
+		return s.commandNames()
+	}
+	name, last := words[0], words[len(words)-1]
+	if last == "<" || last == ">" {
+		return s.paths(c.word)
+	}
+	var ofServer []string
+	for _, tool := range s.tools() {
+		server, own, _ := strings.Cut(tool.Command, ".")
+		switch {
+		case server == name && len(words) == 1:
+			ofServer = append(ofServer, own)
+		case tool.Command != name && (server != name || own != words[1]):
+		case isFlag:
+			return append([]string{"--help"}, tool.Flags...)
+		case len(listedValues(tool, last)) > 0:
+			return listedValues(tool, last)
+		}
+	}
+	switch {
+	case isFlag:
+		return s.builtinFlags(name)
+	case len(ofServer) > 0 && !slices.Contains(engine.BuiltinNames(), name):
+		return ofServer
+	}
+	return s.paths(c.word)
+}
+
+// tools does not wait for a slow server.
 func (s *session) tools() []capabilities.Tool {
 	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
 	defer cancel()
@@ -58,39 +87,48 @@ func (s *session) tools() []capabilities.Tool {
 }
 
 func (s *session) commandNames() []string {
-	names := engine.BuiltinNames()
+	denied := engine.DeniedBuiltins(s.engine.Config.Policy)
+	if len(s.engine.Config.Sites) == 0 {
+		denied = append(denied, "curl")
+	}
+	names := slices.DeleteFunc(engine.BuiltinNames(), func(name string) bool { return slices.Contains(denied, name) })
 	for _, tool := range s.tools() {
 		names = append(names, tool.Command)
 	}
 	return names
 }
 
-var flagInHelp = regexp.MustCompile(`(?m)(?:^  |, )(--?[a-zA-Z][\w-]*)`)
-
-func (s *session) flagsOf(name string) []string {
-	flags := []string{"--help"}
-	for _, tool := range s.tools() {
-		if tool.Command == name {
-			return append(flags, tool.Flags...)
-		}
+func listedValues(tool capabilities.Tool, flag string) []string {
+	var schema struct {
+		Properties map[string]struct{ Enum []string }
 	}
-	for _, builtin := range builtins.All() {
-		if builtin.Name != name {
-			continue
-		}
-		req := engine.Request{Workspace: "completion"} // not the prompt's own worker
-		req.Source = name + " --help"
-		supported, _, _ := strings.Cut(s.engine.Execute(context.Background(), req).Text, "\nNot supported:")
-		for _, match := range flagInHelp.FindAllStringSubmatch(supported, -1) {
-			flags = append(flags, match[1])
-		}
+	_ = json.Unmarshal(tool.InputSchema, &schema) // a value that is no string is left empty
+	name, isFlag := strings.CutPrefix(flag, "--")
+	if !isFlag {
+		return nil
+	}
+	return slices.DeleteFunc(schema.Properties[name].Enum, func(value string) bool { return value == "" })
+}
+
+var flagInHelp = regexp.MustCompile(`(?m)(?:^ +|, )(--?[a-zA-Z][\w-]*)`)
+
+func (s *session) builtinFlags(name string) []string {
+	if !slices.ContainsFunc(builtins.All(), func(c command.Command) bool { return c.Name == name }) {
+		return nil
+	}
+	req := engine.Request{Workspace: "completion"} // not the prompt's own worker
+	req.Source = name + " --help"
+	supported, _, _ := strings.Cut(s.engine.Execute(context.Background(), req).Text, "\nNot supported:")
+	flags := []string{"--help"}
+	for _, match := range flagInHelp.FindAllStringSubmatch(supported, -1) {
+		flags = append(flags, match[1])
 	}
 	return flags
 }
 
-func (s *session) paths(word string) (choices []string) {
+func (s *session) paths(word string) (found []string) {
 	typedDir, start := path.Split(word)
-	dir := escaped.ReplaceAllString(typedDir, "$1")
+	dir := typedDir
 	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
 		dir = home + "/" + rest
 	} else if !path.IsAbs(dir) {
@@ -99,15 +137,16 @@ func (s *session) paths(word string) (choices []string) {
 	_ = s.engine.WithFiles("", "", func(files *vfs.FS) error {
 		entries, err := files.ReadDir(dir)
 		for _, entry := range entries {
-			choice := typedDir + needsEscape.ReplaceAllString(entry.Name(), `\$0`)
-			if target, err := files.Stat(dir + entry.Name()); err == nil && target.IsDir() {
-				choice += "/"
+			name := entry.Name()
+			if !strings.HasPrefix(name, start) || start == "" && strings.HasPrefix(name, ".") {
+				continue
 			}
-			if start != "" || !strings.HasPrefix(entry.Name(), ".") {
-				choices = append(choices, choice)
+			if target, err := files.Stat(dir + name); err == nil && target.IsDir() {
+				name += "/"
 			}
+			found = append(found, typedDir+name)
 		}
 		return err
 	})
-	return choices
+	return found
 }

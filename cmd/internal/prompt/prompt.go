@@ -3,14 +3,12 @@
 package prompt
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 
 	"github.com/peterh/liner"
@@ -23,84 +21,66 @@ import (
 
 const home = "/home/agent"
 
+// A session is the shell that outlasts each line.
 type session struct {
-	engine *engine.Engine
-	editor *liner.State
-	asker  *approval.Terminal // nil with no terminal
-	screen *screen
-	dir    string
-	status int
-
-	// The editor needs the terminal raw. Ctrl-C and approvals need it as it was.
-	onTerminal     bool
-	editing, usual liner.ModeApplier
+	engine  *engine.Engine
+	request engine.Request // what every line's has in common
+	dir     string
+	status  int
 }
 
 // Run reads and runs lines until exit or the end of input, and returns the last status.
 func Run(e *engine.Engine) int {
-	s := &session{engine: e, dir: home, screen: &screen{}}
-	s.onTerminal = term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
-	s.asker, _ = approval.OpenTerminal()
-	s.usual, _ = liner.TerminalMode()
-	s.editor = liner.NewLiner()
-	defer s.editor.Close()
-	s.editing, _ = liner.TerminalMode()
-	s.editor.SetCtrlCAborts(true)
-	s.editor.SetMultiLineMode(true)
-	s.editor.SetTabCompletionStyle(liner.TabPrints)
-	s.editor.SetWordCompleter(s.complete)
-	if s.onTerminal {
-		defer s.keepHistory(filepath.Join(e.Config.Folders.State, "history"))()
-		fmt.Println("This is toolpipe's virtual Bash. 'tools' lists the tools, 'help' the commands, and Tab completes. Ctrl-D leaves.")
+	s := &session{engine: e, dir: home,
+		request: engine.Request{Timeout: -1, Script: shell.Script{Interactive: true, Stdout: os.Stdout, Stderr: os.Stderr}}}
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+		t := openTerminal(s)
+		defer t.close()
+		return s.loop(t.readCommand, t.run)
 	}
+	if asker, err := approval.OpenTerminal(); err == nil {
+		s.request.Ask, s.request.Elicit = asker.Ask, asker.Elicit
+	}
+	input := bufio.NewReader(os.Stdin)
+	nextLine := func(string) (string, error) { return input.ReadString('\n') }
+	return s.loop(func() (string, error) { return wholeCommand(nextLine) },
+		func(source string) bool { return s.run(context.Background(), source) })
+}
+
+func (s *session) loop(read func() (string, error), run func(source string) (exited bool)) int {
 	for {
-		source, err := s.read()
+		source, err := read()
 		switch {
 		case errors.Is(err, liner.ErrPromptAborted):
-			continue
 		case err != nil && source == "":
-			s.run("exit") // for the EXIT trap
+			run("exit") // for the EXIT trap
 			return s.status
-		}
-		if exited := s.run(source); exited {
+		case run(source):
 			return s.status
 		}
 	}
 }
 
-func (s *session) keepHistory(path string) (save func()) {
-	if text, err := os.ReadFile(path); err == nil {
-		_, _ = s.editor.ReadHistory(bytes.NewReader(text))
+// wholeCommand takes lines, each with its newline, until no construct is left open.
+func wholeCommand(nextLine func(soFar string) (string, error)) (source string, err error) {
+	for err == nil && (source == "" || shell.Incomplete(source) || inHereDocument(source)) {
+		var line string
+		line, err = nextLine(source)
+		source += line
 	}
-	return func() {
-		var text bytes.Buffer
-		_, _ = s.editor.WriteHistory(&text)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, text.Bytes(), 0o600)); err != nil {
-			fmt.Fprintf(os.Stderr, "toolpipe: the history was not saved: %v\n", err)
-		}
-	}
+	return source, err
 }
 
-// read takes lines until they make a whole command.
-func (s *session) read() (source string, err error) {
-	label := s.label()
-	for source == "" || shell.Incomplete(source) {
-		if !s.onTerminal {
-			label = ""
-		}
-		line, err := s.editor.Prompt(label)
-		if err != nil {
-			if s.onTerminal && errors.Is(err, io.EOF) {
-				fmt.Println()
-			}
-			return source, err
-		}
-		if strings.TrimSpace(line) != "" {
-			s.editor.AppendHistory(line)
-		}
-		source, label = source+line+"\n", "> "
+func (s *session) run(ctx context.Context, source string) (exited bool) {
+	req := s.request
+	req.Source = source
+	outcome := s.engine.Stream(ctx, req)
+	s.status, s.dir = outcome.Status, outcome.Dir
+	if s.dir == "" {
+		s.dir = home
+		fmt.Fprintln(req.Stderr, "toolpipe: this is a new shell, so variables and functions are gone; the files are still there")
 	}
-	return source, nil
+	return outcome.Exited
 }
 
 func (s *session) label() string {
@@ -113,30 +93,6 @@ func (s *session) label() string {
 		label += fmt.Sprintf(" [%d]", s.status)
 	}
 	return label + "$ "
-}
-
-func (s *session) run(source string) (exited bool) {
-	if s.onTerminal {
-		_ = s.usual.ApplyMode()
-		defer s.editing.ApplyMode() //nolint:errcheck // the next prompt reports a lost terminal
-	}
-	ctx, stopWatching := untilInterrupt()
-	defer stopWatching()
-	req := engine.Request{Timeout: -1, Script: shell.Script{Source: source, Interactive: true,
-		Stdout: s.screen.through(os.Stdout), Stderr: s.screen.through(os.Stderr)}}
-	if s.asker != nil {
-		req.Ask, req.Elicit = s.asker.Ask, s.asker.Elicit
-	}
-	outcome := s.engine.Stream(ctx, req)
-	if s.onTerminal && (s.screen.midLine.Swap(false) || ctx.Err() != nil) {
-		fmt.Println() // the editor would write over an unfinished line
-	}
-	s.status, s.dir = outcome.Status, outcome.Dir
-	if s.dir == "" {
-		s.dir = home
-		fmt.Fprintln(os.Stderr, "toolpipe: this is a new shell, so variables and functions are gone; the files are still there")
-	}
-	return outcome.Exited
 }
 
 // untilInterrupt returns a context that Ctrl-C ends. Stopping leaves it alive, for
