@@ -53,7 +53,9 @@ func (p *Playground) listFolder(r *http.Request) (found folder, err error) {
 		for _, info := range infos[:len(infos)-found.More] {
 			e := entry{Name: info.Name()}
 			if target, err := files.Stat(path.Join(name, e.Name)); err == nil {
-				e.IsFolder, e.Size = target.IsDir(), target.Size()
+				if e.IsFolder = target.IsDir(); !e.IsFolder {
+					e.Size = target.Size()
+				}
 			}
 			found.Entries = append(found.Entries, e)
 		}

@@ -21,7 +21,7 @@ var lessons = []lesson{{
 	Text: "An agent usually loads every tool's definition, and then reads every result in full. Through toolpipe it " +
 		"writes a Bash script, and reads only what the script prints. It starts by looking up the tools that it needs.",
 	Script: `# Which tools know about checks?
-tools failing checks
+tools failing checks | head -n 3
 
 # How is one of them called?
 github.get_checks --help`,
@@ -45,7 +45,7 @@ github.get_checks --help`,
   jq -c '{pr: .in.number,
           failing: [.out[] | select(.status == "failed").name]}
          | select(.failing != [])'`,
-	Try: "Write `each -P 4`, and watch the timeline narrow. Open a call there to see what the model was spared.",
+	Try: "Write `each -P 4` to make four calls at a time. Open a call there to see what the model was spared.",
 }, {
 	Name:  "Join",
 	Title: "Which open bugs hurt enterprise customers?",
@@ -56,14 +56,14 @@ github.get_checks --help`,
   jq -r 'select(.out.plan == "enterprise")
          | [.out.monthlyUsd, .out.name, .in.title] | @tsv' |
   sort -rn | column -t -s $'\t'`,
-	Try: "Replace the last line with `awk '{sum += $1} END {print sum}'` to add up the first column.",
+	Try: "Replace the last line with `cut -f2 | sort | uniq -c` to count each customer's bugs.",
 }, {
 	Name:  "Approve",
 	Title: "Tell the team, if you agree",
 	Text: "Reads run freely. A write pauses the script, and shows you its exact arguments. " +
 		"Whatever you decide, the script goes on from that point, and nothing runs twice.",
-	Script: `for channel in releases support; do
-  errors=$(chat.list_messages --channel alerts | grep -o ERROR | wc -l)
+	Script: `errors=$(chat.list_messages --channel alerts | grep -o ERROR | wc -l)
+for channel in releases support; do
   chat.post_message --channel $channel --text "$errors errors today" |
     jq -r '"posted to #\(.channel): \(.text)"'
 done`,

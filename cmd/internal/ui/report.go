@@ -3,8 +3,9 @@ package ui
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"

@@ -3,6 +3,8 @@ package ui
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -32,8 +34,12 @@ type event struct {
 // run runs a script and streams its events. The run ends if the page goes away.
 func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
 	var args runArguments
-	body := http.MaxBytesReader(w, r.Body, int64(server.MaxRequestBytes(p.engine.Config.Limits.ScriptKB)))
+	limit := p.engine.Config.Limits.ScriptKB
+	body := http.MaxBytesReader(w, r.Body, int64(server.MaxRequestBytes(limit)))
 	if err := json.UnmarshalRead(body, &args, json.RejectUnknownMembers(true)); err != nil {
+		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+			err = fmt.Errorf("the script is too long (limits.scriptKB is %d)", limit)
+		}
 		http.Error(w, err.Error()+"; nothing was run", http.StatusBadRequest)
 		return
 	}
