@@ -28,7 +28,7 @@ export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? make("c
  */
 export function startLessons(lessons, onTurn) {
   const pages = [...lessons, own];
-  const tabs = pages.map((page, i) => button("", () => show(i), page === own ? "" : make("span", "step", String(i + 1)), page.name));
+  const tabs = pages.map((page, i) => button("", () => show(i), page === own ? "" : make("span", "step", String(i + 1)), make("span", "", page.name)));
   let at = 0;
 
   /** @param {number} index */

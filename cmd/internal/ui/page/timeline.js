@@ -52,6 +52,8 @@ function update() {
   const end = calls.reduce((latest, call) => Math.max(latest, call.startMs + call.durationMs), 1);
   list.style.setProperty("--whole", String(end));
   find("no-calls", HTMLElement).hidden = calls.length > 0;
+  find("axis", HTMLElement).hidden = calls.length === 0;
+  find("axis-end", HTMLElement).textContent = duration(end);
   const peak = mostAtOnce();
   find("call-count", HTMLElement).textContent =
     calls.length === 0 ? "" : `${count(calls.length, "call")} in ${duration(end)}${peak > 1 ? `, up to ${peak} at once` : ""}`;
@@ -69,7 +71,7 @@ function row(call) {
   const outcome = call.status !== 0 ? "bad" : call.write ? "wait" : "good";
   const remark = call.decision !== "allow" ? call.decision : call.status !== 0 ? "failed" : bytes(call.resultBytes);
   const details = make("details", outcome, make("summary", "",
-    make("span", "name", call.tool), bar("", call.startMs, call.durationMs), make("span", "value", remark)));
+    Object.assign(make("span", "name", call.tool), { title: call.tool }), bar("", call.startMs, call.durationMs), make("span", "value", remark)));
   details.addEventListener("toggle", () => details.append(describe(call)), { once: true });
   return details;
 }
