@@ -19,6 +19,7 @@ var dateCommand = command.Command{
 'last friday', '2 days ago' and '2024-03-01 + 1 month'.`,
 	Differences: []string{
 		"Flags and widths apply to %O conversions as to the plain ones, and are ignored in %%.",
+		"A conversion with a width above 100,000 is printed as it was written.",
 		"A TZ rule with daylight time and no dates follows those of the United States.",
 	},
 	Run: runDate,

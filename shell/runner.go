@@ -158,7 +158,9 @@ func (r *runner) guard(body func()) (unwound bool) {
 // exit ends the shell. The EXIT trap runs first, so that it sees the locals.
 func (r *runner) exit(status int) {
 	r.status = status
-	r.runExitTrap()
+	if !r.inTrap[trapExit] {
+		r.runExitTrap()
+	}
 	panic(exiting)
 }
 

@@ -120,7 +120,9 @@ func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []tempor
 		if r.options[optXTrace] {
 			r.traceAssignment(assignmentTarget(a), t.value)
 		}
-		if a.Append {
+		if a.Append && target.v.Is(vars.Integer) {
+			t.value, _ = r.conform(target, vars.Key{}, t.value, true)
+		} else if a.Append {
 			t.value = target.v.Value() + t.value
 		}
 		switch {

@@ -75,6 +75,7 @@ func (r *runner) runAction(signal int, action string) {
 func (r *runner) runExitTrap() {
 	if action, set := r.traps[trapExit]; set {
 		r.setTrap(trapExit, nil)
+		defer r.setTrap(trapExit, nil) // one that the action sets never runs
 		r.exitStatus = r.status
 		r.runAction(trapExit, action)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
 )
 
+const maxWidth = 100_000
+
 // Format writes t by a GNU strftime format. An unknown conversion stands for itself.
 func Format(t time.Time, format string) string {
 	var out strings.Builder
@@ -21,6 +23,7 @@ func Format(t time.Time, format string) string {
 		d, rest := parseDirective(format[start+1:])
 		text, known := d.convert(t)
 		if !known {
+			d.width = min(d.width, maxWidth)
 			text = d.text(format[start : len(format)-len(rest)])
 		}
 		out.WriteString(text)
@@ -68,6 +71,9 @@ var compounds = map[byte]string{
 var names = map[byte]string{'a': "Mon", 'A': "Monday", 'b': "Jan", 'h': "Jan", 'B': "January"}
 
 func (d directive) convert(t time.Time) (string, bool) {
+	if d.width > maxWidth {
+		return "", false
+	}
 	switch d.verb {
 	case '%':
 		return "%", true

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,10 @@ const (
 // repair looks for a construct around an error that Bash accepts, or only checks
 // when it runs. If hiding it gets the library past the error, it parses again.
 func (r *reader) repair(failure *SyntaxError) (stmts []*syntax.Stmt, next *SyntaxError, repaired bool) {
+	if r.endDocument(failure.offset) {
+		stmts, next = r.statements()
+		return stmts, next, true
+	}
 	attempts := 0
 	for i := min(failure.offset+2, len(r.src)-1); i >= max(r.base, failure.offset-repairReach) && attempts < repairAttempts; i-- {
 		trial := *r
@@ -67,8 +72,7 @@ func (r *reader) hideArithmetic(i, at int) bool {
 			return false
 		}
 		// Two subshells, which the library reads as such only with a space between.
-		r.src, r.newlines = r.src[:i+1]+" "+r.src[i+1:], nil
-		r.masked = slices.Insert(slices.Clone(r.masked), i+1, ' ')
+		r.insert(i+1, ' ')
 		return true
 	}
 	if end < at || !r.mask(i+2, end-2, i) {
@@ -78,6 +82,70 @@ func (r *reader) hideArithmetic(i, at int) bool {
 		copy(r.masked[i+2:], ";;")
 	}
 	return true
+}
+
+var substitutedDocument = regexp.MustCompile(`[$<>]\(\s*[^\n]*?<<(-?)[ \t]*['"\\]?(\w+).*\n`)
+
+// endDocument parts a here-document's last line from the ")" after it, in the
+// first "$(cat <<EOF … EOF)" before an error.
+func (r *reader) endDocument(failure int) bool {
+	if !strings.Contains(r.src[r.base:], "<<") {
+		return false
+	}
+	for from := r.base; ; {
+		match := substitutedDocument.FindStringSubmatchIndex(r.src[from:])
+		if match == nil || from+match[0] > failure {
+			return false
+		}
+		start, stripsTabs, delimiter := from+match[0], match[3] > match[2], r.src[from+match[4]:from+match[5]]
+		if end := delimiterBeforeParenthesis(r.src, from+match[1], delimiter, stripsTabs); end >= 0 && r.startsCommands(start+len("$(")) {
+			r.insert(end, '\n')
+			return true
+		}
+		from = start + 1
+	}
+}
+
+// delimiterBeforeParenthesis returns the end of the delimiter of the here-document
+// at i if a ")" follows it, and else -1.
+func delimiterBeforeParenthesis(s string, i int, delimiter string, stripsTabs bool) int {
+	for line := range strings.Lines(s[i:]) {
+		if i += len(line); stripsTabs {
+			line = strings.TrimLeft(line, "\t")
+		}
+		if rest, found := strings.CutPrefix(line, delimiter); found && rest == "\n" {
+			break
+		} else if found && strings.HasPrefix(strings.TrimLeft(rest, " \t"), ")") {
+			return i - len(rest)
+		}
+	}
+	return -1
+}
+
+// startsCommands tells code from quoted text: only in code is a ";" at i an error.
+func (r *reader) startsCommands(i int) bool {
+	head := reader{src: r.src[:i] + ";", masked: append(r.masked[:i:i], ';'), base: r.base}
+	_, err := head.statements()
+	return err != nil && err.offset == i
+}
+
+// insert adds a byte to the source, and leaves the lines their numbers.
+func (r *reader) insert(at int, c byte) {
+	r.line(0)
+	r.src = r.src[:at] + string(c) + r.src[at:]
+	r.masked = slices.Insert(slices.Clone(r.masked), at, c)
+	r.newlines = slices.Clone(r.newlines)
+	for i, offset := range r.newlines {
+		if offset >= at {
+			r.newlines[i]++
+		}
+	}
+	r.masks = slices.Clone(r.masks)
+	for i, m := range r.masks {
+		if m.start >= at {
+			r.masks[i] = span{m.start + 1, m.end + 1}
+		}
+	}
 }
 
 // mask hides src[start:end], unless that ends before at or is hidden already.
