@@ -44,11 +44,12 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 
 func runCurl(ctx context.Context, r *Run, req command.Request) command.Reply {
 	memory, request := hold{run: r}, hold{run: r}
-	defer memory.release()
-	defer request.release()
+	defer memory.release(ctx)
+	defer request.release(ctx)
 	return curl.Run(ctx, req, curl.Host{
 		Call: func(ctx context.Context, tool string, arguments []byte) (*source.Result, *command.Reply) {
-			request.release()
+			request.add(-request.bytes)
+			request.result.Release() // or the command could wait for itself
 			return r.callTool(ctx, networkServer, tool, arguments, &request)
 		},
 		Hold: func(bytes int) *command.Reply {

@@ -2,6 +2,7 @@ package capabilities_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"flag"
@@ -32,6 +33,7 @@ type curlSite struct {
 	*capabilities.Broker
 	names    *strings.Replacer
 	requests atomic.Int32
+	wasBusy  atomic.Bool
 	files    map[string]string
 }
 
@@ -84,6 +86,15 @@ func (s *curlSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Length", "10")
 	case "cut":
 		panic(http.ErrAbortHandler)
+	case "packed":
+		w.Header().Set("Content-Encoding", "gzip")
+		packer := gzip.NewWriter(w)
+		defer packer.Close()
+		fmt.Fprint(packer, "unpacked")
+	case "busy":
+		if !s.wasBusy.Swap(true) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
 	case "large":
 		fmt.Fprint(w, strings.Repeat("x", 1<<20+1))
 	default:
@@ -143,6 +154,12 @@ func TestCurl(t *testing.T) {
 		{"-L|-H|Authorization: mine|SITE/v1/302?to=OTHER/header?Authorization", "[]", 0},
 		{"-L|--max-redirs|2|SITE/v1/loop", "", 47},
 		{"-m|0.05|-w|%{http_code}|SITE/v1/slow", "000", 28},
+		{"-w|;%{http_code}\\n|SITE/v1/200|SITE/v1/404", "body;200\nbody;404\n", 0},
+		{"-o|/dev/null|-w|%{size_header}|SITE/v1/200", "38", 0},
+		{"--compressed|SITE/v1/packed", "unpacked", 0},
+		{"--oauth2-bearer|mine|SITE/v1/header?Authorization", "[Bearer mine]", 0},
+		{"--retry|3|-w|%{http_code}|SITE/v1/busy", "200", 0},
+		{"-f|--retry|3|SITE/v1/404", "", 22},
 		{"SITE/v1/short", "", 18},
 		{"SITE/v1/cut", "", 52},
 		{"SITE/v1/a b", "", 3},

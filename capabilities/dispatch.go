@@ -151,7 +151,7 @@ func (r *Run) catalogOf(ctx context.Context, s *server, typed string) (*catalog,
 
 func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.Request) *command.Reply {
 	memory := hold{run: r}
-	defer memory.release()
+	defer memory.release(ctx)
 	for _, word := range words {
 		if !memory.add(argumentCost([]byte(word))) {
 			return r.outOfMemory()
@@ -192,7 +192,7 @@ func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) 
 	defer r.broker.survive(&reply)
 	serverName, toolName, _ := strings.Cut(name, ".")
 	memory := hold{run: r}
-	defer memory.release()
+	defer memory.release(ctx)
 	c, failed := r.callWithObject(ctx, serverName, toolName, arguments, &memory)
 	if failed != nil {
 		return *failed

@@ -136,9 +136,10 @@ func (h *hold) add(bytes int) bool {
 	return h.run.heldBytes <= h.run.broker.config.Limits.MemoryMB<<20
 }
 
-func (h *hold) release() {
+// release gives the memory back, and that of the result once the reply has been taken.
+func (h *hold) release(ctx context.Context) {
 	h.add(-h.bytes)
-	h.result.Release()
+	h.result.Linger(ctx)
 }
 
 func (r *Run) outOfMemory() *command.Reply {

@@ -61,6 +61,7 @@ func Run(ctx context.Context, req command.Request, host Host) command.Reply {
 			"A request that the allowlist, the policy or the person refuses exits with status 126.",
 			"A response is printed when it is complete, with its headers sorted, and there is no progress meter.",
 			"-m bounds each request of a chain of redirects, not their sum.",
+			"--retry repeats only the request that failed, and prints only the last response.",
 			"Headers of one name are sent as one, and Host, Connection and their like cannot be set.",
 		},
 	}

@@ -34,6 +34,7 @@ type options struct {
 	dumpHeaders          string
 	seconds              float64
 	maxRedirects         int
+	retries, retryDelay  int
 
 	silent, showError, failOnError, failWithBody bool
 	follow, get, head, include, globOff          bool
@@ -86,10 +87,13 @@ func (v *invocation) requestFlags(f *command.Flags) {
 	f.Func("-A, --user-agent NAME", "send this User-Agent", header("user-agent", strings.TrimSpace))
 	f.Func("-e, --referer URL", "send this Referer", header("referer", strings.TrimSpace))
 	f.Func("-u, --user USER:PASSWORD", "send Basic credentials", header("authorization", basic))
+	f.Func("--oauth2-bearer TOKEN", "send a Bearer token", header("authorization", func(token string) string { return "Bearer " + token }))
 	f.Func("-b, --cookie NAME=VALUE", "send cookies", v.addCookies)
 	f.Bool(&v.follow, "-L, --location", "follow redirects, each checked as a request of its own")
 	f.Int(&v.maxRedirects, "--max-redirs NUM", "follow at most NUM redirects (50)")
 	f.Func("-m, --max-time SECONDS", "give up on a request after this time", v.setSeconds)
+	f.Int(&v.retries, "--retry NUM", "try again up to NUM times after a time-out, 408, 429, 500, 502, 503 or 504")
+	f.Int(&v.retryDelay, "--retry-delay SECONDS", "wait this long before each try, and not 1, 2, 4… seconds")
 	f.Bool(&v.globOff, "-g, --globoff", "take {} and [] in URLs literally")
 	f.Func("-o, --output FILE", "write the body to FILE", appendTo(&v.outputs))
 	f.On("-O, --remote-name", "write the body to a file named as in the URL", func() { v.outputs = append(v.outputs, remoteName) })
@@ -156,7 +160,6 @@ func otherFlags(f *command.Flags) {
 	f.Refuse("-F, --form NAME=CONTENT", "send a form with --data-urlencode, or a body of your own with --data-binary")
 	f.Refuse("-T, --upload-file FILE", "use -X PUT --data-binary @FILE")
 	f.Refuse("-v, --verbose", "use -i to see the response's headers")
-	f.Refuse("--retry NUM", "use a loop with sleep")
 	f.Refuse("-r, --range RANGE", "use -H 'Range: bytes=RANGE'")
 	f.Refuse("-c, --cookie-jar FILE", "read Set-Cookie with -D, and send it with -b")
 	f.Refuse("--create-dirs", "run mkdir -p first")

@@ -34,6 +34,7 @@ type transfer struct {
 	verb      string
 	posts     bool
 	redirects int
+	retried   int
 	heads     string // of every response
 	response  network.Response
 }
@@ -49,7 +50,7 @@ func (t *transfer) run() error {
 		}
 	}
 	for {
-		if err := t.send(); err != nil {
+		if err := t.sendWithRetries(); err != nil {
 			return err
 		}
 		next := t.redirect()

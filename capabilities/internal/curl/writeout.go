@@ -64,8 +64,9 @@ func (t *transfer) variables(outcome error) map[string]string {
 		"content_type": t.response.Header.Get("Content-Type"),
 		"url":          t.typed, "url_effective": effective, "redirect_url": next, "num_redirects": strconv.Itoa(t.redirects),
 		"size_download": strconv.Itoa(len(t.response.Body)), "size_upload": strconv.Itoa(uploaded),
-		"time_total": fmt.Sprintf("%.6f", time.Since(t.began).Seconds()),
-		"exitcode":   strconv.Itoa(failure.Status), "errormsg": failure.Message,
+		"size_header": strconv.Itoa(len(t.heads)),
+		"time_total":  fmt.Sprintf("%.6f", time.Since(t.began).Seconds()),
+		"exitcode":    strconv.Itoa(failure.Status), "errormsg": failure.Message,
 		"stdout": "", "stderr": "",
 	}
 }

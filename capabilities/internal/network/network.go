@@ -5,10 +5,12 @@ package network
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -214,7 +216,7 @@ func (n *Network) Call(ctx context.Context, call source.Call) (*source.Result, e
 	resp, err := n.transport.RoundTrip(req)
 	if err == nil {
 		defer resp.Body.Close()
-		body, err = web.ReadAll(claim.Reader(limited, resp.Body), n.resultMB)
+		body, err = n.readBody(limited, resp, claim)
 	}
 	if err != nil {
 		claim.Release()
@@ -226,4 +228,20 @@ func (n *Network) Call(ctx context.Context, call source.Call) (*source.Result, e
 	result := n.result(resp, body)
 	result.Claim = claim
 	return result, nil
+}
+
+// readBody unpacks what a server compresses unasked, so that masking and redaction see the text.
+func (n *Network) readBody(ctx context.Context, resp *http.Response, claim *room.Claim) ([]byte, error) {
+	var body io.Reader = resp.Body
+	if strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
+		var err error
+		if body, err = gzip.NewReader(body); errors.Is(err, io.EOF) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		resp.Header.Del("Content-Encoding")
+		resp.Header.Del("Content-Length")
+	}
+	return web.ReadAll(claim.Reader(ctx, body), n.resultMB)
 }

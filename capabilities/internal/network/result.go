@@ -23,12 +23,14 @@ const (
 	statusNoHost      = 6
 	statusNoConnect   = 7
 	statusPartial     = 18
-	statusTimeout     = 28
 	statusHandshake   = 35
 	statusEmptyReply  = 52
 	statusReceive     = 56
 	statusCertificate = 60
 )
+
+// StatusTimeout is curl's status for a request that took too long.
+const StatusTimeout = 28
 
 // A Response is an HTTP response as the script may see it.
 type Response struct {
@@ -76,7 +78,7 @@ func classify(err error, inBody bool) *Failure {
 	case noHost:
 		return &Failure{statusNoHost, "Could not resolve host: " + err.Error()}
 	case timeout != nil && timeout.Timeout():
-		return &Failure{statusTimeout, "Operation timed out"}
+		return &Failure{StatusTimeout, "Operation timed out"}
 	case web.Unreached(err):
 		return &Failure{statusNoConnect, "Failed to connect: " + err.Error()}
 	case badCertificate:

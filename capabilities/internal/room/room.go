@@ -18,6 +18,7 @@ import (
 const (
 	smallBytes = 256 << 10
 	poolBytes  = 24 << 20
+	lingerTime = time.Second
 )
 
 // A Room is the pool and the lane. A nil Room bounds nothing.
@@ -103,6 +104,19 @@ func (c *Claim) Release() {
 		<-c.room.lane
 	}
 	c.pooled, c.inLane, c.released = 0, false, true
+}
+
+// Linger releases the claim when ctx ends, or soon. A worker ends a call's context once
+// it has taken the reply, so that replies do not pile up on their way to it.
+func (c *Claim) Linger(ctx context.Context) {
+	if c == nil || c.size <= smallBytes {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, lingerTime)
+	context.AfterFunc(ctx, func() {
+		cancel()
+		c.Release()
+	})
 }
 
 // Reader returns a reader that grows the claim by what is read from it.

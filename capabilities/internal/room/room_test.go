@@ -56,6 +56,26 @@ func TestAStalledConnectionLeavesTheLane(t *testing.T) {
 	})
 }
 
+func TestAReplyKeepsItsRoomUntilItIsTaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := New()
+		taken, neverTaken := r.Claim(), r.Claim()
+		grow(t, taken, 2*poolBytes)()
+		call, end := context.WithCancel(t.Context())
+		taken.Linger(call)
+		grown := grow(t, neverTaken, 2*poolBytes)
+		before := grown()
+		if end(); before || !grown() {
+			t.Fatal("the room did not last exactly as long as the call")
+		}
+		neverTaken.Linger(t.Context())
+		grown = grow(t, r.Claim(), 2*poolBytes)
+		if time.Sleep(lingerTime); !grown() {
+			t.Fatal("a context that does not end kept the room")
+		}
+	})
+}
+
 func TestAWaitEndsWithItsCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := New()

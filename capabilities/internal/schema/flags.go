@@ -269,6 +269,9 @@ func (s set) find(name string, path []string) (found *setting, open bool, err er
 
 func (s set) unknownFlag(path []string, word string, near []string) error {
 	message := "unknown flag --" + strings.Join(append(slices.Clip(path), word), ".")
+	if len(near) == 0 && len(word) > 1 {
+		near = slices.DeleteFunc(slices.Clone(s.names()), func(name string) bool { return !strings.HasPrefix(name, word) })
+	}
 	if len(near) > 0 {
 		message += "; did you mean " + flagName(append(path, near[0])) + "?"
 	} else if len(path) > 0 {

@@ -110,6 +110,7 @@ func TestFlags(t *testing.T) {
 func TestBadFlags(t *testing.T) {
 	for words, want := range map[string]string{
 		`--stat|open`:                         "unknown flag --stat; did you mean --state?",
+		`--pr|1`:                              "unknown flag --pr; did you mean --prNumber?",
 		`--state|opened`:                      "--state must be one of open, closed",
 		`--state`:                             "--state needs a value",
 		`--state|open|--state|closed`:         "--state: given more than once",

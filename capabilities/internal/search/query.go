@@ -32,6 +32,7 @@ var literals = []struct {
 	{lazy.Regexp(`[\w.+-]+@[\w-]+\.[\w.]+`), "email"},
 	{lazy.Regexp(`(?:^|[\s"'(])[~.]?/[\w./-]+?\.([a-z]\w{1,4})\b`), "file $1"},
 	{lazy.Regexp(`(?:^|[\s"'(])[~.]?/[\w./-]+`), "path"},
+	{lazy.Regexp(`(?i)\bwho am i\b`), "whoami me"}, // whose words are all too common to count
 }
 
 // A plural that has no object is no verb: "checks of a commit" does not ask to get a commit.
