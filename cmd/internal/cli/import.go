@@ -52,7 +52,9 @@ func importFiles(target string, files []string) error {
 			failed = command.Exit(1)
 			continue
 		}
-		fmt.Printf("%s: %d servers\n", file, len(imported))
+		if fmt.Println(file); len(imported) == 0 {
+			fmt.Println("  no servers")
+		}
 		for _, server := range imported {
 			fmt.Printf("  %s: %s\n", server.Name, server.Outcome)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -55,11 +56,15 @@ func clientFiles(dir string) map[string]struct {
 		".cursor/mcp.json": {
 			`{"mcpServers": {"on": {"command": "${workspaceFolder}/bin/s", "envFile": ".env", "env": {"B": "${env:SET}"}}, "off": {"command": "x", "disabled": true}}}`,
 			capabilities.Server{Command: filepath.Join(dir, "bin", "s"), Env: texts{"A": "from file", "B": "value"}}},
+		"remote/.cursor/mcp.json": {
+			`{"mcpServers": {"on": {"url": "https://a.example", "auth": {"CLIENT_ID": "id", "CLIENT_SECRET": "${env:SET}", "scopes": ["read"]}},
+			  "off": {"url": "u", "auth": "oauth", "disabled": true}}}`,
+			capabilities.Server{URL: "https://a.example", Dir: filepath.Join(dir, "remote"), OAuth: capabilities.OAuth{ClientID: "id", ClientSecret: "value", Scopes: []string{"read"}}}},
 		".vscode/mcp.json": {
 			"// mine\n" + `{"inputs": [], "servers": {"on": {"type": "stdio", "command": "./s", "cwd": "sub", "dev": {},}, /* later */ "off": {"command": "x", "disabled": true}}} // end`,
 			capabilities.Server{Command: filepath.Join(dir, "s"), Dir: filepath.Join(dir, "sub")}},
 		"User/settings.json": {
-			`{"editor.fontSize": 12, "http.proxy": "", "mcp": {"servers": {"on": {"command": "s"}, "off": {"command": "x", "disabled": true}}}}`,
+			`{"editor.fontSize": 12, "editor.fontSize": 14, "http.proxy": "", "mcp": {"servers": {"on": {"command": "s"}, "off": {"command": "x", "disabled": true}}}}`,
 			capabilities.Server{Command: "s", Dir: filepath.Join(dir, "User")}},
 		".gemini/settings.json": {
 			`{"theme": "x", "mcp": {"excluded": ["off"]}, "mcpServers": {"on": {"httpUrl": "https://a.example/mcp", "headers": {"Authorization": "Bearer $SET"},
@@ -69,9 +74,9 @@ func clientFiles(dir string) map[string]struct {
 			`{"mcpServers": {"on": {"serverUrl": "https://a.example/mcp", "disabledTools": ["b"]}, "off": {"command": "x", "disabled": true}}}`,
 			capabilities.Server{URL: "https://a.example/mcp", ExcludeTools: []string{"b"}}},
 		".codex/config.toml": {
-			"model = 'm'\n[mcp_servers.on]\nurl = 'https://a.example/mcp'\nbearer_token_env_var = 'SET'\nenv_http_headers = {K = 'SET'}\nenv_vars = ['SET']\n" +
+			"model = 'm'\n[mcp_servers.on]\nurl = 'https://a.example/mcp'\nbearer_token_env_var = 'SET'\nenv_http_headers = {K = 'SET'}\nenv_vars = ['SET', {name = 'UNSET'}]\n" +
 				"enabled_tools = ['a']\ndisabled_tools = ['b']\nstartup_timeout_sec = 5\n[mcp_servers.off]\ncommand = 'x'\nenabled = false\n",
-			capabilities.Server{URL: "https://a.example/mcp", Headers: texts{"Authorization": "Bearer value", "K": "value"}, Env: texts{"SET": "value"},
+			capabilities.Server{URL: "https://a.example/mcp", Headers: texts{"Authorization": "Bearer value", "K": "value"}, Env: texts{"SET": "value", "UNSET": ""},
 				IncludeTools: []string{"a"}, ExcludeTools: []string{"b"}}},
 	}
 }
@@ -106,7 +111,7 @@ func TestClientFilesWorkAsTheyAreAndImported(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		for _, c := range []*Config{mustLoad(t, path), mustLoad(t, ours)} {
-			usual := []string{dir, filepath.Dir(ours), filepath.Join(dir, "User")}
+			usual := []string{dir, filepath.Dir(ours), filepath.Join(dir, "User"), filepath.Join(dir, "remote")}
 			if got := bare(c.Servers["on"], usual...); !reflect.DeepEqual(got, bare(file.want, usual...)) || len(c.Servers) != 1 || len(c.Disabled) != 1 {
 				t.Errorf("%s as %s:\ngot  %+v\nwant %+v\ndisabled %v", name, c.Path, got, file.want, c.Disabled)
 			}
@@ -140,6 +145,8 @@ func TestErrorsNameTheFileAndThePlace(t *testing.T) {
 		`{"mcpServers": {"a": {"args": "-y x"}}}`:               "mcpServers.a.args: must be a list",
 		`{"mcpServers": []}`:                                    "mcpServers: must be an object",
 		`{"policy": {"deny": ["a.*"], "deny": []}}`:             "policy.deny: this key stands twice",
+		`{"policy": {"deny": ["a.*"]}, "policy": {}}`:           "policy: this key stands twice",
+		`{"mcpServers": {"a": {"url": "u"}, "a": {}}}`:          "mcpServers.a: this key stands twice",
 		`{"policy": {"default": "allow"}}`:                      "default",
 		`{"policy": {"allow": [{"tool": "a.b", "whn": "."}]}}`:  "whn",
 		`{"policy": {"allow": [{"tool": "a.b", "when": "("}]}}`: "when",
@@ -167,8 +174,8 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestEnvFile(t *testing.T) {
 	env := texts{}
-	err := readEnvFile(save(t, t.TempDir(), ".env", "\uFEFF# note\r\nexport A = 1 # one\r\nB=\"x\\ny # z\"\nC='$A'\nD=\nE=a#b$c=d\n\n"), env)
-	if want := (texts{"A": "1", "B": "x\ny # z", "C": "$A", "D": "", "E": "a#b$c=d"}); err != nil || !reflect.DeepEqual(env, want) {
+	err := readEnvFile(save(t, t.TempDir(), ".env", "\uFEFF# note\r\nexport A = 1 # one\r\nB=\"x\\ny # z\"\nC='$A'\nD=\nE=a#b$c=d\n\n# old\rF=\"1\r\nG=2\" \rH= # none\nI=#1"), env)
+	if want := (texts{"A": "1", "B": "x\ny # z", "C": "$A", "D": "", "E": "a#b$c=d", "F": "1\nG=2", "H": "", "I": "#1"}); err != nil || !reflect.DeepEqual(env, want) {
 		t.Errorf("%q, %v", env, err)
 	}
 	if err := readEnvFile(save(t, t.TempDir(), ".env", "A=1\nB=\"open\n"), env); err == nil || !strings.Contains(err.Error(), ".env:2") {
@@ -216,5 +223,33 @@ func TestImportKeepsCommentsAndLeavesToolpipeOut(t *testing.T) {
 	text, _ := os.ReadFile(ours)
 	if c := mustLoad(t, ours); len(c.Servers) != 3 || !strings.Contains(string(text), "// mine") || !strings.Contains(string(text), "// keep") || !strings.Contains(string(text), "${TOKEN}") {
 		t.Errorf("wrote\n%s", text)
+	}
+}
+
+func TestACommandLineInCommandIsSplitAndAPathIsNot(t *testing.T) {
+	dir := t.TempDir()
+	c := mustLoad(t, save(t, dir, "c.json", `{"mcpServers": {"line": {"command": "go run ./s", "args": ["-v"]}, "path": {"command": "./My Tools/s"}}}`))
+	if line := c.Servers["line"]; line.Command != "go" || !reflect.DeepEqual(line.Args, []string{"run", "./s", "-v"}) {
+		t.Errorf("got %+v", line)
+	}
+	if path := c.Servers["path"]; path.Command != filepath.Join(dir, "My Tools", "s") || path.Args != nil {
+		t.Errorf("got %+v", path)
+	}
+}
+
+func TestImportLeavesOffAProjectServerThatThePersonTurnedDown(t *testing.T) {
+	dir := t.TempDir()
+	ours := filepath.Join(dir, "config.json")
+	importer, _ := NewImporter(ours)
+	for _, file := range []string{
+		save(t, dir, ".claude.json", fmt.Sprintf(`{"projects": {%q: {"disabledMcpjsonServers": ["off"]}}}`, dir)),
+		save(t, dir, ".mcp.json", `{"mcpServers": {"on": {"command": "s"}, "off": {"command": "x"}}}`),
+	} {
+		if _, err := importer.Add(file); err != nil || importer.Save() != nil {
+			t.Fatal(err)
+		}
+	}
+	if c := mustLoad(t, ours); len(c.Servers) != 1 || !reflect.DeepEqual(c.Disabled, []string{"off"}) {
+		t.Errorf("got %v, and disabled %v", c.Servers, c.Disabled)
 	}
 }

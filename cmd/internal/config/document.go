@@ -18,6 +18,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const standsTwice = "this key stands twice; merge the two"
+
 // A document is a config file as JSON, which can say where each value stood.
 type document struct {
 	path     string
@@ -61,7 +63,22 @@ func readDocument(path string) (*document, error) {
 	doc.root = doc.root.Clone() // Standardize would blank the comments in text
 	doc.root.Standardize()
 	var object map[string]jsontext.Value
-	return doc, doc.decode("", &object)
+	if err := doc.decode("", &object, jsontext.AllowDuplicateNames(true)); err != nil {
+		return nil, err
+	}
+	return doc, doc.checkSectionsStandOnce()
+}
+
+// checkSectionsStandOnce leaves another client's own settings to that client.
+func (d *document) checkSectionsStandOnce() error {
+	read := slices.Concat(keysOf(reflect.TypeFor[own]()), serverSections, []string{"mcp", "projects"})
+	keys := d.keys("")
+	for i, key := range keys {
+		if slices.Contains(read, key) && slices.Index(keys, key) < i {
+			return d.errorAt(pointer(key), standsTwice)
+		}
+	}
+	return nil
 }
 
 func tomlAsJSON(text []byte) ([]byte, error) {
@@ -121,7 +138,7 @@ func (d *document) decode(at string, target any, options ...json.Options) error 
 	}
 	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return d.errorAt(at+string(broken.JSONPointer), "this key stands twice; merge the two")
+			return d.errorAt(at+string(broken.JSONPointer), standsTwice)
 		}
 		return d.errorAt(at+string(broken.JSONPointer), "%v; save the file as UTF-8", broken.Err)
 	}

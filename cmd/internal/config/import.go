@@ -50,6 +50,8 @@ type Importer struct {
 	root    hujson.Value
 	known   map[string][]byte // the servers by name, as JSON
 	changed bool
+
+	turnedOff map[string][]string // by the path of a project's .mcp.json, as Claude Code records it
 }
 
 // An Imported says what became of one server.
@@ -60,7 +62,7 @@ type Imported struct {
 
 // NewImporter reads the config at path, which need not exist.
 func NewImporter(path string) (*Importer, error) {
-	im := &Importer{path: path, known: map[string][]byte{}}
+	im := &Importer{path: path, known: map[string][]byte{}, turnedOff: map[string][]string{}}
 	text := []byte("{\n}\n")
 	doc, err := readDocument(path)
 	switch {
@@ -93,8 +95,17 @@ func (im *Importer) Add(path string) ([]Imported, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, project := range doc.keys("/projects") {
+		var off []string
+		if err := doc.decode(pointer("projects", project, "disabledMcpjsonServers"), &off); err != nil {
+			return nil, err
+		}
+		file := filepath.Join(project, ".mcp.json")
+		im.turnedOff[file] = append(im.turnedOff[file], off...)
+	}
 	var report []Imported
 	for _, entry := range entries {
+		entry.Disabled = entry.Disabled || slices.Contains(im.turnedOff[doc.path], entry.name)
 		outcome, err := im.add(entry, variablesFor(doc.path).in(entry.project))
 		if err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -51,11 +52,14 @@ type foreignEntry struct {
 	EnabledTools  []string `json:"enabledTools"`
 	DisabledTools []string `json:"disabledTools"`
 
+	Auth jsontext.Value `json:"auth"` // Cursor
+
 	// Codex
+	Scopes          []string          `json:"scopes"`
 	Enabled         *bool             `json:"enabled"`
 	EnabledList     []string          `json:"enabled_tools"`
 	DisabledList    []string          `json:"disabled_tools"`
-	PassedVariables []string          `json:"env_vars"`
+	PassedVariables []variableName    `json:"env_vars"`
 	BearerVariable  string            `json:"bearer_token_env_var"`
 	HTTPHeaders     map[string]string `json:"http_headers"`
 	HeaderVariables map[string]string `json:"env_http_headers"`
@@ -73,6 +77,19 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	}
 	*s = scalar(data)
 	return nil
+}
+
+// A variableName is a string, or an object with a name.
+type variableName struct {
+	Name string `json:"name"`
+}
+
+func (v *variableName) UnmarshalJSON(data []byte) error {
+	if jsontext.Value(data).Kind() == '"' {
+		return json.Unmarshal(data, &v.Name)
+	}
+	type object variableName
+	return json.Unmarshal(data, (*object)(v))
 }
 
 // Where the clients keep their servers: most of them, VS Code, Codex.
@@ -136,6 +153,8 @@ func braced[S ~string](text S) S { return S(bareVariable().ReplaceAllString(stri
 func (f foreignEntry) inOurSpelling(gemini bool) serverEntry {
 	e := f.serverEntry
 	e.URL = cmp.Or(f.HTTPURL, e.URL, f.ServerURL)
+	e.OAuth = f.oauth()
+	e.splitCommandLine()
 	e.Disabled = e.Disabled || f.Enabled != nil && !*f.Enabled
 	for _, list := range [][]string{f.EnabledTools, f.EnabledList} {
 		if list != nil {
@@ -145,8 +164,8 @@ func (f foreignEntry) inOurSpelling(gemini bool) serverEntry {
 	e.ExcludeTools = slices.Concat(e.ExcludeTools, f.DisabledTools, f.DisabledList)
 
 	e.Env, e.Headers = map[string]scalar{}, map[string]string{}
-	for _, name := range f.PassedVariables {
-		e.Env[name] = scalar("${" + name + ":-}")
+	for _, passed := range f.PassedVariables {
+		e.Env[passed.Name] = scalar("${" + passed.Name + ":-}")
 	}
 	for name, value := range f.Env {
 		e.Env[name] = braced(value)
@@ -167,6 +186,35 @@ func (f foreignEntry) inOurSpelling(gemini bool) serverEntry {
 		}
 	}
 	return e
+}
+
+func (f foreignEntry) oauth() oauthEntry {
+	var cursor struct {
+		ID     string   `json:"CLIENT_ID"`
+		Secret string   `json:"CLIENT_SECRET"`
+		Scopes []string `json:"scopes"`
+	}
+	_ = json.Unmarshal(f.Auth, &cursor) // other clients mean other things by "auth"
+	o := f.OAuth
+	o.ClientID, o.ClientSecret = cmp.Or(o.ClientID, cursor.ID), cmp.Or(o.ClientSecret, cursor.Secret)
+	o.Scopes = slices.Concat(o.Scopes, cursor.Scopes, f.Scopes)
+	return o
+}
+
+// splitCommandLine takes "npx -y server" for a command and its arguments, as Cursor does.
+// A path with a space in it does not start with a program's name, and stays whole.
+func (entry *serverEntry) splitCommandLine() {
+	words := strings.Fields(entry.Command)
+	if len(words) < 2 || strings.ContainsAny(entry.Command, `"'`) {
+		return
+	}
+	if _, err := exec.LookPath(words[0]); err != nil {
+		return
+	}
+	entry.Command = words[0]
+	for i, word := range words[1:] {
+		entry.Args = slices.Insert(entry.Args, i, scalar(word))
+	}
 }
 
 // resolve makes an entry ready to start. What is wrong with it takes only it out.

@@ -99,28 +99,6 @@ func (e *expander) command(text string) string {
 	return absolute(name, e.base)
 }
 
-var envLine = lazyRegexp(`^(?:export\s+)?([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"'].*?)??)(?:\s+#.*)?$`)
-
-// readEnvFile adds the NAME=VALUE lines of a file to env. It expands nothing.
-func readEnvFile(path string, env map[string]string) error {
-	text, err := readText(path)
-	if err != nil {
-		return fmt.Errorf("cannot read its envFile: %w", err)
-	}
-	escapes := strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
-	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
-		parts := envLine().FindStringSubmatch(line)
-		if parts == nil {
-			return fmt.Errorf(`%s:%d: write NAME=VALUE on one line, with \n for a line break inside double quotes`, path, i+1)
-		}
-		env[parts[1]] = escapes.Replace(parts[2]) + parts[3] + parts[4]
-	}
-	return nil
-}
-
 // servingVariable lists, in a child's environment, the configs being served above it.
 const servingVariable = "TOOLPIPE_SERVING"
 
