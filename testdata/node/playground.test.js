@@ -123,12 +123,13 @@ test("Stop ends a run, a dry run sends no write, and edits outlast a reload", as
   await page.getByRole("button", { name: "Stop" }).click();
   assert.match(await result(page), /cancelled/);
   assert.equal(await page.locator(".approval").count(), 0);
+  assert.doesNotMatch(await page.innerText(".headline"), /less/);
 
   await page.reload();
   await page.getByRole("button", { name: "Reset" }).waitFor();
   await page.getByLabel("Dry run").check();
   assert.match(await run(page), /not sent:\ngithub\.delete_issue \{"number":101\}/);
-  assert.equal(await run(page, "github.get_issue --number 101 | jq .number").then((text) => text.split("\n")[0]), "101");
+  assert.match(await run(page, "github.get_issue --number 101 | jq .number"), /^101\n/);
 });
 
 test("markup from a script, a tool or a file stays text", async (t) => {

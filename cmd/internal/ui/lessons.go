@@ -45,7 +45,7 @@ github.get_checks --help`,
   jq -c '{pr: .in.number,
           failing: [.out[] | select(.status == "failed").name]}
          | select(.failing != [])'`,
-	Try: "Write `each -P 4` to make four calls at a time. Open a call there to see what the model was spared.",
+	Try: "Write `each -P 4` to make four calls at a time. Open a call in the timeline to see what the model was spared.",
 }, {
 	Name:  "Join",
 	Title: "Which open bugs hurt enterprise customers?",

@@ -22,6 +22,7 @@ function headline(report) {
   }
   const [before, after] = ways.map(([way]) => report[way].traffic + report[way].definitions);
   const detail = `${bytes(after)} in place of ${bytes(before)}`;
+  if (report.status !== 0) return [make("span", "quiet", "This run failed, so the bars count only what it did until then.")];
   if (after >= before) return [make("strong", "loss", "No saving"), make("span", "quiet", detail)];
   return [make("strong", "", `${Math.floor(100 * (1 - after / before))}% less`), make("span", "quiet", detail)];
 }
