@@ -183,6 +183,10 @@ func (proc *process) causeOfDeath() error {
 			What: "the script ran out of memory for its depth of calls or nesting"}
 	case has("out of memory", "cannot allocate memory", "pthread_create failed", "failed to create new OS thread"):
 		return proc.outOfMemory()
+	case strings.HasPrefix(words, "SIGSEGV"):
+		// A fault in our code starts with "panic". This is Go's collector, which
+		// does not check that the kernel granted the memory for its queues.
+		return proc.outOfMemory()
 	}
 	if first, _, _ := strings.Cut(strings.TrimSpace(words), "\n"); first != "" {
 		return fmt.Errorf("the worker crashed, which is a fault in toolpipe: %.200s", first)
