@@ -6,8 +6,8 @@ import (
 )
 
 // envEntry is a blank line, a comment or NAME=VALUE. A quoted value may span lines.
-var envEntry = lazyRegexp(`^[ \t]*(?:#.*|(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
-	`(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|([^"'\s].*?)??)(?:[ \t]+#.*)?)?[ \t]*(?:\n|$)`)
+var envEntry = lazyRegexp(`^[ \t]*(?:#.*|(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
+	`(?:[ \t]*(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|([^"'\s].*?)))??(?:[ \t]+#.*)?)?[ \t]*(?:\n|$)`)
 
 // readEnvFile adds the entries of a file to env. It expands nothing.
 func readEnvFile(path string, env map[string]string) error {
