@@ -16,6 +16,8 @@ import (
 // the milliseconds in {"ms":N}. Arguments that hold "fail" fail.
 type eachTools struct{ calls atomic.Int64 }
 
+func (*eachTools) Denied() []string { return nil }
+
 func (*eachTools) Has(_ context.Context, name string) bool {
 	return name == "t.echo" || name == "t.text" || name == "t.slow"
 }

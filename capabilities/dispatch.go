@@ -75,6 +75,9 @@ func (r *Run) Has(ctx context.Context, name string) bool {
 	return len(found) == 1 && !found[0].denied()
 }
 
+// Denied implements [command.Tools].
+func (r *Run) Denied() []string { return r.broker.config.Policy.DeniedBuiltins() }
+
 // Run implements [command.Tools].
 func (r *Run) Run(ctx context.Context, req command.Request) (reply command.Reply) {
 	defer r.broker.survive(&reply)

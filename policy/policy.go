@@ -26,6 +26,17 @@ type Policy struct {
 	Redact    []Redaction `json:"redact,omitempty"`
 }
 
+// DeniedBuiltins returns the names under Deny that are no patterns over tools.
+func (p Policy) DeniedBuiltins() []string {
+	var names []string
+	for _, rule := range p.Deny {
+		if rule.When == "" && (rule.Tool == "." || !strings.ContainsAny(rule.Tool, ".*?")) {
+			names = append(names, rule.Tool)
+		}
+	}
+	return names
+}
+
 // A Decision is what the rules say about a call.
 type Decision string
 

@@ -13,7 +13,6 @@ type Config struct {
 	FS       command.FS
 	Commands []command.Command
 	Tools    command.Tools // may be nil
-	Denied   []string      // names of commands and shell builtins that answer 126
 	Limits   policy.Limits // a Shell holds Jobs and ScriptKB; time and memory need a worker
 
 	// Note, if set, gets the lines that no redirection hides, from any goroutine.

@@ -40,7 +40,7 @@ func (s *Shell) isProgram(name string) bool {
 	return name != "" && (s.command(name) != nil || programs[name] != nil)
 }
 
-func (s *Shell) denies(name string) bool { return slices.Contains(s.config.Denied, name) }
+func (s *Shell) denies(name string) bool { return slices.Contains(s.denied, name) }
 
 func (r *runner) denied(name string) int {
 	r.warnAndNote(name + ": denied by policy")

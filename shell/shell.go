@@ -27,6 +27,7 @@ import (
 // next. It runs one script at a time.
 type Shell struct {
 	config Config
+	denied []string
 	main   *runner
 	slots  chan struct{} // holds a token for each job that is running
 
@@ -69,6 +70,9 @@ const (
 func New(config Config) *Shell {
 	config.Limits = config.Limits.WithDefaults()
 	s := &Shell{config: config, slots: make(chan struct{}, max(config.Limits.Jobs, 1))}
+	if config.Tools != nil {
+		s.denied = config.Tools.Denied()
+	}
 	s.lastPID.Store(firstPID)
 	s.main = &runner{
 		sh: s, vars: loginVariables().Copy(), options: defaultOptions, fds: make([]*stream.File, 3),

@@ -9,6 +9,9 @@ type Tools interface {
 	// Has reports whether name is a command that may be run.
 	Has(ctx context.Context, name string) bool
 
+	// Denied returns the shell's own commands and builtins that must answer 126.
+	Denied() []string
+
 	// Run carries out one command line. It is also given the names that are not
 	// commands, and answers those with status 127 and, if it has a better one than
 	// "command not found", a message.

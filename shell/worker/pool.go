@@ -24,8 +24,7 @@ import (
 // Config holds for every run of a [Pool]. Its zero value is ready to use.
 type Config struct {
 	Limits  policy.Limits
-	Denied  []string // commands and shell builtins that answer 126
-	Workers int      // how many processes there may be; 16 if zero
+	Workers int // how many processes there may be; 16 if zero
 }
 
 // A Job is a script with all that it may reach.

@@ -65,8 +65,12 @@ func newRun(ctx context.Context, proc *process, job Job, config Config) *run {
 func (r *run) start() bool {
 	job := r.job
 	r.proc.run.Store(r)
+	var denied []string
+	if job.Tools != nil {
+		denied = job.Tools.Denied()
+	}
 	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).
-		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(r.config.Denied).
+		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
 		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB))
 	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil
 }

@@ -79,6 +79,8 @@ func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
 // toolFunc answers every name that starts with "t.".
 type toolFunc func(context.Context, command.Request) command.Reply
 
+func (toolFunc) Denied() []string { return nil }
+
 func (toolFunc) Has(_ context.Context, name string) bool { return strings.HasPrefix(name, "t.") }
 
 func (f toolFunc) Run(ctx context.Context, req command.Request) command.Reply {

@@ -132,7 +132,7 @@ func (c *checker) rules(ctx context.Context, report capabilities.Report) {
 		c.problemf("%s matches no tool; compare it with the names above", rule)
 	}
 	known := engine.BuiltinNames()
-	for _, name := range engine.DeniedBuiltins(c.engine.Config.Policy) {
+	for _, name := range c.engine.Config.Policy.DeniedBuiltins() {
 		if !slices.Contains(known, name) {
 			c.problemf("policy.deny %q is no builtin, and matches no tool; for a server's tools write \"%s.*\"", name, name)
 		}

@@ -48,7 +48,7 @@ func Open(c *config.Config, log *slog.Logger) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{Config: c, Broker: broker,
-		Pool: worker.NewPool(worker.Config{Limits: c.Limits, Denied: DeniedBuiltins(c.Policy), Workers: MaxWorkers})}
+		Pool: worker.NewPool(worker.Config{Limits: c.Limits, Workers: MaxWorkers})}
 	e.workspaces = newWorkspaces(c, e.Pool)
 	if err := cmp.Or(e.workspaces.checkMounts(), e.addSources()); err != nil {
 		e.Close()
@@ -78,17 +78,6 @@ func (e *Engine) addSources() error {
 // BuiltinNames returns every command that is not an upstream tool.
 func BuiltinNames() []string {
 	return append(shell.New(shell.Config{FS: vfs.New(1 << 20), Commands: builtins.All()}).Names(), "tools", "show", "curl")
-}
-
-// DeniedBuiltins returns the names under deny that are no patterns over tools.
-func DeniedBuiltins(p policy.Policy) []string {
-	var names []string
-	for _, rule := range p.Deny {
-		if rule.When == "" && (rule.Tool == "." || !strings.ContainsAny(rule.Tool, ".*?")) {
-			names = append(names, rule.Tool)
-		}
-	}
-	return names
 }
 
 // Close stops every worker and server.

@@ -87,7 +87,7 @@ func (s *session) tools() []capabilities.Tool {
 }
 
 func (s *session) commandNames() []string {
-	denied := engine.DeniedBuiltins(s.engine.Config.Policy)
+	denied := s.engine.Config.Policy.DeniedBuiltins()
 	if len(s.engine.Config.Sites) == 0 {
 		denied = append(denied, "curl")
 	}

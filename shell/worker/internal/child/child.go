@@ -73,8 +73,8 @@ func (w *worker) obey(op wire.Op, in *wire.Reader) {
 func (w *worker) run(ctx context.Context, in *wire.Reader) {
 	w.tidy.Stop()
 	script := shell.Script{Source: in.Text(), Name: in.Text(), Args: in.Texts(math.MaxInt32), Interactive: in.Bool()}
-	hasStdin, hasTools := in.Bool(), in.Bool()
-	config := shell.Config{Commands: w.commands, Denied: in.Texts(math.MaxInt32),
+	hasStdin, hasTools, denied := in.Bool(), in.Bool(), in.Texts(math.MaxInt32)
+	config := shell.Config{Commands: w.commands,
 		Limits: policy.Limits{Jobs: int(in.Int()), ParallelCalls: int(in.Int()), ScriptKB: int(in.Int())}}
 
 	sh, link := w.prompt, w.promptLink
@@ -82,7 +82,7 @@ func (w *worker) run(ctx context.Context, in *wire.Reader) {
 		link = newLink(w.parent)
 		config.FS, config.Note = &remoteFS{link: link}, link.note
 		if hasTools {
-			config.Tools = remoteTools{link}
+			config.Tools = remoteTools{link, denied}
 		}
 		sh = shell.New(config)
 	}

@@ -8,7 +8,10 @@ import (
 )
 
 // remoteTools is the parent's command.Tools.
-type remoteTools struct{ link *link }
+type remoteTools struct {
+	link   *link
+	denied []string
+}
 
 const (
 	statusMisuse     = 2
@@ -18,6 +21,8 @@ const (
 func (t remoteTools) Has(ctx context.Context, name string) bool {
 	return len(name) <= wire.MaxPath && t.call(ctx, wire.HasTool, wire.Fields{}.Text(name), command.Request{}).Status == 0
 }
+
+func (t remoteTools) Denied() []string { return t.denied }
 
 func (t remoteTools) Run(ctx context.Context, req command.Request) command.Reply {
 	defer t.link.nameChanged() // an upstream may work in a mounted folder
