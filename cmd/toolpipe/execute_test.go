@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -203,10 +204,33 @@ func TestMountsHideToolpipesOwnFiles(t *testing.T) {
 }
 
 func BenchmarkWarmExecute(b *testing.B) {
-	c := newMachine(b, nil).serve(clientOptions{})
-	for b.Loop() {
-		c.want("echo hi", "hi\n")
-	}
+	b.Run("Go SDK client", func(b *testing.B) {
+		c := newMachine(b, nil).serve(clientOptions{})
+		for b.Loop() {
+			c.want("echo hi", "hi\n")
+		}
+	})
+	b.Run("bare lines", func(b *testing.B) {
+		cmd := newMachine(b, nil).command("serve")
+		requests, _ := cmd.StdinPipe()
+		stdout, _ := cmd.StdoutPipe()
+		if err := cmd.Start(); err != nil {
+			b.Fatal(err)
+		}
+		defer func() { _, _ = requests.Close(), cmd.Wait() }()
+		replies, id := bufio.NewReader(stdout), 0
+		ask := func(method, params, want string) {
+			id++
+			fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", id, method, params)
+			if reply, err := replies.ReadString('\n'); !strings.Contains(reply, want) {
+				b.Fatal(reply, err)
+			}
+		}
+		ask("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bare","version":"1"}}`, "serverInfo")
+		for b.Loop() {
+			ask("tools/call", `{"name":"execute","arguments":{"script":"echo hi"}}`, `"hi\n"`)
+		}
+	})
 }
 
 func BenchmarkEachOver32SlowCalls(b *testing.B) {

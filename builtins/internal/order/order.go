@@ -97,6 +97,9 @@ func (o *Order) Sort(data []byte, delim byte) iter.Seq[[]byte] {
 	deciding.sort(items, make([]item, count), 0)
 	return func(yield func([]byte) bool) {
 		for i, it := range items {
+			if i%readAhead == 0 {
+				lines.touch(items[i:min(i+readAhead, len(items))])
+			}
 			if o.unique && i > 0 && bytes.Equal(deciding.at(it.index), deciding.at(items[i-1].index)) {
 				continue
 			}

@@ -40,6 +40,16 @@ func (t *table) word(i, depth int) uint64 {
 	return (word&^(^uint64(0)>>(8*min(left, wordBytes))) | uint64(left)) ^ t.flip
 }
 
+const readAhead = 128
+
+// touch reads the start of each item's string. Sorted strings lie far apart, and in a
+// loop this tight the processor waits for many of them at once.
+func (t *table) touch(items []item) {
+	for i := range items {
+		items[i].word = uint64(t.data[t.starts[items[i].index]])
+	}
+}
+
 // sort stably orders items whose strings share their first depth bytes.
 func (t *table) sort(items, spare []item, depth int) {
 	for t != nil && len(items) > 1 {
