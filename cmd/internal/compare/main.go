@@ -141,8 +141,11 @@ func (r *ratios) add(got, bash timing) string {
 	case got.output != bash.output:
 		return "wrong"
 	}
-	*r = append(*r, got.ms/bash.ms)
-	return fmt.Sprintf("%.2f", got.ms/bash.ms)
+	ratio := got.ms / bash.ms
+	if *r = append(*r, ratio); ratio < 0.01 {
+		return "under 0.01"
+	}
+	return fmt.Sprintf("%.2f", ratio)
 }
 
 func (r *ratios) mean() string {
