@@ -27,6 +27,14 @@ func (v value) text() string {
 	return string(unquoted)
 }
 
+// optional is the text of a key that may be left empty, which YAML reads as null.
+func (v value) optional() string {
+	if string(v) == "null" {
+		return ""
+	}
+	return v.text()
+}
+
 func quote(s string) value {
 	quoted, _ := jsontext.AppendQuote(nil, s)
 	return quoted

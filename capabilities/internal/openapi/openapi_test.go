@@ -272,6 +272,17 @@ func TestServerFromTheDescription(t *testing.T) {
 	}
 }
 
+func TestKeysLeftEmptyCountAsAbsent(t *testing.T) {
+	spec := filepath.Join(t.TempDir(), "api.yaml")
+	if err := os.WriteFile(spec, []byte("openapi: 3.0.0\npaths:\n  /a:\n    get:\n      operationId:\n      summary:\n      description:\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	list, err := open(t, spec, serve(t, describeRequest)).Tools(t.Context())
+	if err != nil || len(list.Tools) != 1 || list.Tools[0].Name != "get_a" || list.Tools[0].Description != "GET /a" {
+		t.Errorf("got %+v, %v", list, err)
+	}
+}
+
 func TestUnusableDescriptions(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"swagger":"2.0"}`: "Swagger 2.0", `{"openapi":`: "not valid JSON", "": "not an OpenAPI 3", "a: [": "valid YAML",

@@ -68,7 +68,7 @@ type input struct {
 }
 
 func toolName(op map[string]value, method, path string) string {
-	name := cmp.Or(op["operationId"].text(), strings.ToLower(method)+" "+path)
+	name := cmp.Or(op["operationId"].optional(), strings.ToLower(method)+" "+path)
 	return strings.Trim(notAWord().ReplaceAllString(name, "_"), "_")
 }
 
@@ -129,7 +129,7 @@ func (o *operation) parameter(n node) (*input, error) {
 }
 
 func (p *input) readStyle(s map[string]value, allowed []string) error {
-	p.style, p.reserved = cmp.Or(s["style"].text(), allowed[0]), s["allowReserved"].isTrue()
+	p.style, p.reserved = cmp.Or(s["style"].optional(), allowed[0]), s["allowReserved"].isTrue()
 	p.explode = s["explode"].isTrue() || s["explode"] == nil && p.style == "form"
 	if !slices.Contains(allowed, p.style) {
 		return fmt.Errorf("%q has the style %q, which is not one for the %s", p.name, p.style, p.in)
@@ -241,8 +241,8 @@ func (o *operation) nameArguments() {
 func (o *operation) reads() bool { return o.method == http.MethodGet || o.method == http.MethodHead }
 
 func (o *operation) tool(name string, op map[string]value) source.Tool {
-	summary := strings.TrimSpace(op["summary"].text())
-	paragraphs := []string{summary, strings.TrimSpace(op["description"].text()), o.method + " " + o.path}
+	summary := strings.TrimSpace(op["summary"].optional())
+	paragraphs := []string{summary, strings.TrimSpace(op["description"].optional()), o.method + " " + o.path}
 	if summary != "" && !strings.HasSuffix(summary, ".") {
 		paragraphs[0] += "."
 	}
