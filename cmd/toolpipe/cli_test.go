@@ -79,8 +79,9 @@ func TestCheck(t *testing.T) {
 	got := newMachine(t, object{
 		"mcpServers": object{"missing": object{"command": "no-such-program"}, "unset": object{"url": "${NOT_SET}"}},
 		"policy":     object{"deny": []string{"up.delete_item", "up.remove_*", "rm", "github"}},
+		"rules":      object{},
 	}).toolpipe("check")
-	wantIn(t, got.stdout, "up: ok", "deny  1: up.delete_item", "no-such-program", "NOT_SET", `"up.remove_*" matches no tool`, `"github" is no builtin`, "Protections")
+	wantIn(t, got.stdout, "up: ok", "deny  1: up.delete_item", "no-such-program", "NOT_SET", `"up.remove_*" matches no tool`, `"github" is no builtin`, `change nothing: ["rules"]`, "Protections")
 	if got.status != 1 || strings.Contains(got.stdout, `"rm"`) {
 		t.Errorf("got %+v", got)
 	}

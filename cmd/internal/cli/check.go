@@ -68,6 +68,9 @@ func (c *checker) files() {
 	if err := canAppend(conf.Audit); err != nil {
 		c.problemf(`the audit log cannot be written, so tool calls would be refused: %v; name another file under "audit"`, err)
 	}
+	if len(conf.Unread) > 0 {
+		c.printf("Note       these keys are not toolpipe's, and change nothing: %q\n", conf.Unread)
+	}
 	if _, err := conf.Tokens(); err != nil {
 		c.printf("Note       'serve --http' would not start: %v\n", err)
 	}

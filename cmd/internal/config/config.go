@@ -32,6 +32,7 @@ type Config struct {
 	Audit   string
 
 	Disabled []string // servers that the file turns off
+	Unread   []string // top-level keys that are taken for another client's
 	Problems []string // what was left out, and why
 
 	tokens   map[string]string
@@ -93,6 +94,7 @@ func Load(path string) (*Config, error) {
 	if err := c.readOwn(doc); err != nil {
 		return nil, err
 	}
+	c.Unread = slices.DeleteFunc(doc.keys(""), isRead)
 	workingDir, _ := os.Getwd()
 	entries, err := doc.servers(func(project string) bool { return project == workingDir })
 	if err != nil {

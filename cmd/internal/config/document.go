@@ -71,10 +71,9 @@ func readDocument(path string) (*document, error) {
 
 // checkSectionsStandOnce leaves another client's own settings to that client.
 func (d *document) checkSectionsStandOnce() error {
-	read := slices.Concat(keysOf(reflect.TypeFor[own]()), serverSections, []string{"mcp", "projects"})
 	keys := d.keys("")
 	for i, key := range keys {
-		if slices.Contains(read, key) && slices.Index(keys, key) < i {
+		if isRead(key) && slices.Index(keys, key) < i {
 			return d.errorAt(pointer(key), standsTwice)
 		}
 	}

@@ -44,6 +44,11 @@ func (d *document) checkKeys(at string, known []string) error {
 	return nil
 }
 
+// isRead reports whether a top-level key means something to toolpipe.
+func isRead(key string) bool {
+	return slices.Contains(slices.Concat(keysOf(reflect.TypeFor[own]()), serverSections, []string{"mcp", "projects"}), key)
+}
+
 // nearMiss returns the known key that key is a slip for, if there is one.
 func nearMiss(key string, known []string) string {
 	fold := strings.NewReplacer("_", "", "-", "", " ", "", "ies", "y")
