@@ -83,19 +83,26 @@ func runChmod(c *command.Call) error {
 		return err
 	}
 	umask := c.Shell.Umask()
-	return opts.each(c, names, true, func(e *files.Entry) { chmodEntry(c, &opts, e, change.Apply(e.Info.Mode(), umask)) })
+	return opts.each(c, names, true, func(e *files.Entry) {
+		mode, unmasked := change.Apply(e.Info.Mode(), umask), change.Apply(e.Info.Mode(), 0)
+		// GNU fails a mode such as -w if the umask made it keep a permission.
+		if chmodEntry(c, &opts, e, mode) && text[0] == '-' && mode&^unmasked != 0 {
+			c.Warnf("%s: new permissions are %s, not %s", e.Path, files.ModeString(mode)[1:], files.ModeString(unmasked)[1:])
+			opts.failed = true
+		}
+	})
 }
 
-func chmodEntry(c *command.Call, opts *chmodOptions, e *files.Entry, mode fs.FileMode) {
+func chmodEntry(c *command.Call, opts *chmodOptions, e *files.Entry, mode fs.FileMode) (done bool) {
 	if files.IsLink(e.Info) {
 		if opts.verbose {
 			c.Stdout.Printf("neither symbolic link %s nor referent has been changed\n", files.Quote(e.Path))
 		}
-		return
+		return false
 	}
 	if err := c.FS.Chmod(e.Path, mode); err != nil {
 		opts.fail(c, "changing permissions of", e.Path, err)
-		return
+		return false
 	}
 	show := func(mode fs.FileMode) string {
 		return fmt.Sprintf("%04o (%s)", files.Bits(mode), files.ModeString(mode)[1:])
@@ -106,4 +113,5 @@ func chmodEntry(c *command.Call, opts *chmodOptions, e *files.Entry, mode fs.Fil
 	case opts.verbose:
 		c.Stdout.Printf("mode of %s retained as %s\n", files.Quote(e.Path), show(mode))
 	}
+	return true
 }

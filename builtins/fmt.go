@@ -9,10 +9,11 @@ import (
 )
 
 var fmtCommand = command.Command{
-	Name:    "fmt",
-	Usage:   "[OPTION]... [FILE]...",
-	Summary: "Fill paragraphs to lines of even length.",
-	Run:     runFmt,
+	Name:        "fmt",
+	Usage:       "[OPTION]... [FILE]...",
+	Summary:     "Fill paragraphs to lines of even length.",
+	Differences: []string{"-WIDTH is accepted after other options too."},
+	Run:         runFmt,
 }
 
 func runFmt(c *command.Call) error {

@@ -149,9 +149,10 @@ func runUname(c *command.Call) error {
 }
 
 var nprocCommand = command.Command{
-	Name:    "nproc",
-	Usage:   "[OPTION]...",
-	Summary: "Print the number of processors that jobs can use.",
+	Name:        "nproc",
+	Usage:       "[OPTION]...",
+	Summary:     "Print the number of processors that jobs can use.",
+	Differences: []string{"OMP_NUM_THREADS and OMP_THREAD_LIMIT are not read."},
 	Run: func(c *command.Call) error {
 		var ignored int
 		f := c.Flags()

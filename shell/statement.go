@@ -152,6 +152,7 @@ func (r *runner) stmt(s *tree.Stmt) {
 	}
 	if !s.Negated {
 		if r.redirected(s) && r.status != 0 {
+			r.checkpoint() // a signal's trap comes before that of ERR
 			r.onError()
 		}
 	} else {
