@@ -25,10 +25,17 @@ func floodHandler(w http.ResponseWriter, r *http.Request) {
 func TestLargeResultsArriveWholeAndFloodsLeaveTheServerSmall(t *testing.T) {
 	t.Parallel()
 	url := listen(t, http.HandlerFunc(floodHandler))
-	m := newMachine(t, object{
+	config := object{
 		"openapi": object{"api": object{"spec": "api.yaml", "baseUrl": url}},
 		"network": object{"allow": []any{object{"url": url}}},
-	})
+	}
+	// The race detector's own memory counts against the worker and the server.
+	build, _ := debug.ReadBuildInfo()
+	racing := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if racing {
+		config["limits"] = object{"memoryMB": 4096}
+	}
+	m := newMachine(t, config)
 	m.write("config/toolpipe/api.yaml", "openapi: 3.1.0\npaths:\n  /20: {get: {operationId: large}}\n  /100000: {get: {operationId: flood}}\n")
 	s := m.serveHTTP(false)
 	c := m.connect(s.transport(s.token), clientOptions{})
@@ -39,9 +46,8 @@ func TestLargeResultsArriveWholeAndFloodsLeaveTheServerSmall(t *testing.T) {
 	}
 	c.want("api.large | wc -l", "20\n")
 
-	build, _ := debug.ReadBuildInfo()
-	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return // the detector's own memory would count
+	if racing {
+		return
 	}
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
 	_, peak, _ := strings.Cut(string(status), "VmHWM:")
