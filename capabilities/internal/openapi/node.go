@@ -29,7 +29,7 @@ func (v value) text() string {
 
 // optional is the text of a key that may be left empty, which YAML reads as null.
 func (v value) optional() string {
-	if string(v) == "null" {
+	if v.isNull() {
 		return ""
 	}
 	return v.text()

@@ -125,7 +125,7 @@ func TestSchemas(t *testing.T) {
 		"choice": `{"type":"object","properties":{"kind":{"anyOf":[{"enum":["a"]},{"enum":["b"]}]},"a":{"type":"string"}},"required":["kind"]}`,
 		"items_get_one": `{"type":"object","properties":{"name":{"type":"string"},"X-Trace":{"type":"string"},"theme":{"type":"string"}},` +
 			`"required":["name"],"additionalProperties":false}{"type":"object","properties":{"id":{"type":"integer"},` +
-			`"name":{"type":["string","null"]},"price":{"type":"number"},` + part + `},"additionalProperties":false}`,
+			`"name":{"type":["string","null"]},"price":{"type":"number"},` + part + `},"additionalProperties":false,"required":["id","name"]}`,
 	}
 	for _, tool := range list.Tools {
 		input, output := tool.Schemas()

@@ -119,7 +119,7 @@ func (t *translator) structure(out *object, n node, s map[string]value, depth in
 	required := slices.DeleteFunc(slices.Collect(s["required"].items()), func(name value) bool {
 		return slices.Contains(serverSet, name.text())
 	})
-	if len(required) > 0 && !t.shapeOnly {
+	if len(required) > 0 {
 		out.add("required", array(required...))
 	}
 }
