@@ -48,7 +48,7 @@ func runAwk(c *command.Call) error {
 		sources = append(sources, text)
 		return nil
 	}
-	assign := func(text string) error {
+	assign := func(text string) error { //nolint:unparam // a flag's setter
 		config.Assignments = append(config.Assignments, text)
 		return nil
 	}

@@ -40,7 +40,7 @@ type statSubject struct {
 func runStat(c *command.Call) error {
 	var follow, escapes bool
 	var format *string
-	use := func(text string, withEscapes bool) error {
+	use := func(text string, withEscapes bool) error { //nolint:unparam // a flag's setter
 		format, escapes = &text, withEscapes
 		return nil
 	}

@@ -42,7 +42,7 @@ func openHostFolder(m Mount) (*hostFolder, error) {
 // identity tells one host file from another.
 type identity struct {
 	device, inode uint64
-	path          string // where there are no inodes
+	path          string //nolint:unused // on Windows, which has no inodes
 }
 
 var numberSeed = maphash.MakeSeed()

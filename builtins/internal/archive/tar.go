@@ -112,9 +112,10 @@ func (j *job) announce(h *tar.Header, detail int) {
 	name := files.Escape(h.Name, "")
 	if detail > 1 {
 		name = j.details(h) + name
-		if h.Typeflag == tar.TypeSymlink {
+		switch h.Typeflag {
+		case tar.TypeSymlink:
 			name += " -> " + files.Escape(h.Linkname, "")
-		} else if h.Typeflag == tar.TypeLink {
+		case tar.TypeLink:
 			name += " link to " + files.Escape(h.Linkname, "")
 		}
 	}

@@ -131,7 +131,7 @@ func (a *assembler) body(n *node) {
 
 func (a *assembler) calledBodies() {
 	bodies := map[int]int32{}
-	for i := 0; i < len(a.calls); i++ { // a body may add calls
+	for i := 0; i < len(a.calls); i++ { //nolint:intrange // a body may add calls
 		group := a.insts[a.calls[i]].node.group
 		if _, done := bodies[group]; !done {
 			bodies[group] = a.here()

@@ -243,7 +243,7 @@ func TestCredentialsStayOut(t *testing.T) {
 		"sent to another origin": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", eventStream)
 			_, _ = io.WriteString(w, "event: endpoint\ndata: "+elsewhere+"\n\n")
-			http.NewResponseController(w).Flush() //nolint:errcheck // the client's error shows a failure
+			http.NewResponseController(w).Flush()
 			time.Sleep(probeAfter)
 		},
 	} {

@@ -148,7 +148,7 @@ func TestErrorsNameTheFileAndThePlace(t *testing.T) {
 		`{"policy": {"deny": ["a.*"]}, "policy": {}}`:           "policy: this key stands twice",
 		`{"mcpServers": {"a": {"url": "u"}, "a": {}}}`:          "mcpServers.a: this key stands twice",
 		`{"policy": {"default": "allow"}}`:                      "default",
-		`{"policy": {"allow": [{"tool": "a.b", "whn": "."}]}}`:  "whn",
+		`{"policy": {"allow": [{"tool": "a.b", "test": "."}]}}`: `"test"`,
 		`{"policy": {"allow": [{"tool": "a.b", "when": "("}]}}`: "when",
 		`{"limits": {"toolCalls": 0}}`:                          "limits.toolCalls: must be above 0",
 		`{"limits": {"memoryMB": "512"}}`:                       "limits.memoryMB: must be a whole number",

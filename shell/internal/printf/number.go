@@ -161,7 +161,8 @@ func (p *printer) floatArg() (magnitude *big.Float, negative bool) {
 
 func (p *printer) float(s spec, verb byte) {
 	magnitude, negative := p.floatArg()
-	prefix, body := s.sign(negative), ""
+	prefix := s.sign(negative)
+	var body string
 	switch {
 	case magnitude == nil:
 		body, s.zero = "nan", false

@@ -63,7 +63,8 @@ func (f *remoteFile) Read(p []byte) (n int, err error) {
 
 func (f *remoteFile) ReadAt(p []byte, offset int64) (total int, err error) {
 	err = f.use("read", func(handle wire.Fields) (err error) {
-		for n := 0; total < len(p) && err == nil; total += n {
+		var n int
+		for ; total < len(p) && err == nil; total += n {
 			part := p[total:min(len(p), total+wire.MaxChunk)]
 			n, err = f.fs.link.read(wire.FileReadAt, handle.Int(int64(len(part))).Int(offset+int64(total)), part)
 		}
