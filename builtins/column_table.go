@@ -96,7 +96,9 @@ func (t *columnTable) choose(list string) (columns []int, err error) {
 		case item == "0":
 			columns = append(columns, columnRange(0, t.count)...)
 		case err == nil:
-			columns = append(columns, columnRange(int(number)-1, min(int(number), t.count))...)
+			if number > 0 && int(number) <= t.count { // any other number names no column
+				columns = append(columns, int(number)-1)
+			}
 		case slices.Contains(t.names, item):
 			columns = append(columns, slices.Index(t.names, item))
 		default:
