@@ -66,6 +66,7 @@ func (r *runner) pushFrame(name, source string) *frame {
 }
 
 func (r *runner) call(f *function, args []string) int {
+	r.Poll() // in endless recursion no statement ends, so no checkpoint comes
 	outerArgs, loops, calls, localOptions := r.args, r.loops, r.calls, r.localOptions
 	r.replaceable, r.localOptions = false, nil
 	r.vars.Push(true)

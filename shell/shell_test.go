@@ -1,8 +1,10 @@
 package shell_test
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/vfs"
@@ -42,6 +44,19 @@ func TestDifferencesOnPurpose(t *testing.T) {
 	} {
 		if got, _, _ := run(t, script); got != want {
 			t.Errorf("%q: got %q, want %q", script, got, want)
+		}
+	}
+}
+
+func TestEndlessRecursionCanBeKilled(t *testing.T) {
+	for _, script := range []string{
+		`f() { f; }; f`, `f() { (f); }; f`, `f() { : $(f); }; f`, `x='eval "$x"'; eval "$x"`,
+		`echo '. ./s' >s; . ./s`, `echo 'bash s' >s; bash s`,
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+		result := shell.New(shell.Config{FS: vfs.New(1 << 20)}).Run(ctx, shell.Script{Source: script})
+		if cancel(); result.Status != 130 {
+			t.Errorf("%s: got %+v, want status 130", script, result)
 		}
 	}
 }

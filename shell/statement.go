@@ -50,6 +50,7 @@ func (r *runner) syntaxError(err *tree.SyntaxError) {
 
 // runProgram runs lines as eval does: one that is abandoned does not stop the next.
 func (r *runner) runProgram(program *tree.Program) {
+	r.Poll() // eval and source can recurse too
 	if len(program.Lines) == 0 {
 		r.status = 0
 	}
