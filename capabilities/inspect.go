@@ -3,6 +3,7 @@ package capabilities
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type Report struct {
 type ServerReport struct {
 	Name     string
 	Err      error    // why it has not started
+	Starting bool     // Err says only that the wait for it ended
 	Problems []string // what was left out or mended
 	Tools    []Tool   // denied ones too
 }
@@ -44,7 +46,7 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 	var report Report
 	var commands, absent []string
 	for _, l := range listAll(ctx, b.allServers()) {
-		server := ServerReport{Name: l.server.name, Err: l.err}
+		server := ServerReport{Name: l.server.name, Err: l.err, Starting: errors.Is(l.err, errStarting)}
 		if l.err != nil {
 			absent = append(absent, l.server.name)
 		} else {

@@ -165,7 +165,9 @@ test("it follows light and dark, and fits a phone", async (t) => {
 });
 
 test("with a config it has those servers, and no lessons", async (t) => {
-  const page = await open(t, { config: () => ({ mcpServers: { real: { command: installed("mcp-server-everything") } } }) });
+  // The server is slow to start, so the page has to look again.
+  const real = { command: "sh", args: ["-c", 'sleep 2; exec "$0"', installed("mcp-server-everything")] };
+  const page = await open(t, { config: () => ({ mcpServers: { real } }) });
   assert.equal(await page.locator("#lessons button").count(), 0);
   assert.deepEqual((await page.locator("#tools button").allInnerTexts()).filter((name) => !name.startsWith("real.")), []);
   assert.match(await run(page, `real.echo --message hi; show "$(real.get-tiny-image | grep '^/calls/')"`), /Echo: hi/);

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -44,7 +43,7 @@ func (p *Playground) findTools(r *http.Request) (toolList, error) {
 	visible := map[string]tool{}
 	query := strings.ToLower(strings.TrimSpace(r.FormValue("query")))
 	for _, source := range p.catalog(r.Context()).Servers {
-		if errors.Is(source.Err, context.DeadlineExceeded) {
+		if source.Starting {
 			list.Starting = true
 			list.Problems = append(list.Problems, source.Name+" is starting")
 		} else if source.Err != nil {

@@ -28,7 +28,7 @@ export async function refreshTools() {
   rows.find((item) => item.textContent === focused)?.focus();
   find("tool-count", HTMLElement).textContent = tools.length === total ? String(total) : `${tools.length} of ${total}`;
   markTabStop();
-  if (starting) lookAgainIn(1000);
+  if (problems.length > 0) lookAgainIn(starting ? 1000 : 5000); // a server that failed is tried again
 }
 
 /** @param {api.Tool} tool */
