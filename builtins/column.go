@@ -17,7 +17,7 @@ var columnCommand = command.Command{
 	Usage:       "[OPTION]... [FILE]...",
 	Summary:     "Lay lines out in columns, or with -t as a table.",
 	Help:        "COLUMNS are names or numbers, joined by commas.",
-	Differences: []string{"With -l, the last cell starts at its first word, however many blanks come before."},
+	Differences: []string{"With -l, the last cell starts at its first word, however many blanks come before. A column named twice in -O is printed once, and no other is lost."},
 	Run:         runColumn,
 }
 
