@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
 

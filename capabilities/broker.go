@@ -15,12 +15,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/auditlog"
-	"github.com/toolpipe/toolpipe/capabilities/internal/gate"
-	"github.com/toolpipe/toolpipe/capabilities/internal/redact"
-	"github.com/toolpipe/toolpipe/capabilities/internal/room"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -40,10 +40,10 @@ type Config struct {
 // A Broker holds the tools and the policy that all runs share. It is safe for
 // concurrent use.
 type Broker struct {
-	config Config // with defaults filled in
-	gate   *gate.Gate
-	audit  *auditlog.Log // may be nil
-	room   *room.Room    // for the results of all runs
+	config   Config // with defaults filled in
+	rulebook *rulebook.Rulebook
+	audit    *auditlog.Log // may be nil
+	room     *ledger.Room  // for the results of all runs
 
 	redactKinds redact.Kinds
 
@@ -64,7 +64,7 @@ type Broker struct {
 
 // New returns a Broker with no tools. It fails if the policy is not valid.
 func New(config Config) (*Broker, error) {
-	rules, err := gate.New(config.Policy)
+	rules, err := rulebook.New(config.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func New(config Config) (*Broker, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	b := &Broker{config: config, gate: rules, redactKinds: kinds, room: room.New()}
+	b := &Broker{config: config, rulebook: rules, redactKinds: kinds, room: ledger.New()}
 	if config.AuditPath != "" {
 		b.audit = &auditlog.Log{Path: config.AuditPath}
 	}

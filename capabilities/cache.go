@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/shape"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/redact"
-	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )

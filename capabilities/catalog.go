@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/gate"
-	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
-	"github.com/toolpipe/toolpipe/capabilities/internal/shape"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -228,7 +228,7 @@ type tool struct {
 	command string
 
 	ruled     sync.Once
-	ruling    *gate.ToolRules
+	ruling    *rulebook.ToolRules
 	leftOut   string // the config key that takes it away
 	compiled  sync.Once
 	parser    *schema.Command
@@ -236,10 +236,10 @@ type tool struct {
 	usageLine string
 }
 
-func (t *tool) rules() *gate.ToolRules {
+func (t *tool) rules() *rulebook.ToolRules {
 	t.ruled.Do(func() {
 		t.leftOut = t.server.leavesOut(t.Name)
-		t.ruling = t.server.broker.gate.Tool(t.ReadOnly, t.command, t.server.name+"."+spelling.Safe(t.Name))
+		t.ruling = t.server.broker.rulebook.Tool(t.ReadOnly, t.command, t.server.name+"."+spelling.Safe(t.Name))
 	})
 	return t.ruling
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/curl"
-	"github.com/toolpipe/toolpipe/capabilities/internal/network"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/curl"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

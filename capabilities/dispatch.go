@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
-	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 )
 
 // A Func describes a Go function as a tool.

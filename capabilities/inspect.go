@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -58,7 +58,7 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 		}
 		report.Servers = append(report.Servers, server)
 	}
-	for key, pattern := range b.gate.Unmatched(commands) {
+	for key, pattern := range b.rulebook.Unmatched(commands) {
 		if !slices.ContainsFunc(absent, couldMatch(pattern)) {
 			report.UnmatchedRules = append(report.UnmatchedRules, fmt.Sprintf("%s %q", key, pattern))
 		}

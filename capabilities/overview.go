@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -58,7 +58,7 @@ func (s *server) summaries() []summary {
 		return nil
 	}
 	return slices.DeleteFunc(cached, func(t summary) bool {
-		rules := s.broker.gate.Tool(t.ReadOnly, t.Command, s.name+"."+spelling.Safe(t.Name))
+		rules := s.broker.rulebook.Tool(t.ReadOnly, t.Command, s.name+"."+spelling.Safe(t.Name))
 		return rules.Decision == policy.Deny || s.leavesOut(t.Name) != ""
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/redact"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/gate"
-	"github.com/toolpipe/toolpipe/capabilities/internal/room"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -66,7 +66,7 @@ type Image struct {
 type Run struct {
 	broker  *Broker
 	options RunOptions
-	quota   *gate.Quota
+	quota   *rulebook.Quota
 
 	mu            sync.Mutex
 	calls         []Call
@@ -84,7 +84,7 @@ func (b *Broker) Begin(options RunOptions) *Run {
 	if options.ID == "" {
 		options.ID = rand.Text()[:10]
 	}
-	return &Run{broker: b, options: options, quota: gate.NewQuota(b.config.Limits.ParallelCalls)}
+	return &Run{broker: b, options: options, quota: rulebook.NewQuota(b.config.Limits.ParallelCalls)}
 }
 
 // Calls returns the calls so far, in the order in which they began. One that is still
@@ -124,7 +124,7 @@ func (r *Run) exceed(limit *policy.LimitError) *command.Reply {
 type hold struct {
 	run    *Run
 	bytes  int
-	result *room.Claim
+	result *ledger.Claim
 }
 
 // add counts bytes against the run's memory, and reports whether they fit.

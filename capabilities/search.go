@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/search"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
-	"github.com/toolpipe/toolpipe/capabilities/internal/schema"
-	"github.com/toolpipe/toolpipe/capabilities/internal/search"
-	"github.com/toolpipe/toolpipe/capabilities/internal/shape"
-	"github.com/toolpipe/toolpipe/capabilities/internal/spelling"
 	"github.com/toolpipe/toolpipe/policy"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/oauth"
-	"github.com/toolpipe/toolpipe/capabilities/internal/openapi"
-	"github.com/toolpipe/toolpipe/capabilities/internal/process"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/capabilities/internal/upstream"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/oauth"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/openapi"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/process"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/upstream"
 )
 
 // A Server is an upstream MCP server. Set one of Command, URL and Connect.

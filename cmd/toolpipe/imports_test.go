@@ -20,13 +20,15 @@ var parts = []struct {
 	folder  string
 	imports []string
 }{
+	{"internal/text", nil},
 	{"policy", nil},
-	{"vfs", nil},
+	{"vfs", []string{"internal/text"}},
 	{"shell/command", nil},
-	{"shell", []string{"shell/command", "vfs", "policy"}},
-	{"builtins", []string{"shell/command", "vfs"}},
-	{"capabilities", []string{"shell/command", "vfs", "policy"}},
-	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities"}},
+	{"shell", []string{"shell/command", "vfs", "policy", "internal/text"}},
+	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
+	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text"}},
+	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
 }
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
@@ -58,7 +60,7 @@ func violations(name string, source any) (found []string) {
 	if part == "" {
 		return []string{"stands outside every part"}
 	}
-	sandboxed := part == "builtins" || strings.HasPrefix(part, "shell") && !within(name, "shell/worker")
+	sandboxed := part == "builtins" || part == "internal/text" || strings.HasPrefix(part, "shell") && !within(name, "shell/worker")
 	for _, spec := range file.Imports {
 		imported, _ := strconv.Unquote(spec.Path.Value)
 		if ours, ok := strings.CutPrefix(imported, module); ok {

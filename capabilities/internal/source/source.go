@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/room"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 )
 
 // A Source starts in the background when it is made, and is safe for concurrent use.
@@ -75,7 +75,7 @@ type Result struct {
 	IsError    bool
 
 	// Claim is the room that the result takes. Its receiver releases it.
-	Claim *room.Claim
+	Claim *ledger.Claim
 }
 
 // A Block is text, or an image or other blob if Data is not nil.

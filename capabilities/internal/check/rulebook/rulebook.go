@@ -1,0 +1,194 @@
+// Package rulebook decides on tool calls by a policy's rules, and holds them to its rates.
+package rulebook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+// A Rulebook applies a policy. It is safe for concurrent use.
+type Rulebook struct {
+	rules    []*rule // in the order in which they beat one another
+	fallback string
+	counting sync.Mutex // guards every rate's window and every Quota's counts
+}
+
+// A rule is one entry of any list that names tools.
+type rule struct {
+	list    string
+	index   int
+	pattern string
+	glob    func(command string) bool
+	when    *test // may be nil
+	rate    *rate // only in the list "rates"
+}
+
+func (r *rule) key() string { return fmt.Sprintf("policy.%s[%d]", r.list, r.index) }
+
+func (r *rule) String() string {
+	if r.when != nil {
+		return fmt.Sprintf("%s %q when %s", r.key(), r.pattern, r.when.source)
+	}
+	return fmt.Sprintf("%s %q", r.key(), r.pattern)
+}
+
+func (r *rule) matches(commands []string) bool {
+	return slices.ContainsFunc(commands, r.glob)
+}
+
+// New compiles p. An error names the key that is wrong.
+func New(p policy.Policy) (*Rulebook, error) {
+	book := &Rulebook{fallback: cmp.Or(p.Default, "ask-writes")}
+	if !slices.Contains([]string{"ask-writes", "ask", "deny"}, book.fallback) {
+		return nil, fmt.Errorf(`policy.default is %q; it can be "ask-writes", "ask" or "deny"`, p.Default)
+	}
+	if !slices.Contains([]string{"", "client", "outside"}, p.Approvals) {
+		return nil, fmt.Errorf(`policy.approvals is %q; it can be "client" or "outside"`, p.Approvals)
+	}
+	var err error
+	add := func(list string, index int, entry policy.Rule, rate *rate) {
+		r := &rule{list: list, index: index, pattern: entry.Tool, rate: rate}
+		book.rules = append(book.rules, r)
+		err = cmp.Or(err, r.compile(entry.When))
+	}
+	for i, rules := range [][]policy.Rule{p.Deny, p.Ask, p.Allow} {
+		for index, entry := range rules {
+			add([]string{"deny", "ask", "allow"}[i], index, entry, nil)
+		}
+	}
+	for i, patterns := range [][]string{p.Reads, p.Writes} {
+		for index, pattern := range patterns {
+			add([]string{"reads", "writes"}[i], index, policy.Rule{Tool: pattern}, nil)
+		}
+	}
+	for index, entry := range p.Rates {
+		add("rates", index, policy.Rule{Tool: entry.Tool}, &rate{Rate: entry})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return book, nil
+}
+
+func (r *rule) compile(when string) (err error) {
+	if r.glob, err = policy.Glob(r.pattern); err != nil {
+		return fmt.Errorf("%s: %w", r.key(), err)
+	}
+	if when != "" {
+		if r.namesBuiltin() {
+			return fmt.Errorf("%s.when: %q is not SERVER.TOOL, and a builtin has no arguments to test", r.key(), r.pattern)
+		}
+		if r.when, err = compileTest(when); err != nil {
+			return fmt.Errorf("%s.when: %w", r.key(), err)
+		}
+	}
+	if r.rate != nil {
+		return r.rate.prepare(r.key())
+	}
+	return nil
+}
+
+func (r *rule) namesBuiltin() bool {
+	return r.list == "deny" && !strings.ContainsAny(r.pattern, ".*?[")
+}
+
+// Unmatched yields the key and the pattern of each rule that matches none of the commands.
+// It passes over the exact names under Deny that have no dot, which are builtins.
+func (book *Rulebook) Unmatched(commands []string) iter.Seq2[string, string] {
+	return func(yield func(key, pattern string) bool) {
+		for _, r := range book.rules {
+			if !r.namesBuiltin() && !r.matches(commands) && !yield(r.key(), r.pattern) {
+				return
+			}
+		}
+	}
+}
+
+// ToolRules is the part of a policy that bears on one tool.
+type ToolRules struct {
+	// Write says whether the tool counts as one that changes something.
+	Write bool
+
+	// Decision is the answer for a call that passes no when test, except that a
+	// tool is not Deny while some arguments could be allowed or asked about.
+	Decision policy.Decision
+
+	rulebook *Rulebook
+	rules    []*rule
+	rates    []*rule
+}
+
+// Tool returns the rules for a tool that goes by the given commands, and that its
+// server does or does not call read-only.
+func (book *Rulebook) Tool(readOnly bool, commands ...string) *ToolRules {
+	t := &ToolRules{Write: !readOnly, rulebook: book}
+	for _, r := range book.rules {
+		switch {
+		case !r.matches(commands):
+		case r.list == "reads" || r.list == "writes":
+			t.Write = r.list == "writes"
+		case r.list == "rates":
+			t.rates = append(t.rates, r)
+		default:
+			t.rules = append(t.rules, r)
+		}
+	}
+	t.Decision = t.byDefault()
+	if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.when == nil }); i >= 0 {
+		t.Decision = policy.Decision(t.rules[i].list)
+	} else if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.list != "deny" }); i >= 0 && t.Decision == policy.Deny {
+		t.Decision = policy.Decision(t.rules[i].list)
+	}
+	return t
+}
+
+func (t *ToolRules) byDefault() policy.Decision {
+	switch {
+	case t.rulebook.fallback == "deny":
+		return policy.Deny
+	case t.rulebook.fallback == "ask" || t.Write:
+		return policy.Ask
+	}
+	return policy.Allow
+}
+
+// Decide rules on one call, and names the rule that decided. If a when test breaks,
+// the decision is Deny and err says how; err may quote the arguments.
+func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d policy.Decision, by string, err error) {
+	var winner *rule
+	var failed []string
+	input := sync.OnceValues(func() (any, error) { return decodeArguments(arguments) })
+	for _, r := range t.rules {
+		holds := true
+		if r.when != nil {
+			// Every test runs, so that a broken one refuses whatever the rules' order.
+			if holds, err = r.when.run(ctx, input, r.list == "allow"); err != nil {
+				return policy.Deny, r.String(), err
+			}
+		}
+		if holds && winner == nil {
+			winner = r
+		} else if !holds && r.list == "allow" {
+			failed = append(failed, r.String())
+		}
+		if winner != nil && winner.list == "deny" {
+			break
+		}
+	}
+	if winner != nil {
+		return policy.Decision(winner.list), winner.String(), nil
+	}
+	by = fmt.Sprintf("policy.default %q", t.rulebook.fallback)
+	if len(failed) > 0 {
+		by += ", as the arguments do not pass " + strings.Join(failed, " or ")
+	}
+	return t.byDefault(), by, nil
+}

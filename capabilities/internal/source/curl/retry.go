@@ -1,0 +1,44 @@
+package curl
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
+)
+
+var transientStatuses = []int{
+	http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
+	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
+
+// sendWithRetries makes each try a call of its own, so that rules and rates see it.
+func (t *transfer) sendWithRetries() error {
+	for earlier := t.heads; ; t.retried++ {
+		t.heads = earlier
+		err := t.send()
+		failure, failed := errors.AsType[*network.Failure](err)
+		transient := failed && failure.Status == network.StatusTimeout ||
+			err == nil && slices.Contains(transientStatuses, t.response.Status)
+		if !transient || t.retried >= t.retries {
+			return err
+		}
+		select {
+		case <-time.After(t.pause()):
+		case <-t.call.Ctx.Done():
+			return t.call.Ctx.Err()
+		}
+	}
+}
+
+func (t *transfer) pause() time.Duration {
+	seconds := min(1<<min(t.retried, 10), 600)
+	if t.retryDelay > 0 {
+		seconds = t.retryDelay
+	}
+	told, _ := strconv.Atoi(t.response.Header.Get("Retry-After"))
+	return time.Duration(min(max(seconds, told), maxSeconds)) * time.Second
+}
