@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 // A grant's context ends when the person allows its tool for the rest of the run.
@@ -30,34 +34,98 @@ func (r *Run) grantFor(command string) *grant {
 	return r.grants[command]
 }
 
-// ask returns nil if the person allows the call. by names the rule that wants them asked.
-func (c *call) ask(ctx context.Context, by string) error {
-	name := c.tool.command
-	if c.run.options.Ask == nil {
-		if strings.HasPrefix(by, "policy.ask") {
-			return fmt.Errorf("needs approval (%s), and nobody can be asked; to permit it, move that rule to policy.allow", by)
-		}
-		return fmt.Errorf("needs approval (%s), and nobody can be asked; to permit it, add %q to policy.allow, or use --allow %[2]s", by, name)
-	}
-	granted := c.run.grantFor(name)
-	if granted.Err() != nil {
+// approve returns nil if the person allows the call. by names the rule that wants them asked.
+func (c *call) approve(ctx context.Context, by string) *command.Reply {
+	answer, err := c.ask(ctx, by)
+	switch {
+	case err != nil:
+		return c.refuse(decisionRefused, err.Error())
+	case answer == policy.AllowOnce || answer == policy.AllowForRun:
 		return nil
+	}
+	reply := c.refuse(decisionRefused, "refused by the person")
+	if answer == policy.RefuseAndEnd {
+		reply.Ends = fmt.Errorf("%s: %w", c.tool.command, policy.ErrEnded)
+	}
+	return reply
+}
+
+func (c *call) ask(ctx context.Context, by string) (policy.Answer, error) {
+	name, r := c.tool.command, c.run
+	if r.options.Ask == nil {
+		cure := fmt.Sprintf("add %q to policy.allow, or use --allow %[1]s", name)
+		if strings.HasPrefix(by, "policy.ask") {
+			cure = "move that rule to policy.allow"
+		}
+		return policy.Refuse, fmt.Errorf("needs approval (%s), and nobody can be asked; to permit it, %s", by, cure)
+	}
+	granted := r.grantFor(name)
+	if granted.Err() != nil {
+		return policy.AllowForRun, nil
 	}
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(granted, stop)()
-	question := policy.Question{ID: strings.ToLower(rand.Text()[:16]), Tool: name, Arguments: slices.Clone(c.sent)}
-	answer, err := c.run.options.Ask(asking, question)
+	defer r.waitForPerson()()
+	id := r.options.ID + strings.ToLower(rand.Text()[:8])
+	answer, err := r.options.Ask(asking, policy.Question{ID: id, Tool: name, Arguments: slices.Clone(c.sent)})
 	switch {
-	case err == nil && answer == policy.AllowForRun:
-		granted.give()
-		return nil
-	case err == nil && answer == policy.AllowOnce:
-		return nil
 	case err != nil && granted.Err() != nil:
-		return nil
+		return policy.AllowForRun, nil
+	case errors.Is(err, context.Canceled):
+		return policy.Refuse, errors.New("not sent: it was stopped while it waited for the person")
 	case err != nil:
-		return fmt.Errorf("not approved: %w", err)
+		return policy.Refuse, fmt.Errorf("not approved: %w", err)
+	case answer == policy.AllowForRun:
+		granted.give()
 	}
-	return errors.New("refused by the person")
+	return answer, nil
 }
+
+// elicit returns what passes on a server's own questions, or nil if nobody can be asked.
+func (r *Run) elicit(server string) func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+	if r.options.Elicit == nil {
+		return nil
+	}
+	return func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+		defer r.waitForPerson()()
+		return r.options.Elicit(ctx, server, params)
+	}
+}
+
+// waits adds up the time during which at least one of a run's calls waited for the person.
+type waits struct {
+	open  int
+	since time.Time // when open last rose from 0
+	ended time.Duration
+}
+
+func (r *Run) waitForPerson() (done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.waits.open == 0 {
+		r.waits.since = time.Now()
+	}
+	r.waits.open++
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.waits.open--
+		if r.waits.open == 0 {
+			r.waits.ended += time.Since(r.waits.since)
+		}
+	}
+}
+
+// Waited implements [command.Attended].
+func (r *Run) Waited() (total time.Duration, waiting bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.waits.open == 0 {
+		return r.waits.ended, false
+	}
+	return r.waits.ended + time.Since(r.waits.since), true
+}
+
+// DryRun implements [command.Attended].
+func (r *Run) DryRun() bool { return r.options.DryRun }

@@ -20,7 +20,7 @@ const (
 
 func (c *call) auditEntry(event string) policy.AuditEntry {
 	return policy.AuditEntry{
-		Time: time.Now().UTC(), Event: event, Run: c.run.options.ID, Call: c.number,
+		Time: time.Now().UTC(), Event: event, Run: c.run.options.ID, Call: c.record.Number,
 		Caller: c.run.options.Caller, Tool: c.tool.command,
 	}
 }

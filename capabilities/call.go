@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
@@ -31,7 +29,6 @@ type call struct {
 	run      *Run
 	tool     *tool
 	redactor *redact.Redactor
-	number   int // from 1
 	record   Call
 
 	sent       []byte // the arguments, as the upstream gets them
@@ -129,8 +126,8 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 	case dry:
 		return c.decide(decisionDryRun)
 	case decision == policy.Ask:
-		if err := c.ask(ctx, by); err != nil {
-			return c.refuse(decisionRefused, err.Error())
+		if reply := c.approve(ctx, by); reply != nil {
+			return reply
 		}
 		c.record.Decision = decisionApproved
 	default:
@@ -152,15 +149,15 @@ func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.R
 	if reply := c.decide(c.record.Decision); reply != nil {
 		return reply
 	}
-	c.record.Sent = true
+	c.record.Sent, c.record.Unanswered = true, true
 	c.publish()
-	request := source.Call{Tool: t.Name, Arguments: c.sent, Paginate: paginate, Run: r.options.ID}
-	if elicit := r.options.Elicit; elicit != nil {
-		request.Elicit = func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-			return elicit(ctx, t.server.name, params)
-		}
+	if r.options.OnSend != nil {
+		r.options.OnSend(c.record)
 	}
-	result, err := t.server.source.Call(ctx, request)
+	result, err := t.server.source.Call(ctx, source.Call{
+		Tool: t.Name, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: r.elicit(t.server.name),
+	})
+	c.record.Unanswered = err != nil || ctx.Err() != nil
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
 		return r.exceed(limit)
 	} else if err != nil {
@@ -215,8 +212,8 @@ func (c *call) begin() *command.Reply {
 	}
 	room := max(keptShort, min(maxLoggedArguments, keptWhole-r.recordedBytes))
 	r.recordedBytes += min(room, len(c.redacted))
+	c.record.Number = len(r.calls) + 1
 	r.calls = append(r.calls, c.record)
-	c.number = len(r.calls)
 	r.mu.Unlock()
 	c.record.Arguments = shorten(c.redacted, room)
 	c.publish()
@@ -226,7 +223,7 @@ func (c *call) begin() *command.Reply {
 func (c *call) publish() {
 	c.run.mu.Lock()
 	defer c.run.mu.Unlock()
-	c.run.calls[c.number-1] = c.record
+	c.run.calls[c.record.Number-1] = c.record
 }
 
 // end records the reply as the call's outcome, and returns it.

@@ -126,7 +126,7 @@ func wrapsBlob(raw []byte, blocks []source.Block) bool {
 }
 
 func (c *call) fileName(suffix string) string {
-	return fmt.Sprintf("%d-%s%s", c.number, strings.TrimSuffix(spelling.Clip(c.tool.command, 150), "…"), suffix)
+	return fmt.Sprintf("%d-%s%s", c.record.Number, strings.TrimSuffix(spelling.Clip(c.tool.command, 150), "…"), suffix)
 }
 
 // keep stores a result for a later script. The call has worked even if that fails.

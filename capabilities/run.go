@@ -20,7 +20,7 @@ import (
 type RunOptions struct {
 	ID     string // names the run in the audit log; random if empty
 	Caller string // each caller has redaction tokens of its own
-	DryRun bool   // writes are not sent, and are answered with {}
+	DryRun bool   // writes are not sent, and are answered with {}; changes to files are thrown away
 
 	// Ask puts a question to the person; an error refuses the call. Its context ends
 	// when the answer is no longer needed, as when another call of the same tool was
@@ -34,19 +34,22 @@ type RunOptions struct {
 	// and blobs that it does not take are written to the script's /tmp.
 	Keep func(name string, content []byte) (path string, err error)
 
-	// OnCall is told of each call that has ended, refused ones too.
-	OnCall func(Call)
+	// OnSend is told of each call just before it is sent, and OnCall of each that has
+	// ended, refused ones too.
+	OnSend, OnCall func(Call)
 }
 
 // A Call is the record of one tool call.
 type Call struct {
-	Tool      string
-	Arguments json.RawMessage // redacted, and shortened if huge
-	Decision  string          // "allow", "approved", "dry-run", "deny" or "refused"
-	Write     bool
-	Sent      bool // it may have reached the upstream
-	Status    int  // the command's exit status
-	Error     string
+	Number     int // counts from 1 in each run
+	Tool       string
+	Arguments  json.RawMessage // redacted, and shortened if huge
+	Decision   string          // "allow", "approved", "dry-run", "deny" or "refused"
+	Write      bool
+	Sent       bool // it may have reached the upstream
+	Unanswered bool // it was sent, and the script got no answer: it may have taken effect
+	Status     int  // the command's exit status
+	Error      string
 
 	Start       time.Time
 	Duration    time.Duration
@@ -74,10 +77,14 @@ type Run struct {
 	heldBytes     int // for the arguments of calls under way
 	images        []Image
 	limit         *policy.LimitError
+	waits         waits
 	grants        map[string]*grant // by command
 }
 
-var _ command.Tools = (*Run)(nil)
+var (
+	_ command.Tools    = (*Run)(nil)
+	_ command.Attended = (*Run)(nil)
+)
 
 // Begin starts a run.
 func (b *Broker) Begin(options RunOptions) *Run {

@@ -3,6 +3,7 @@ package policy
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -11,7 +12,7 @@ import (
 
 // A Question asks a person about one call.
 type Question struct {
-	ID        string          // random, and never used again
+	ID        string          // the run's id and a random part; never used again
 	Tool      string          // SERVER.TOOL
 	Arguments json.RawMessage // what will be sent, with no redaction
 }
@@ -21,10 +22,14 @@ type Answer int
 
 // The answers. The zero Answer refuses.
 const (
-	Refuse      Answer = iota
-	AllowOnce          // this call
-	AllowForRun        // this tool, for the rest of the run; deny rules still hold
+	Refuse       Answer = iota
+	AllowOnce           // this call
+	AllowForRun         // this tool, for the rest of the run; deny rules still hold
+	RefuseAndEnd        // this call is not sent, and the run ends with status 126
 )
+
+// ErrEnded is why a run ends after [RefuseAndEnd].
+var ErrEnded = errors.New("the person refused the call, and ended the run")
 
 // Text returns what the person reads: the tool, then all of its arguments as
 // JSON. Characters that could hide or reorder text appear as \u escapes.

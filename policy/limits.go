@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"time"
 )
 
 // Limits bounds what one run may use. A zero field stands for its default.
@@ -31,6 +32,11 @@ func (l Limits) WithDefaults() Limits {
 		Jobs:           cmp.Or(l.Jobs, 256),
 		ScriptKB:       cmp.Or(l.ScriptKB, 1024),
 	}
+}
+
+// Timeout returns TimeoutSeconds as a duration.
+func (l Limits) Timeout() time.Duration {
+	return time.Duration(l.TimeoutSeconds * float64(time.Second))
 }
 
 // A LimitError says which limit ended a run.

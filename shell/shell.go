@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/internal/dryrun"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
@@ -69,6 +70,9 @@ const (
 // New returns a shell that is in /home/agent.
 func New(config Config) *Shell {
 	config.Limits = config.Limits.WithDefaults()
+	if fork := dryrun.Fork(config.FS, config.Tools); fork != nil {
+		config.FS = fork
+	}
 	s := &Shell{config: config, slots: make(chan struct{}, max(config.Limits.Jobs, 1))}
 	if config.Tools != nil {
 		s.denied = config.Tools.Denied()

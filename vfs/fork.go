@@ -11,7 +11,7 @@ import (
 func (f *FS) Fork() *FS {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fork := &FS{quota: f.quota, total: f.total}
+	fork := &FS{quota: f.quota, total: f.total, forked: true}
 	fork.account(f.used)
 	mounts := map[*mount]*mount{}
 	for _, m := range f.mounts {
@@ -47,6 +47,9 @@ func (f *FS) Fork() *FS {
 	}
 	return fork
 }
+
+// IsFork reports whether [FS.Fork] made the tree.
+func (f *FS) IsFork() bool { return f.forked }
 
 // clone copies a node into a mount of the fork. A folder's entries are still the original's.
 func (n *node) clone(into *mount) *node {

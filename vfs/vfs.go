@@ -39,6 +39,7 @@ type FS struct {
 	used  int64
 	total *Budget // nil if it shares none
 
+	forked     bool
 	mounts     []*mount
 	writesHost bool        // a mount is ReadWrite
 	attached   atomic.Bool // another tree shows part of this one

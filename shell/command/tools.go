@@ -1,6 +1,9 @@
 package command
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Tools is the commands that run on the host's side, for one run of a script.
 // A shell asks it about every name that is not one of its own. Its methods are
@@ -16,6 +19,17 @@ type Tools interface {
 	// commands, and answers those with status 127 and, if it has a better one than
 	// "command not found", a message.
 	Run(ctx context.Context, req Request) Reply
+}
+
+// Attended is [Tools] that a person watches over. Whatever runs the script heeds both methods.
+type Attended interface {
+	// Waited returns for how long calls have waited for the person, and whether one does
+	// now. That time does not count against the run's limit.
+	Waited() (total time.Duration, waiting bool)
+
+	// DryRun reports whether writes are held back. The script's changes to a *vfs.FS are
+	// then made in a fork, and thrown away.
+	DryRun() bool
 }
 
 // A Request is one command line for [Tools].

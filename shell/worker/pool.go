@@ -19,6 +19,7 @@ import (
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/internal/dryrun"
 )
 
 // Config holds for every run of a [Pool]. Its zero value is ready to use.
@@ -78,6 +79,10 @@ func (p *Pool) Run(ctx context.Context, job Job) (Result, error) {
 	if job.FS == nil {
 		return outcome(errors.New("worker: the job has no FS"))
 	}
+	if fork := dryrun.Fork(job.FS, job.Tools); fork != nil {
+		defer fork.Close()
+		job.FS = fork
+	}
 	select {
 	case p.turns <- struct{}{}:
 		defer func() { <-p.turns }()
@@ -94,7 +99,7 @@ func (p *Pool) Run(ctx context.Context, job Job) (Result, error) {
 			continue // it died while idle, and never saw the script
 		}
 		result, err := r.wait(ctx)
-		p.giveBack(proc, r.reusable(), job.Interactive)
+		p.giveBack(proc, r.reusable() && !dryrun.Is(job.Tools), job.Interactive)
 		return result, err
 	}
 }
@@ -158,9 +163,6 @@ func (p *Pool) drop(unwanted func(*process) bool) (dropped []*process) {
 	p.idle = kept
 	return dropped
 }
-
-// Forget ends the idle workers of a workspace that will not be used again.
-func (p *Pool) Forget(fs command.FS) { p.drop(func(proc *process) bool { return proc.fs == fs }) }
 
 // Close ends the idle workers now, and the others as their runs end.
 func (p *Pool) Close() {

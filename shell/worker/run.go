@@ -48,6 +48,7 @@ const (
 	watchInterval = 100 * time.Millisecond
 	interruptWait = time.Second
 
+	statusRefused     = 126
 	statusNotFound    = 127
 	statusInterrupted = 130
 	statusKilled      = 137
@@ -55,9 +56,9 @@ const (
 )
 
 func newRun(ctx context.Context, proc *process, job Job, config Config) *run {
-	job.Timeout = cmp.Or(job.Timeout, timeLimit(config.Limits))
-	r := &run{proc: proc, job: job, config: config, clock: newClock(), done: make(chan ending, 1)}
-	r.tools = newToolServer(context.WithValue(ctx, clockKey{}, r.clock), r)
+	job.Timeout = cmp.Or(job.Timeout, config.Limits.Timeout())
+	r := &run{proc: proc, job: job, config: config, clock: newClock(job.Tools), done: make(chan ending, 1)}
+	r.tools = newToolServer(ctx, r)
 	return r
 }
 
@@ -138,7 +139,7 @@ func (r *run) checkLimits() {
 		}
 	}
 	if r.job.Timeout > 0 && r.clock.spent() >= r.job.Timeout {
-		r.stop(outOfTime(r.job.Timeout))
+		r.stop(&policy.LimitError{Key: "timeoutSeconds", Value: r.job.Timeout.Seconds(), What: "the run took too long"})
 	}
 }
 
@@ -169,6 +170,8 @@ func outcome(why error) (Result, error) {
 		result.Status, result.Limit, why = limit.Status(), limit, nil
 	case errors.Is(why, syscall.EPIPE):
 		result.Status, why = statusBrokenPipe, nil
+	case errors.Is(why, policy.ErrEnded):
+		result.Status = statusRefused
 	case errors.Is(why, context.Canceled):
 		result.Status = statusInterrupted
 	default:

@@ -220,10 +220,18 @@ func TestCancellingReachesCallsInFlight(t *testing.T) {
 	}
 }
 
-func TestAStoppedClockCountsOnlyCPU(t *testing.T) {
+// waitingTools have waited for a person ever since they were made.
+type waitingTools struct {
+	toolFunc
+	since time.Time
+}
+
+func (w waitingTools) Waited() (time.Duration, bool) { return time.Since(w.since), true }
+func (w waitingTools) DryRun() bool                  { return false }
+
+func TestAWaitForAPersonCountsOnlyCPU(t *testing.T) {
 	f := newFixture(t, Config{})
-	f.tools = toolFunc(func(ctx context.Context, req command.Request) command.Reply {
-		defer StopClock(ctx)()
+	ask := toolFunc(func(ctx context.Context, req command.Request) command.Reply {
 		wait, _ := time.ParseDuration(req.Args[1])
 		select {
 		case <-time.After(wait):
@@ -233,6 +241,7 @@ func TestAStoppedClockCountsOnlyCPU(t *testing.T) {
 	})
 	f.want("true", "")
 	for script, status := range map[string]int{"t.ask 1500ms": 0, "while :; do :; done & t.ask 1h": 124} {
+		f.tools = waitingTools{ask, time.Now()}
 		if got := f.runJob(t.Context(), Job{Script: shell.Script{Source: script}, Timeout: time.Second}); got.Status != status {
 			t.Errorf("%s: got %+v", script, got)
 		}
@@ -290,7 +299,7 @@ func BenchmarkColdRun(b *testing.B) {
 	f := newFixture(b, Config{})
 	for b.Loop() {
 		f.want("echo hi", "hi\n")
-		f.pool.Forget(f.fs)
+		f.pool.drop(func(*process) bool { return true })
 	}
 }
 

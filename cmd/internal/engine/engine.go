@@ -49,7 +49,7 @@ func Open(c *config.Config, log *slog.Logger) (*Engine, error) {
 	}
 	e := &Engine{Config: c, Broker: broker,
 		Pool: worker.NewPool(worker.Config{Limits: c.Limits, Workers: MaxWorkers})}
-	e.workspaces = newWorkspaces(c, e.Pool)
+	e.workspaces = newWorkspaces(c)
 	if err := cmp.Or(e.workspaces.checkMounts(), e.addSources()); err != nil {
 		e.Close()
 		return nil, err
@@ -142,18 +142,7 @@ func (r *run) end() { r.engine.workspaces.release(r.workspace) }
 
 func (r *run) tools() *capabilities.Run {
 	options := capabilities.RunOptions{ID: r.id, Caller: r.req.Caller, DryRun: r.req.DryRun, Keep: r.keep, OnCall: r.req.OnCall}
-	if ask := r.req.Ask; ask != nil {
-		options.Ask = func(ctx context.Context, q policy.Question) (policy.Answer, error) {
-			defer worker.StopClock(ctx)()
-			return ask(ctx, q)
-		}
-	}
-	if elicit := r.req.Elicit; elicit != nil {
-		options.Elicit = func(ctx context.Context, server string, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-			defer worker.StopClock(ctx)()
-			return elicit(ctx, server, params)
-		}
-	}
+	options.Ask, options.Elicit = r.req.Ask, r.req.Elicit
 	return r.engine.Broker.Begin(options)
 }
 
@@ -161,7 +150,7 @@ func (r *run) runScript(ctx context.Context) Outcome {
 	files := r.workspace.files
 	if r.req.DryRun {
 		files = files.Fork()
-		defer discard(r.engine.Pool, files)
+		defer files.Close()
 	}
 	tools := r.tools()
 	result, err := r.engine.Pool.Run(ctx, worker.Job{Script: r.req.Script, FS: files, Tools: tools, Timeout: r.req.Timeout})
@@ -171,9 +160,4 @@ func (r *run) runScript(ctx context.Context) Outcome {
 func (r *run) outcome(tools *capabilities.Run, result worker.Result, err error) Outcome {
 	return Outcome{Result: result, Err: err, ID: r.id, DryRun: r.req.DryRun,
 		Calls: tools.Calls(), Images: tools.Images(), Duration: time.Since(r.started)}
-}
-
-func discard(pool *worker.Pool, files *vfs.FS) {
-	pool.Forget(files)
-	_ = files.Close()
 }

@@ -9,8 +9,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/worker"
 )
@@ -29,9 +31,9 @@ func (e *Engine) Execute(ctx context.Context, req Request) Report {
 // CallTool calls one tool with no script around it, under the same policy and limits.
 func (e *Engine) CallTool(ctx context.Context, req Request, command string, arguments json.RawMessage) Report {
 	return e.report(req, func(r *run) Outcome {
-		ctx, cancel := worker.WithTimeLimit(ctx, e.Config.Limits)
-		defer cancel()
 		tools := r.tools()
+		ctx, cancel := withTimeLimit(ctx, e.Config.Limits.Timeout(), tools)
+		defer cancel()
 		reply := tools.Call(ctx, command, arguments)
 		_, outErr := r.req.Stdout.Write(reply.Stdout)
 		_, errErr := r.req.Stderr.Write([]byte(reply.Stderr))
@@ -43,6 +45,25 @@ func (e *Engine) CallTool(ctx context.Context, req Request, command string, argu
 		}
 		return outcome
 	})
+}
+
+// withTimeLimit gives a call that no script makes a run's time, less its waits for the person.
+func withTimeLimit(ctx context.Context, limit time.Duration, tools *capabilities.Run) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	started := time.Now()
+	go func() {
+		for left := limit; left > 0; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(max(left, 100*time.Millisecond)):
+			}
+			waited, _ := tools.Waited()
+			left = limit + waited - time.Since(started)
+		}
+		cancel(&policy.LimitError{Key: "timeoutSeconds", Value: limit.Seconds(), What: "the run took too long"})
+	}()
+	return ctx, func() { cancel(nil) }
 }
 
 func (e *Engine) report(req Request, do func(*run) Outcome) Report {

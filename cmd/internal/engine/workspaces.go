@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
-	"github.com/toolpipe/toolpipe/shell/worker"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -42,14 +41,13 @@ type owner struct {
 
 type workspaces struct {
 	config *config.Config
-	pool   *worker.Pool
 
 	mu       sync.Mutex
 	byCaller map[string]*owner
 }
 
-func newWorkspaces(c *config.Config, pool *worker.Pool) *workspaces {
-	return &workspaces{config: c, pool: pool, byCaller: map[string]*owner{}}
+func newWorkspaces(c *config.Config) *workspaces {
+	return &workspaces{config: c, byCaller: map[string]*owner{}}
 }
 
 func (ws *workspaces) newOwner() *owner {
@@ -144,7 +142,7 @@ func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
 		}
 	}
 	if oldest != "" {
-		discard(ws.pool, own[oldest].files)
+		_ = own[oldest].files.Close()
 		delete(own, oldest)
 	}
 	return oldest != ""
@@ -156,7 +154,7 @@ func (ws *workspaces) dropUnusedSince(cutoff time.Time) {
 	for _, o := range ws.byCaller {
 		for name, w := range o.byName {
 			if w.users == 0 && !w.lastUsed.After(cutoff) {
-				discard(ws.pool, w.files)
+				_ = w.files.Close()
 				delete(o.byName, name)
 			}
 		}
