@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -46,9 +47,9 @@ func runCat(c *command.Call) error {
 		case target != nil && target.Mode().IsRegular() && catReadsTarget(c, name, in, target):
 			err = errors.New("input file is output file")
 		case s == catStyle{}:
-			err = textCopy(c.Stdout, in)
+			err = textio.Copy(c.Stdout, in)
 		default:
-			err = textEachChunk(in, printer.print)
+			err = textio.EachChunk(in, printer.print)
 		}
 		if err != nil {
 			c.Errorf("%s: %s", name, command.Reason(err))
@@ -112,7 +113,7 @@ func (p *catPrinter) startLine(empty bool) bool {
 	p.afterEmpty = empty
 	if p.numberFilled && !empty || p.number && !p.numberFilled {
 		p.line++
-		textWriteNumber(p.out, p.line, 6)
+		textio.WriteNumber(p.out, p.line, 6)
 		p.out.WriteByte('\t')
 	}
 	return true

@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -55,7 +57,7 @@ func runCmp(c *command.Call) error {
 	flags.Bool(&r.all, "-l, --verbose", "list every byte that differs")
 	flags.Func("-n, --bytes=LIMIT", "compare at most LIMIT bytes", func(text string) error { return cmpCount(&r.limit, "--bytes", text) })
 	flags.Bool(&r.quiet, "-s, --quiet, --silent", "print nothing")
-	operands, err := textOperands(flags, 1, 4)
+	operands, err := cmdline.Operands(flags, 1, 4)
 	for i := 2; i < len(operands); i++ {
 		err = cmp.Or(err, skip(i-2, operands[i]))
 	}
@@ -66,7 +68,7 @@ func runCmp(c *command.Call) error {
 		c.Errorf("options -l and -s are incompatible")
 		return nil
 	}
-	r.names = [2]string{operands[0], textOperand(operands, 1, "-")}
+	r.names = [2]string{operands[0], cmdline.Operand(operands, 1, "-")}
 	longest := r.limit
 	for i, name := range r.names {
 		in, err := c.Open(name)
@@ -96,7 +98,7 @@ func (r *cmpRun) peek(i int) ([]byte, error) {
 		_, err = reader.Peek(1)
 	}
 	chunk, _ := reader.Peek(reader.Buffered())
-	return chunk, textUnlessEOF(err)
+	return chunk, textio.UnlessEOF(err)
 }
 
 func (r *cmpRun) compare() (result error) {

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -62,7 +63,7 @@ func runColumn(c *command.Call) error {
 		return errors.New("mutually exclusive arguments: --table --fillrows")
 	}
 	var entries []string
-	textEachLine(c, names, '\n', func(line []byte, _ bool) {
+	textio.EachLine(c, names, '\n', func(line []byte, _ bool) {
 		if text := columnEscape(line); strings.TrimLeft(text, " \t\v\f\r") != "" {
 			entries = append(entries, text)
 		} else if keepEmpty {
@@ -114,7 +115,7 @@ func columnFill(out *command.Output, entries []string, width int, byRows bool) {
 		}
 		for i := first; i < end; i += stride {
 			if out.WriteString(entries[i]); i+stride < end {
-				textRepeat(out, '\t', step/tab-cells.String(entries[i])/tab)
+				textio.Repeat(out, '\t', step/tab-cells.String(entries[i])/tab)
 			}
 		}
 		out.WriteByte('\n')

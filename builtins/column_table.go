@@ -7,7 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -117,14 +119,14 @@ func (t *columnTable) printAligned(rows [][]string, shown, right []int) {
 	}
 	for _, row := range rows {
 		for i, column := range shown {
-			cell := textOperand(row, column, "")
+			cell := cmdline.Operand(row, column, "")
 			padding := widths[column] - columnWidth(cell)
 			if cell != "" && slices.Contains(right, column) {
-				textRepeat(t.out, ' ', padding)
+				textio.Repeat(t.out, ' ', padding)
 				padding = 0
 			}
 			if t.out.WriteString(cell); i+1 < len(shown) {
-				textRepeat(t.out, ' ', padding)
+				textio.Repeat(t.out, ' ', padding)
 				t.out.WriteString(t.gap)
 			}
 		}
@@ -153,7 +155,7 @@ func (t *columnTable) printJSON(rows [][]string, shown []int) {
 		t.out.WriteByte('{')
 		for i, column := range shown {
 			value := "null"
-			if cell := textOperand(row, column, ""); cell != "" {
+			if cell := cmdline.Operand(row, column, ""); cell != "" {
 				value = columnQuote(cell)
 			}
 			if i > 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -69,8 +70,8 @@ func runComm(c *command.Call) error {
 	flags.String(&r.joiner, "--output-delimiter=TEXT", "indent columns with TEXT")
 	flags.Bool(&total, "--total", "end with the three counts")
 	r.check.declare(flags)
-	delim := textZeroFlag(flags)
-	names, err := textOperands(flags, 2, 2)
+	delim := cmdline.ZeroFlag(flags)
+	names, err := cmdline.Operands(flags, 2, 2)
 	if err != nil {
 		return err
 	}

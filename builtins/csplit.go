@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -54,7 +56,7 @@ func runCsplit(c *command.Call) error {
 	flags.Int(&digits, "-n, --digits=N", "number the pieces with N digits")
 	flags.Bool(&s.quiet, "-s, -q, --quiet, --silent", "do not print the sizes")
 	flags.Bool(&s.skipEmpty, "-z, --elide-empty-files", "make no empty pieces")
-	operands, err := textOperands(flags, 2, len(c.Args))
+	operands, err := cmdline.Operands(flags, 2, len(c.Args))
 	if err != nil {
 		return err
 	}
@@ -65,7 +67,7 @@ func runCsplit(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	data, err := textReadFile(c, operands[0])
+	data, err := textio.ReadFile(c, operands[0])
 	if err != nil {
 		return fmt.Errorf("cannot open '%s' for reading: %s", operands[0], command.Reason(err))
 	}
@@ -205,7 +207,7 @@ func (s *csplitRun) takeUpTo(end int, skip bool) error {
 		return s.c.Ctx.Err()
 	}
 	name := s.prefix + fmt.Sprintf(s.format, len(s.made))
-	if err := textSave(s.c, name, os.O_TRUNC, piece); err != nil {
+	if err := textio.Save(s.c, name, os.O_TRUNC, piece); err != nil {
 		return err
 	}
 	if s.made = append(s.made, name); !s.quiet {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -58,7 +60,7 @@ func runCut(c *command.Call) error {
 		cut.joiner = cmp.Or(text, "\x00")
 		return nil
 	})
-	lineEnd := textZeroFlag(flags)
+	lineEnd := cmdline.ZeroFlag(flags)
 	names, err := flags.Parse()
 	switch {
 	case err != nil:
@@ -85,17 +87,17 @@ func runCut(c *command.Call) error {
 
 func (cut *cutter) printAll(c *command.Call, names []string) {
 	if !cut.fields {
-		textEachLine(c, names, cut.lineEnd, cut.printBytes)
+		textio.EachLine(c, names, cut.lineEnd, cut.printBytes)
 		return
 	}
 	cut.joiner = cmp.Or(cut.joiner, string([]byte{cut.separator}))
 	if cut.separator != cut.lineEnd {
-		textEachLine(c, names, cut.lineEnd, cut.printFields)
+		textio.EachLine(c, names, cut.lineEnd, cut.printFields)
 		return
 	}
 	// The lines are the fields of one record.
-	textEachInput(c, names, func(in *command.Input) error {
-		data, err := textAppendAll(nil, in)
+	textio.EachInput(c, names, func(in *command.Input) error {
+		data, err := textio.AppendAll(nil, in)
 		if len(data) > 0 {
 			record, ended := bytes.CutSuffix(data, []byte{cut.lineEnd})
 			cut.printFields(record, ended)

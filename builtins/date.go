@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

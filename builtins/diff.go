@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/diff"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/diff"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -80,14 +82,14 @@ func (d *diffRun) declareStyles(flags *command.Flags) {
 	flags.Bool(&p.LeftColumn, "--left-column", "with -y, print common lines once")
 	flags.Bool(&p.HideCommon, "--suppress-common-lines", "with -y, leave out common lines")
 	flags.On("-p, --show-c-function", "name the function that each hunk is in", func() { d.headings = append(d.headings, diffFunction) })
-	flags.Func("-F, --show-function-line=REGEX", "head each hunk with the last line that matches", textAppendTo(&d.headings))
-	flags.Func("-L, --label=TEXT", "use TEXT for a file's name and time; may be given twice", textAppendTo(&d.labels))
+	flags.Func("-F, --show-function-line=REGEX", "head each hunk with the last line that matches", cmdline.AppendTo(&d.headings))
+	flags.Func("-L, --label=TEXT", "use TEXT for a file's name and time; may be given twice", cmdline.AppendTo(&d.labels))
 	flags.Bool(&p.ExpandTabs, "-t, --expand-tabs", "print tabs as spaces")
 	flags.Bool(&p.InitialTab, "-T, --initial-tab", "put a tab before each line")
 	flags.Int(&p.TabSize, "--tabsize=NUM", "tabs stop every NUM columns")
 	flags.Bool(&p.BareEmpty, "--suppress-blank-empty", "put no blank before an empty line")
 	flags.Func("--color[=WHEN]", "use colour: always, never or auto", func(when string) error {
-		when, err := textChoice("--color", cmp.Or(when, "auto"), "always", "never", "auto")
+		when, err := cmdline.Choice("--color", cmp.Or(when, "auto"), "always", "never", "auto")
 		p.Colour = when == "always"
 		return err
 	})
@@ -134,9 +136,9 @@ func (d *diffRun) declareComparison(flags *command.Flags) {
 	flags.Bool(&d.absentIsEmpty[0], "-P, --unidirectional-new-file", "-N for FILE1 only")
 	flags.Bool(&d.foldNames, "--ignore-file-name-case", "pair names without regard to case")
 	flags.On("--no-ignore-file-name-case", "pair only equal names", func() { d.foldNames = false })
-	flags.Func("-x, --exclude=GLOB", "skip names that match", textAppendTo(&d.excluded))
+	flags.Func("-x, --exclude=GLOB", "skip names that match", cmdline.AppendTo(&d.excluded))
 	flags.Func("-X, --exclude-from=FILE", "skip names that match a line of FILE", func(name string) error {
-		data, err := textReadFile(d.c, name)
+		data, err := textio.ReadFile(d.c, name)
 		for line := range strings.Lines(string(data)) {
 			d.excluded = append(d.excluded, strings.TrimRight(line, " \t\r\n"))
 		}
@@ -151,7 +153,7 @@ func (d *diffRun) declareComparison(flags *command.Flags) {
 	flags.Bool(&o.IgnoreAmount, "-b, --ignore-space-change", "ignore the amount of white space")
 	flags.Bool(&o.IgnoreAllSpace, "-w, --ignore-all-space", "ignore all white space")
 	flags.Bool(&o.IgnoreBlankLines, "-B, --ignore-blank-lines", "ignore changes made only of blank lines")
-	flags.Func("-I, --ignore-matching-lines=REGEX", "ignore changes made only of lines that match", textAppendTo(&d.ignored))
+	flags.Func("-I, --ignore-matching-lines=REGEX", "ignore changes made only of lines that match", cmdline.AppendTo(&d.ignored))
 	flags.Bool(&d.asText, "-a, --text", "compare binary files line by line too")
 	flags.Bool(&d.stripCR, "--strip-trailing-cr", "read CRLF as LF")
 	flags.Bool(&o.Minimal, "-d, --minimal", "find the smallest set of changes, however long it takes")
@@ -239,7 +241,7 @@ func diffSwitches(args, operands []string) (switches string) {
 		if last := len(operands) - 1; last >= 0 && arg == operands[last] {
 			operands = operands[:last]
 		} else {
-			switches = " " + textShellQuote(arg) + switches
+			switches = " " + cmdline.ShellQuote(arg) + switches
 		}
 	}
 	return switches

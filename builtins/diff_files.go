@@ -12,10 +12,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
-	"github.com/toolpipe/toolpipe/builtins/internal/diff"
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
-	"github.com/toolpipe/toolpipe/builtins/internal/glob"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
+	"github.com/toolpipe/toolpipe/internal/text/diff"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -79,7 +81,7 @@ func (d *diffRun) compareOperands(first, second string) {
 
 // label returns the name under which a file is reported.
 func (d *diffRun) label(pair [2]*diffFile, i int) string {
-	return textOperand(d.labels, i, pair[i].name)
+	return cmdline.Operand(d.labels, i, pair[i].name)
 }
 
 func (d *diffRun) compare(pair [2]*diffFile) {
@@ -116,7 +118,7 @@ func (d *diffRun) reportOnly(pair [2]*diffFile) {
 
 func (d *diffRun) compareNames(a, b string) int {
 	if d.foldNames {
-		return textCompareFolded([]byte(a), []byte(b))
+		return textio.CompareFolded([]byte(a), []byte(b))
 	}
 	return strings.Compare(a, b)
 }
@@ -196,7 +198,7 @@ func (d *diffRun) read(pair [2]*diffFile) (texts [2][]byte, ok bool) {
 		if i == 1 && f.name == pair[0].name {
 			texts[1] = texts[0]
 		} else if texts[i] == nil && !f.absent {
-			if texts[i], err = textReadFile(d.c, f.name); err != nil {
+			if texts[i], err = textio.ReadFile(d.c, f.name); err != nil {
 				d.fail(f.name, err)
 				return texts, false
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -90,7 +91,7 @@ func (d *dos2unixRun) convertFile(from, to string) error {
 		d.say("Skipping symbolic link %s.", to)
 		return nil
 	}
-	data, err := textReadFile(d.c, from)
+	data, err := textio.ReadFile(d.c, from)
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,7 @@ func (d *dos2unixRun) convertFile(from, to string) error {
 	}
 	info, err := d.c.FS.Stat(from)
 	if err == nil {
-		err = textSave(d.c, to, os.O_TRUNC, d.convert(data))
+		err = textio.Save(d.c, to, os.O_TRUNC, d.convert(data))
 	}
 	if err == nil && d.keepDate {
 		err = d.c.FS.Chtimes(to, time.Now(), info.ModTime())

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -19,7 +21,7 @@ func runEnvsubst(c *command.Call) error {
 	var list bool
 	flags := c.Flags()
 	flags.Bool(&list, "-v, --variables", "only print the names in SHELL-FORMAT")
-	operands, err := textOperands(flags, 0, 1)
+	operands, err := cmdline.Operands(flags, 0, 1)
 	if err != nil {
 		return err
 	}
@@ -28,7 +30,7 @@ func runEnvsubst(c *command.Call) error {
 		return nil
 	}
 	var chosen []string
-	envsubstScan(textOperand(operands, 0, ""), func(_, name string) {
+	envsubstScan(cmdline.Operand(operands, 0, ""), func(_, name string) {
 		if name != "" {
 			chosen = append(chosen, name)
 		}
@@ -45,7 +47,7 @@ func runEnvsubst(c *command.Call) error {
 		}
 		c.Stdout.WriteString(text)
 	}
-	textEachLine(c, nil, '\n', func(line []byte, ended bool) {
+	textio.EachLine(c, nil, '\n', func(line []byte, ended bool) {
 		if envsubstScan(string(line), replace); ended {
 			c.Stdout.WriteByte('\n')
 		}

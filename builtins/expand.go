@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -89,7 +90,7 @@ func runExpand(c *command.Call) error {
 				column, converting = 0, true
 			case b == '\t' && converting:
 				stop, _ := stops.next(column)
-				textRepeat(c.Stdout, ' ', stop-column)
+				textio.Repeat(c.Stdout, ' ', stop-column)
 				column = stop
 				continue
 			case b == '\b':
@@ -100,6 +101,6 @@ func runExpand(c *command.Call) error {
 			c.Stdout.WriteByte(b)
 		}
 	}
-	textEachInput(c, names, func(in *command.Input) error { return textEachChunk(in, expand) })
+	textio.EachInput(c, names, func(in *command.Input) error { return textio.EachChunk(in, expand) })
 	return nil
 }

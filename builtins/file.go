@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/filetype"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

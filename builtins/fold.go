@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -35,8 +36,8 @@ func runFold(c *command.Call) error {
 	if f.width == 0 {
 		return errors.New("invalid number of columns: ‘0’: Numerical result out of range")
 	}
-	textEachInput(c, names, func(in *command.Input) error {
-		err := textEachChunk(in, f.add)
+	textio.EachInput(c, names, func(in *command.Input) error {
+		err := textio.EachChunk(in, f.add)
 		f.out.Write(f.line)
 		f.line, f.column = f.line[:0], 0
 		return err

@@ -8,9 +8,9 @@ import (
 	"syscall"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
-	"github.com/toolpipe/toolpipe/builtins/internal/glob"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

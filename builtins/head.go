@@ -9,7 +9,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -41,7 +43,7 @@ func (p *headPart) declare(flags *command.Flags, bytesHelp, linesHelp string) {
 	})
 	flags.On("-q, --quiet, --silent", "never print file names", func() { p.quiet, p.verbose = true, false })
 	flags.On("-v, --verbose", "always print file names", func() { p.quiet, p.verbose = false, true })
-	p.delim = textZeroFlag(flags)
+	p.delim = cmdline.ZeroFlag(flags)
 }
 
 func (p *headPart) set(text, unit string) (err error) {
@@ -131,7 +133,7 @@ func (p *headPart) keepLast(in io.Reader, passed func([]byte)) ([]byte, error) {
 		held = held[:copy(held, held[start:])]
 	}
 	trimAt := 0
-	err := textEachChunk(in, func(chunk []byte) {
+	err := textio.EachChunk(in, func(chunk []byte) {
 		if held = append(held, chunk...); len(held) >= trimAt {
 			trim()
 			trimAt = 2 * len(held)
@@ -176,7 +178,7 @@ func (p *headPart) printFirst(out *command.Output, in io.Reader) (unused []byte,
 	buf := make([]byte, 8<<10)
 	for left, reads := p.count, 0; left > 0 && err == nil; reads++ {
 		if reads == 4 {
-			buf = make([]byte, textChunkSize)
+			buf = make([]byte, textio.ChunkSize)
 		}
 		if p.bytes && left < int64(len(buf)) {
 			buf = buf[:left]
@@ -187,7 +189,7 @@ func (p *headPart) printFirst(out *command.Output, in io.Reader) (unused []byte,
 		out.Write(buf[:end])
 		unused = buf[end:n]
 	}
-	return unused, textUnlessEOF(err)
+	return unused, textio.UnlessEOF(err)
 }
 
 // headModernArgs spells out a first argument such as -5, -5c, -1k or -3q.

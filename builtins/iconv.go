@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/charset"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -66,10 +67,10 @@ func runIconv(c *command.Call) error {
 	// The output may be one of the inputs.
 	var converted bytes.Buffer
 	err = v.convertAll(names, &converted)
-	return cmp.Or(textWriteTo(c, output, func(out textWriter) error { return textCopy(out, &converted) }), err)
+	return cmp.Or(textio.WriteTo(c, output, func(out textio.Writer) error { return textio.Copy(out, &converted) }), err)
 }
 
-func (v *iconvRun) convertAll(names []string, out textWriter) error {
+func (v *iconvRun) convertAll(names []string, out textio.Writer) error {
 	failed := func(name string, err error) { v.c.Errorf("cannot open input file `%s': %s", name, command.Reason(err)) }
 	for _, in := range v.c.Inputs(names, failed) {
 		if err := v.convertFile(in, out); err != nil {
@@ -79,10 +80,10 @@ func (v *iconvRun) convertAll(names []string, out textWriter) error {
 	return nil
 }
 
-func (v *iconvRun) convertFile(in *command.Input, out textWriter) error {
+func (v *iconvRun) convertFile(in *command.Input, out textio.Writer) error {
 	from := charset.Lookup(v.source)
-	buf := textChunks.Get().(*[textChunkSize]byte)
-	defer textChunks.Put(buf)
+	buf := textio.Chunks.Get().(*[textio.ChunkSize]byte)
+	defer textio.Chunks.Put(buf)
 	var converted []byte
 	for held, position := 0, 0; ; {
 		n, err := in.Read(buf[held:])
@@ -95,9 +96,9 @@ func (v *iconvRun) convertFile(in *command.Input, out textWriter) error {
 		case !valid || err != nil && v.dropped:
 			return fmt.Errorf("illegal input sequence at position %d", position)
 		case err != nil && held > 0:
-			return cmp.Or(textUnlessEOF(err), errors.New("incomplete character or shift sequence at end of buffer"))
+			return cmp.Or(textio.UnlessEOF(err), errors.New("incomplete character or shift sequence at end of buffer"))
 		case err != nil:
-			return textUnlessEOF(err)
+			return textio.UnlessEOF(err)
 		}
 	}
 }

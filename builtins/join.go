@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -96,7 +98,7 @@ func (j *joinRun) declare(flags *command.Flags) {
 	})
 	flags.Bool(&j.header, "--header", "pair the first lines without comparing them")
 	j.check.declare(flags)
-	j.delim = textZeroFlag(flags)
+	j.delim = cmdline.ZeroFlag(flags)
 }
 
 func joinFieldNumber(text string) (int, error) {
@@ -133,7 +135,7 @@ func runJoin(c *command.Call) error {
 	flags := c.Flags()
 	j.declare(flags)
 	c.Args = joinModernArgs(c.Args)
-	names, err := textOperands(flags, 2, 2)
+	names, err := cmdline.Operands(flags, 2, 2)
 	if err != nil {
 		return err
 	}
@@ -228,7 +230,7 @@ func (j *joinRun) readRun(side *joinSide, run []*joinLine) []*joinLine {
 
 func (j *joinRun) compare(a, b []byte) int {
 	if j.fold {
-		return textCompareFolded(a, b)
+		return textio.CompareFolded(a, b)
 	}
 	return bytes.Compare(a, b)
 }
@@ -265,7 +267,7 @@ func (l *joinLine) load(text []byte, separator string) {
 		var field []byte
 		if separator != "" {
 			field, rest, more = bytes.Cut(rest, []byte(separator))
-		} else if end := slices.IndexFunc(rest, textIsBlank); end >= 0 {
+		} else if end := slices.IndexFunc(rest, textio.IsBlank); end >= 0 {
 			field, rest = rest[:end], bytes.TrimLeft(rest[end:], " \t\n")
 		} else {
 			field, more = rest, false

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
-	"github.com/toolpipe/toolpipe/builtins/internal/glob"
 	"github.com/toolpipe/toolpipe/builtins/internal/order"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

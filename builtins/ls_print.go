@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 )
 
 // The columns before a name that are aligned to the right.

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -78,7 +79,7 @@ func runNl(c *command.Call) error {
 		n.mark += ":"
 	}
 	n.style, n.number = &n.styles[1], n.first
-	textEachLine(c, names, '\n', n.print)
+	textio.EachLine(c, names, '\n', n.print)
 	return nil
 }
 
@@ -94,7 +95,7 @@ func (n *nlRun) print(line []byte, _ bool) {
 		out.WriteString(n.gap)
 		n.number += n.step
 	default:
-		textRepeat(out, ' ', n.width+len(n.gap))
+		textio.Repeat(out, ' ', n.width+len(n.gap))
 	}
 	out.Write(line)
 	out.WriteByte('\n')
@@ -134,18 +135,18 @@ func (n *nlRun) printNumber() {
 	padding := n.width - len(digits)
 	switch n.format {
 	case "rn":
-		textRepeat(out, ' ', padding)
+		textio.Repeat(out, ' ', padding)
 	case "rz":
 		if n.number < 0 {
 			out.WriteByte('-')
 			digits = digits[1:]
 		}
-		textRepeat(out, '0', padding)
+		textio.Repeat(out, '0', padding)
 	}
 	for _, digit := range digits {
 		out.WriteByte(digit)
 	}
 	if n.format == "ln" {
-		textRepeat(out, ' ', padding)
+		textio.Repeat(out, ' ', padding)
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -21,7 +23,7 @@ func runPaste(c *command.Call) error {
 	flags := c.Flags()
 	flags.String(&list, "-d, --delimiters=LIST", `use the bytes of LIST in turn, not tabs; \0 is none`)
 	flags.Bool(&serial, "-s, --serial", "join the lines of each file into one")
-	lineEnd := textZeroFlag(flags)
+	lineEnd := cmdline.ZeroFlag(flags)
 	names, err := flags.Parse()
 	if err != nil {
 		return err
@@ -34,7 +36,7 @@ func runPaste(c *command.Call) error {
 		return pasteParallel(c, names, joiners, *lineEnd)
 	}
 	reader := lines.NewReader(nil, *lineEnd)
-	textEachInput(c, names, func(in *command.Input) error {
+	textio.EachInput(c, names, func(in *command.Input) error {
 		reader.Reset(in)
 		count := 0
 		for line, ok := reader.Next(); ok; line, ok = reader.Next() {

@@ -8,7 +8,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -58,7 +60,7 @@ func (p *patchRun) declare(flags *command.Flags) {
 	flags.String(&p.output, "-o, --output=FILE", "write the result to FILE; - is stdout")
 	flags.String(&p.rejectName, "-r, --reject-file=FILE", "save failed hunks in FILE; - drops them")
 	flags.Func("--reject-format=FORMAT", "save them as context or unified", func(format string) (err error) {
-		p.rejectFormat, err = textChoice("--reject-format", format, "context", "unified")
+		p.rejectFormat, err = cmdline.Choice("--reject-format", format, "context", "unified")
 		return err
 	})
 	flags.Bool(&p.removeEmpty, "-E, --remove-empty-files", "remove a file that ends up empty")
@@ -69,7 +71,7 @@ func (p *patchRun) declare(flags *command.Flags) {
 	flags.String(&p.basePrefix, "-Y, --basename-prefix=TEXT", "put TEXT before a backup's base name")
 	flags.String(&p.suffix, "-z, --suffix=TEXT", "put TEXT after a backup's name")
 	flags.Func("-V, --version-control=STYLE", "name backups in the simple or numbered style", func(style string) error {
-		style, err := textChoice("--version-control", style, "simple", "never", "existing", "nil", "numbered", "t", "none", "off")
+		style, err := cmdline.Choice("--version-control", style, "simple", "never", "existing", "nil", "numbered", "t", "none", "off")
 		p.numbered = style == "numbered" || style == "t"
 		return err
 	})
@@ -91,15 +93,15 @@ func runPatch(c *command.Call) error {
 	flags.String(&source, "-i, --input=PATCH", "read the patch from a file")
 	flags.Bool(&keepCR, "--binary", "keep the CRs of a patch with CRLF line ends")
 	p.declare(flags)
-	operands, err := textOperands(flags, 0, 2)
+	operands, err := cmdline.Operands(flags, 0, 2)
 	if err != nil {
 		return err
 	}
 	if _, err := c.FS.Stat(p.locate(".")); err != nil {
 		return fmt.Errorf("**** Can't change to directory %s : %s", p.folder, command.Reason(err))
 	}
-	p.target, source = textOperand(operands, 0, ""), textOperand(operands, 1, source)
-	text, err := textReadFile(c, p.locate(source))
+	p.target, source = cmdline.Operand(operands, 0, ""), cmdline.Operand(operands, 1, source)
+	text, err := textio.ReadFile(c, p.locate(source))
 	if err != nil {
 		return fmt.Errorf("**** Can't open patch file %s : %s", source, command.Reason(err))
 	}

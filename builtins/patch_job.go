@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 )
 
 // A patchJob applies the part of a patch that is about one file.
@@ -44,7 +46,7 @@ func (j *patchJob) run() (err error) {
 	if j.checkFile(); !j.skipped {
 		j.announce()
 		if j.info != nil {
-			if j.original, err = textReadFile(j.c, j.locate(j.from)); err != nil {
+			if j.original, err = textio.ReadFile(j.c, j.locate(j.from)); err != nil {
 				return err
 			}
 		}
@@ -100,7 +102,7 @@ func (j *patchJob) candidates() (names []string) {
 		case path.IsAbs(name) && j.folder != "/" || slices.Contains(strings.Split(name, "/"), ".."):
 			refused = name
 			if _, err := j.c.FS.Lstat(j.locate(name)); err == nil {
-				j.say("Ignoring potentially dangerous file name %s\n", textShellQuote(name))
+				j.say("Ignoring potentially dangerous file name %s\n", cmdline.ShellQuote(name))
 			}
 		default:
 			names = append(names, name)
@@ -129,7 +131,7 @@ func (j *patchJob) checkDirection() {
 	if j.reversed {
 		when = ", when reversed,"
 	}
-	j.offerReversal(fmt.Sprintf("The next patch%s would %s the file %s,\nwhich %s!", when, verb, textShellQuote(j.from), state))
+	j.offerReversal(fmt.Sprintf("The next patch%s would %s the file %s,\nwhich %s!", when, verb, cmdline.ShellQuote(j.from), state))
 }
 
 func (j *patchJob) offerReversal(reason string) {
@@ -156,7 +158,7 @@ func (j *patchJob) offerReversal(reason string) {
 // checkFile skips the patch if there is nothing that it can be applied to.
 func (j *patchJob) checkFile() {
 	const gitType, gitLink = 0o170000, 0o120000
-	switch name := textShellQuote(j.from); {
+	switch name := cmdline.ShellQuote(j.from); {
 	case j.skipped:
 		j.to = ""
 	case j.from == "":
@@ -219,7 +221,7 @@ func (j *patchJob) announce() {
 	default:
 		source = " (read from " + j.from + ")"
 	}
-	j.mention("%s file %s%s\n", verb, textShellQuote(j.to), source)
+	j.mention("%s file %s%s\n", verb, cmdline.ShellQuote(j.to), source)
 	if j.verbose {
 		j.mention("Using Plan A...\n")
 	}

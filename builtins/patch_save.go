@@ -8,7 +8,9 @@ import (
 	"os"
 	"path"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 )
 
 // save puts the patched text in its place, or removes the file.
@@ -16,7 +18,7 @@ func (j *patchJob) save(result []byte) error {
 	_, after := j.sides()
 	remove := j.output == "" && len(result) == 0 && (j.removeEmpty || after.State == patch.Absent)
 	if after.State == patch.Absent && len(result) > 0 && j.output == "" {
-		j.mention("Not deleting file %s as content differs from patch\n", textShellQuote(j.to))
+		j.mention("Not deleting file %s as content differs from patch\n", cmdline.ShellQuote(j.to))
 		j.mismatch, j.failed = true, true
 	}
 	switch {
@@ -58,7 +60,7 @@ func (j *patchJob) replace(name string, content []byte, mode fs.FileMode) error 
 		mode = j.info.Mode()
 	}
 	draft := path.Join(path.Dir(name), ".patch"+rand.Text())
-	err := textSave(j.c, draft, os.O_EXCL, content)
+	err := textio.Save(j.c, draft, os.O_EXCL, content)
 	if err == nil && mode != 0 {
 		err = j.c.FS.Chmod(draft, mode)
 	}
@@ -112,7 +114,7 @@ func (j *patchJob) addTo(name string, content []byte) error {
 		how = os.O_APPEND
 	}
 	j.started[name] = true
-	return textSave(j.c, j.locate(name), how, content)
+	return textio.Save(j.c, j.locate(name), how, content)
 }
 
 func (j *patchJob) rejectsUnified() bool {
@@ -142,7 +144,7 @@ func (j *patchJob) saveRejects() error {
 		return nil
 	}
 	name := cmp.Or(j.rejectName, j.to+".rej")
-	j.say(" -- saving rejects to file %s\n", textShellQuote(name))
+	j.say(" -- saving rejects to file %s\n", cmdline.ShellQuote(name))
 	marks := [2]string{"***", "---"}
 	if j.rejectsUnified() {
 		marks = [2]string{"---", "+++"}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -20,7 +21,7 @@ func runRev(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	textEachLine(c, names, '\n', func(line []byte, ended bool) {
+	textio.EachLine(c, names, '\n', func(line []byte, ended bool) {
 		for at := 0; at < len(line); at++ {
 			if line[at] >= utf8.RuneSelf {
 				_, size := utf8.DecodeRune(line[at:])

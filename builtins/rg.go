@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/internal/text/gitignore"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -39,7 +40,7 @@ type rgRun struct {
 	c       *command.Call
 	scanner search.Scanner
 
-	overrides, typeRules search.Rules
+	overrides, typeRules gitignore.Rules
 	output               fs.FileInfo // the file that stdout goes to
 	operands             []string
 	named                map[string]bool // the operands that are not folders
@@ -150,20 +151,20 @@ func (r *rgRun) admit(e *files.Entry) bool {
 		return false
 	}
 	here := strings.Split(strings.TrimPrefix(path.Clean(e.Path), r.c.Shell.Dir()+"/"), "/")
-	if verdict := r.overrides.Judge(here, isDir); verdict != search.Unmentioned || !isDir && r.overrides.Has(search.Matched) {
-		return verdict == search.Matched
+	if verdict := r.overrides.Judge(here, isDir); verdict != gitignore.Unmentioned || !isDir && r.overrides.Has(gitignore.Matched) {
+		return verdict == gitignore.Matched
 	}
 	ignored := r.ignorer.Judge(e)
-	if ignored == search.Unmentioned {
+	if ignored == gitignore.Unmentioned {
 		ignored = r.extraIgnores.Judge(here, isDir)
 	}
-	if ignored == search.Matched {
+	if ignored == gitignore.Matched {
 		return false
 	}
-	if verdict := r.typeRules.Judge(here, false); !isDir && (verdict != search.Unmentioned || r.typeRules.Has(search.Matched)) {
-		return verdict == search.Matched
+	if verdict := r.typeRules.Judge(here, false); !isDir && (verdict != gitignore.Unmentioned || r.typeRules.Has(gitignore.Matched)) {
+		return verdict == gitignore.Matched
 	}
-	return r.hidden || ignored == search.Excepted || !strings.HasPrefix(here[len(here)-1], ".")
+	return r.hidden || ignored == gitignore.Excepted || !strings.HasPrefix(here[len(here)-1], ".")
 }
 
 func (r *rgRun) openFailed(name string, err error) {

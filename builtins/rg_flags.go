@@ -9,8 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/internal/text/gitignore"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -28,7 +29,7 @@ type rgOptions struct {
 	ignorer                        search.Ignorer
 	globs                          []rgGlob
 	foldGlobs                      bool
-	extraIgnores                   search.Rules
+	extraIgnores                   gitignore.Rules
 	types                          rgTypes
 	maxDepth                       int
 	maxSize                        int64

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/internal/text/gitignore"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -97,7 +97,7 @@ func rgUnknownType(name string) error {
 	return command.Unsupported("the file type "+name, "see rg --type-list, or use -g '*."+name+"'")
 }
 
-func (t *rgTypes) rules() (rules search.Rules, err error) {
+func (t *rgTypes) rules() (rules gitignore.Rules, err error) {
 	for _, choice := range t.chosen {
 		name := strings.TrimPrefix(choice, "!")
 		globs, known := t.all()[name]

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

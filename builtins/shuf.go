@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -52,7 +54,7 @@ func runShuf(c *command.Call) error {
 	flags.String(&output, "-o, --output=FILE", "write to FILE")
 	flags.String(&source, "--random-source=FILE", "take the random bytes from FILE")
 	flags.Bool(&repeat, "-r, --repeat", "draw each line anew from all")
-	delim := textZeroFlag(flags)
+	delim := cmdline.ZeroFlag(flags)
 	operands, err := flags.Parse()
 	if err != nil {
 		return err
@@ -72,7 +74,7 @@ func runShuf(c *command.Call) error {
 		defer in.Close()
 		pick = (&shufSource{name: source, bytes: bufio.NewReader(in)}).pick
 	}
-	return textWriteTo(c, output, func(out textWriter) error {
+	return textio.WriteTo(c, output, func(out textio.Writer) error {
 		var digits []byte
 		return deck.draw(uint64(count), repeat, pick, func(card uint64) error {
 			if deck.ranged {
@@ -99,7 +101,7 @@ func (d *shufDeck) load(c *command.Call, operands []string, echo bool, delim byt
 			d.lines = append(d.lines, []byte(operand))
 		}
 	default:
-		data, err := textReadFile(c, textOperand(operands, 0, "-"))
+		data, err := textio.ReadFile(c, cmdline.Operand(operands, 0, "-"))
 		if err != nil || len(data) == 0 {
 			return err
 		}

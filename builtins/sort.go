@@ -10,8 +10,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/order"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -64,13 +66,13 @@ func (s *sortRun) declare(flags *command.Flags) {
 	flags.On("-c", "only check the order, and name the first line out of it", func() { s.check = "diagnose-first" })
 	flags.On("-C", "only check the order", func() { s.check = "quiet" })
 	flags.Func("--check[=HOW]", "-c, or -C if HOW is quiet", func(how string) (err error) {
-		s.check, err = textChoice("--check", cmp.Or(how, "diagnose-first"), "quiet", "silent", "diagnose-first")
+		s.check, err = cmdline.Choice("--check", cmp.Or(how, "diagnose-first"), "quiet", "silent", "diagnose-first")
 		return err
 	})
 	flags.Bool(&s.merge, "-m, --merge", "merge files that are already in order")
 	flags.String(&s.output, "-o, --output=FILE", "write to FILE, which may be an input")
 	flags.String(&s.list, "--files0-from=FILE", "read the files' names, NUL-ended, from FILE")
-	s.delim = textZeroFlag(flags)
+	s.delim = cmdline.ZeroFlag(flags)
 	for _, spec := range []string{"-S, --buffer-size=SIZE", "-T, --temporary-directory=DIR", "--parallel=N", "--batch-size=N", "--compress-program=PROG"} {
 		flags.Accept(spec, "sorting is done in memory")
 	}
@@ -80,7 +82,7 @@ func (s *sortRun) declare(flags *command.Flags) {
 
 func (s *sortRun) setKind(word string) error {
 	kinds := []string{"general-numeric", "human-numeric", "month", "numeric", "random", "version"}
-	kind, err := textChoice("--sort", word, kinds...)
+	kind, err := cmdline.Choice("--sort", word, kinds...)
 	if err == nil {
 		s.Style.Set("ghMnRV"[slices.Index(kinds, kind)])
 	}
@@ -112,7 +114,7 @@ func runSort(c *command.Call) error {
 		return err
 	}
 	if s.list != "" {
-		if names, err = textNamesFrom(c, s.list, names); len(names) == 0 {
+		if names, err = cmdline.NamesFrom(c, s.list, names); len(names) == 0 {
 			return cmp.Or(err, fmt.Errorf("no input from '%s'", s.list))
 		}
 	}
@@ -125,7 +127,7 @@ func runSort(c *command.Call) error {
 	case s.check != "" && s.output != "":
 		return errors.New("options '-co' are incompatible")
 	case s.check != "":
-		return s.checkOrder(textOperand(names, 0, "-"))
+		return s.checkOrder(cmdline.Operand(names, 0, "-"))
 	case s.merge:
 		return s.mergeAll(names)
 	}
@@ -145,7 +147,7 @@ func (s *sortRun) sortAll(names []string) error {
 	failed := func(name string, err error) { failure = cmp.Or(failure, sortReadError(name, err)) }
 	for name, in := range s.c.Inputs(names, failed) {
 		var err error
-		if data, err = textAppendAll(data, in); err != nil {
+		if data, err = textio.AppendAll(data, in); err != nil {
 			failed(name, err)
 		}
 		if len(data) > 0 && data[len(data)-1] != *s.delim {
@@ -155,7 +157,7 @@ func (s *sortRun) sortAll(names []string) error {
 	if failure != nil {
 		return failure
 	}
-	return textWriteTo(s.c, s.output, func(out textWriter) error {
+	return textio.WriteTo(s.c, s.output, func(out textio.Writer) error {
 		for line := range s.order.Sort(data, *s.delim) {
 			out.Write(line)
 		}
@@ -220,10 +222,10 @@ func (s *sortRun) mergeAll(names []string) error {
 	if err := s.mergeTo(&merged, sources); err != nil {
 		return err
 	}
-	return textSave(s.c, s.output, os.O_TRUNC, merged.Bytes())
+	return textio.Save(s.c, s.output, os.O_TRUNC, merged.Bytes())
 }
 
-func (s *sortRun) mergeTo(out textWriter, sources []*sortSource) error {
+func (s *sortRun) mergeTo(out textio.Writer, sources []*sortSource) error {
 	var last order.Line
 	for first := true; len(sources) > 0; first = false {
 		next := slices.MinFunc(sources, func(a, b *sortSource) int { return s.order.Compare(&a.line, &b.line) })

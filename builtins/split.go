@@ -9,8 +9,10 @@ import (
 	"io"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -63,14 +65,14 @@ func runSplit(c *command.Call) error {
 	})
 	flags.Accept("-u, --unbuffered", "with -n, pieces are written once the input ends")
 	flags.Bool(&s.verbose, "--verbose", "name each file as it is made")
-	operands, err := textOperands(flags, 0, 2)
+	operands, err := cmdline.Operands(flags, 0, 2)
 	if err != nil {
 		return err
 	}
 	if s.way == "" {
 		s.way, s.amount = "lines", 1000
 	}
-	s.prefix, s.input = textOperand(operands, 1, "x"), textOperand(operands, 0, "-")
+	s.prefix, s.input = cmdline.Operand(operands, 1, "x"), cmdline.Operand(operands, 0, "-")
 	in, err := c.Open(s.input)
 	if err != nil {
 		return fmt.Errorf("cannot open '%s' for reading: %s", s.input, command.Reason(err))
@@ -118,7 +120,7 @@ func (s *splitRun) split(in *command.Input) error {
 	case "line-bytes":
 		return s.byFit(lines.NewReader(in, s.delim))
 	}
-	data, err := textAppendAll(nil, in)
+	data, err := textio.AppendAll(nil, in)
 	if err != nil {
 		return err
 	}
@@ -130,7 +132,7 @@ func (s *splitRun) byCount(in io.Reader) error {
 	reader := bufio.NewReaderSize(in, 64<<10)
 	for left := int64(0); ; {
 		if _, err := reader.Peek(1); err != nil {
-			return textUnlessEOF(err)
+			return textio.UnlessEOF(err)
 		}
 		if left == 0 {
 			if err := s.next(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -34,7 +35,7 @@ type splitPieces struct {
 	suffix []byte // of the piece last opened
 	widens bool   // suffixes grow rather than run out
 	source fs.FileInfo
-	out    textWriter
+	out    textio.Writer
 	end    func() error // of the open piece
 }
 

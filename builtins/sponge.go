@@ -3,6 +3,8 @@ package builtins
 import (
 	"os"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -17,11 +19,11 @@ func runSponge(c *command.Call) error {
 	how := os.O_TRUNC
 	flags := c.Flags()
 	flags.On("-a", "add to the file", func() { how = os.O_APPEND })
-	names, err := textOperands(flags, 0, 1)
+	names, err := cmdline.Operands(flags, 0, 1)
 	if err != nil {
 		return err
 	}
-	data, err := textAppendAll(nil, c.Stdin)
+	data, err := textio.AppendAll(nil, c.Stdin)
 	if err != nil {
 		return err
 	}
@@ -29,5 +31,5 @@ func runSponge(c *command.Call) error {
 		c.Stdout.Write(data)
 		return nil
 	}
-	return textSave(c, names[0], how, data)
+	return textio.Save(c, names[0], how, data)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -59,7 +60,7 @@ func runStrings(c *command.Call) error {
 		if s.name, s.offset, s.unit = name, 0, nil; name == "-" {
 			s.name = "{standard input}"
 		}
-		if err := textEachChunk(in, s.scan); err != nil {
+		if err := textio.EachChunk(in, s.scan); err != nil {
 			return err
 		}
 		s.endRun()

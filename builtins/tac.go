@@ -6,7 +6,8 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -40,7 +41,7 @@ func runTac(c *command.Call) error {
 		c.Errorf("failed to open '%s' for reading: %s", name, command.Reason(err))
 	}
 	for _, in := range c.Inputs(names, failed) {
-		data, err := textAppendAll(nil, in)
+		data, err := textio.AppendAll(nil, in)
 		if err != nil {
 			return err
 		}

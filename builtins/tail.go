@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -48,7 +50,7 @@ func runTail(c *command.Call) error {
 		"print the last NUM lines; with +NUM, from line NUM on")
 	flags.On("-f", "go on printing what is appended", func() { t.follow = cmp.Or(t.follow, "descriptor") })
 	flags.Func("--follow[=HOW]", "-f, by descriptor or by name", func(how string) (err error) {
-		t.follow, err = textChoice("--follow", cmp.Or(how, "descriptor"), "descriptor", "name")
+		t.follow, err = cmdline.Choice("--follow", cmp.Or(how, "descriptor"), "descriptor", "name")
 		return err
 	})
 	flags.On("-F", "same as --follow=name --retry", func() { t.follow, t.retry = "name", true })
@@ -98,13 +100,13 @@ func (t *tailRun) printEnd(in *command.Input) error {
 				skip = 0
 			}
 		}
-		return textEachChunk(in, func(chunk []byte) { out.Write(chunk[t.take(chunk, &skip):]) })
+		return textio.EachChunk(in, func(chunk []byte) { out.Write(chunk[t.take(chunk, &skip):]) })
 	}
-	if kind.IsRegular() && size > textChunkSize {
+	if kind.IsRegular() && size > textio.ChunkSize {
 		if err := t.seekLast(in, size); err != nil {
 			return err
 		}
-		return textCopy(out, in)
+		return textio.Copy(out, in)
 	}
 	last, err := t.keepLast(in, func([]byte) {})
 	out.Write(last)
@@ -243,7 +245,7 @@ func (t *tailRun) printNew(file *tailFile, count int) {
 		t.c.Warnf("%s: file truncated", file.name)
 		file.offset, _ = file.in.Seek(0, io.SeekStart)
 	}
-	err := textEachChunk(file.in, func(chunk []byte) {
+	err := textio.EachChunk(file.in, func(chunk []byte) {
 		if t.current != file {
 			t.heading(t.c.Stdout, file.name, count)
 			t.current = file

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -38,7 +40,7 @@ func runTee(c *command.Call) error {
 	flags.Accept("-i, --ignore-interrupts", "there is no terminal to interrupt it")
 	flags.On("-p", "go on when a pipe is closed", func() { t.onError = "warn-nopipe" })
 	flags.Func("--output-error[=MODE]", "warn, warn-nopipe, exit or exit-nopipe", func(mode string) (err error) {
-		t.onError, err = textChoice("--output-error", cmp.Or(mode, "warn-nopipe"), "warn", "warn-nopipe", "exit", "exit-nopipe")
+		t.onError, err = cmdline.Choice("--output-error", cmp.Or(mode, "warn-nopipe"), "warn", "warn-nopipe", "exit", "exit-nopipe")
 		return err
 	})
 	names, err := flags.Parse()
@@ -70,15 +72,15 @@ func (t *teeRun) open(name string, how int) {
 }
 
 func (t *teeRun) copy() error {
-	buf := textChunks.Get().(*[textChunkSize]byte)
-	defer textChunks.Put(buf)
+	buf := textio.Chunks.Get().(*[textio.ChunkSize]byte)
+	defer textio.Chunks.Put(buf)
 	for t.onError == "" || len(t.targets) > 0 && !t.mustExit() {
 		n, err := t.c.Stdin.Read(buf[:])
 		if n > 0 && !t.write(buf[:n]) {
 			return command.Exit(128 + int(syscall.SIGPIPE))
 		}
 		if err != nil {
-			return textUnlessEOF(err)
+			return textio.UnlessEOF(err)
 		}
 	}
 	return nil

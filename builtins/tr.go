@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -32,7 +34,7 @@ func runTr(c *command.Call) error {
 	flags.Bool(&o.remove, "-d, --delete", "delete the bytes of SET1")
 	flags.Bool(&o.squeeze, "-s, --squeeze-repeats", "keep one of each run of a byte of the last SET")
 	flags.Bool(&o.truncate, "-t, --truncate-set1", "cut SET1 to the length of SET2")
-	sets, err := textOperands(flags, 1, 2)
+	sets, err := cmdline.Operands(flags, 1, 2)
 	switch {
 	case err != nil:
 		return err
@@ -48,7 +50,7 @@ func runTr(c *command.Call) error {
 		return err
 	}
 	previous := -1
-	return textEachChunk(c.Stdin, func(chunk []byte) {
+	return textio.EachChunk(c.Stdin, func(chunk []byte) {
 		if o.remove {
 			chunk = table.delete(chunk)
 		} else if len(sets) == 2 {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 )
 
 // treeLines are what comes before an entry, before the last, and before what lies below each.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -25,12 +27,12 @@ type tsortNode struct {
 }
 
 func runTsort(c *command.Call) error {
-	operands, err := textOperands(c.Flags(), 0, 1)
+	operands, err := cmdline.Operands(c.Flags(), 0, 1)
 	if err != nil {
 		return err
 	}
-	name := textOperand(operands, 0, "-")
-	data, err := textReadFile(c, name)
+	name := cmdline.Operand(operands, 0, "-")
+	data, err := textio.ReadFile(c, name)
 	if err != nil {
 		return err
 	}

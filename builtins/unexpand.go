@@ -1,6 +1,9 @@
 package builtins
 
-import "github.com/toolpipe/toolpipe/shell/command"
+import (
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
 
 var unexpandCommand = command.Command{
 	Name:    "unexpand",
@@ -38,7 +41,7 @@ func runUnexpand(c *command.Call) error {
 		return err
 	}
 	u.all = u.all && !firstOnly
-	textEachInput(c, names, func(in *command.Input) error { return textEachChunk(in, u.add) })
+	textio.EachInput(c, names, func(in *command.Input) error { return textio.EachChunk(in, u.add) })
 	u.flush()
 	return nil
 }

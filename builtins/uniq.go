@@ -6,7 +6,9 @@ import (
 	"errors"
 	"math"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -31,11 +33,11 @@ func runUniq(c *command.Call) error {
 	flags.Bool(&u.repeated, "-d, --repeated", "print only lines that are repeated")
 	flags.On("-D", "print every line that is repeated", func() { u.all = "none" })
 	flags.Func("--all-repeated[=HOW]", "-D, with empty lines: none, prepend or separate", func(how string) (err error) {
-		u.all, err = textChoice("--all-repeated", cmp.Or(how, "none"), "none", "prepend", "separate")
+		u.all, err = cmdline.Choice("--all-repeated", cmp.Or(how, "none"), "none", "prepend", "separate")
 		return err
 	})
 	flags.Func("--group[=HOW]", "print all, with empty lines: separate, prepend, append or both", func(how string) (err error) {
-		u.group, err = textChoice("--group", cmp.Or(how, "separate"), "prepend", "append", "separate", "both")
+		u.group, err = cmdline.Choice("--group", cmp.Or(how, "separate"), "prepend", "append", "separate", "both")
 		return err
 	})
 	flags.Int(&u.skipFields, "-f, --skip-fields=N", "leave the first N fields out of the comparison")
@@ -44,8 +46,8 @@ func runUniq(c *command.Call) error {
 	flags.Int(&u.skipBytes, "-s, --skip-chars=N", "leave the first N bytes out of the comparison")
 	flags.Bool(&u.unique, "-u, --unique", "print only lines that are not repeated")
 	flags.Int(&u.width, "-w, --check-chars=N", "compare at most N bytes")
-	delim := textZeroFlag(flags)
-	names, err := textOperands(flags, 0, 2)
+	delim := cmdline.ZeroFlag(flags)
+	names, err := cmdline.Operands(flags, 0, 2)
 	switch {
 	case err != nil:
 		return err
@@ -55,14 +57,14 @@ func runUniq(c *command.Call) error {
 		return errors.New("printing all duplicated lines and repeat counts is meaningless")
 	}
 	u.delim = *delim
-	in, err := c.Open(textOperand(names, 0, "-"))
+	in, err := c.Open(cmdline.Operand(names, 0, "-"))
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	filter := func(out textWriter) error { return u.filter(lines.NewReader(in, u.delim), out) }
-	if target := textOperand(names, 1, "-"); target != "-" {
-		return textWriteTo(c, target, filter)
+	filter := func(out textio.Writer) error { return u.filter(lines.NewReader(in, u.delim), out) }
+	if target := cmdline.Operand(names, 1, "-"); target != "-" {
+		return textio.WriteTo(c, target, filter)
 	}
 	return filter(c.Stdout)
 }
@@ -70,10 +72,10 @@ func runUniq(c *command.Call) error {
 func (u *uniqFilter) key(line []byte) []byte {
 	at := 0
 	for field := 0; field < u.skipFields && at < len(line); field++ {
-		for at < len(line) && textIsBlank(line[at]) {
+		for at < len(line) && textio.IsBlank(line[at]) {
 			at++
 		}
-		for at < len(line) && !textIsBlank(line[at]) {
+		for at < len(line) && !textio.IsBlank(line[at]) {
 			at++
 		}
 	}
@@ -82,7 +84,7 @@ func (u *uniqFilter) key(line []byte) []byte {
 	return line[:min(u.width, len(line))]
 }
 
-func (u *uniqFilter) filter(in *lines.Reader, out textWriter) error {
+func (u *uniqFilter) filter(in *lines.Reader, out textio.Writer) error {
 	var held, heldKey []byte
 	var length int64 // of the run so far
 	printed := false
@@ -90,7 +92,7 @@ func (u *uniqFilter) filter(in *lines.Reader, out textWriter) error {
 	eager := !u.count && !u.repeated && !u.unique && u.all == ""
 	for line, ok := in.Next(); ok; line, ok = in.Next() {
 		key := u.key(line)
-		same := length > 0 && (bytes.Equal(key, heldKey) || u.ignoreCase && textCompareFolded(key, heldKey) == 0)
+		same := length > 0 && (bytes.Equal(key, heldKey) || u.ignoreCase && textio.CompareFolded(key, heldKey) == 0)
 		switch {
 		case eager && (!same || u.group != ""):
 			u.print(out, line, !same && uniqGapBefore(u.group, printed))
@@ -121,18 +123,18 @@ func uniqGapBefore(how string, printed bool) bool {
 	return how == "prepend" || how == "both" || printed && (how == "separate" || how == "append")
 }
 
-func (u *uniqFilter) endRun(out textWriter, line []byte, length int64) {
+func (u *uniqFilter) endRun(out textio.Writer, line []byte, length int64) {
 	if length == 0 || length == 1 && (u.repeated || u.all != "") || length > 1 && u.unique {
 		return
 	}
 	if u.count {
-		textWriteNumber(out, length, 7)
+		textio.WriteNumber(out, length, 7)
 		out.WriteByte(' ')
 	}
 	u.print(out, line, false)
 }
 
-func (u *uniqFilter) print(out textWriter, line []byte, gap bool) {
+func (u *uniqFilter) print(out textio.Writer, line []byte, gap bool) {
 	if gap {
 		out.WriteByte(u.delim)
 	}

@@ -10,7 +10,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -58,7 +60,7 @@ func runWc(c *command.Call) error {
 		return err
 	}
 	if list != "" {
-		if names, err = textNamesFrom(c, list, names); len(names) == 0 {
+		if names, err = cmdline.NamesFrom(c, list, names); len(names) == 0 {
 			return err
 		}
 	}
@@ -97,7 +99,7 @@ func wcCountAll(c *command.Call, names []string, want wcWanted) (rows []wcRow, w
 			width = 7
 		}
 		row := wcRow{name: name, opened: true}
-		if columns == 1 && want[wcBytes] && kind.IsRegular() && size > textChunkSize {
+		if columns == 1 && want[wcBytes] && kind.IsRegular() && size > textio.ChunkSize {
 			row.counts[wcBytes], row.err = wcSeekEnd(in)
 		} else {
 			row.counts, row.err = wcCount(in, want)
@@ -141,7 +143,7 @@ func wcPrint(c *command.Call, rows []wcRow, want wcWanted, width int, named bool
 		for kind, n := range row.counts {
 			if want[kind] {
 				c.Stdout.WriteString(gap)
-				textWriteNumber(c.Stdout, n, width)
+				textio.WriteNumber(c.Stdout, n, width)
 				gap = " "
 			}
 		}
@@ -171,7 +173,7 @@ type wcScanner struct {
 func wcCount(in io.Reader, want wcWanted) (wcCounts, error) {
 	var s wcScanner
 	decode := want[wcWords] || want[wcChars] || want[wcLongest]
-	err := textEachChunk(in, func(chunk []byte) {
+	err := textio.EachChunk(in, func(chunk []byte) {
 		s.counts[wcBytes] += int64(len(chunk))
 		s.counts[wcLines] += int64(bytes.Count(chunk, []byte{'\n'}))
 		if decode {

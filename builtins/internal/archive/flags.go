@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

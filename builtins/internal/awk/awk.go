@@ -12,7 +12,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 // A format is a parsed printf format.

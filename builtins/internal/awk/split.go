@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 )
 
 type splitMode uint8

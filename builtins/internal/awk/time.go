@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 )
 
 const defaultTimeFormat = "%a %b %e %H:%M:%S %Z %Y"

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 // CutSpec reads the flags, width and precision that follow a % in a format.

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/glob"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

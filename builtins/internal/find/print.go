@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
-	"github.com/toolpipe/toolpipe/builtins/internal/glob"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 )
 
 var regexNatives = map[string]native{

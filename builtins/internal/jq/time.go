@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/dates"
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 )
 
 var timeNatives = map[string]native{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/internal/text/gitignore"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -31,7 +32,7 @@ type Ignorer struct {
 }
 
 type level struct {
-	rules  [len(ignoreFiles)]Rules
+	rules  [len(ignoreFiles)]gitignore.Rules
 	isRepo bool
 }
 
@@ -85,13 +86,13 @@ func (ig *Ignorer) push(dir string, holds func(name string) bool) {
 }
 
 // Judge says whether an entry is ignored (Matched), expressly not (Excepted), or neither.
-func (ig *Ignorer) Judge(e *files.Entry) Verdict {
+func (ig *Ignorer) Judge(e *files.Entry) gitignore.Verdict {
 	levels := ig.levels[:ig.start+e.Depth]
 	ig.path = append(ig.path[:len(levels)-1], files.Base(e.Path))
 	inRepo := ig.OutsideGit || slices.ContainsFunc(levels, func(l level) bool { return l.isRepo })
 	for kind := 0; kind < firstGitKind || inRepo && kind < len(ignoreFiles); kind++ {
 		for depth := len(levels) - 1; depth >= 0; depth-- {
-			if verdict := levels[depth].rules[kind].Judge(ig.path[depth:], e.Info.IsDir()); verdict != Unmentioned {
+			if verdict := levels[depth].rules[kind].Judge(ig.path[depth:], e.Info.IsDir()); verdict != gitignore.Unmentioned {
 				return verdict
 			}
 			if kind >= firstGitKind && levels[depth].isRepo {
@@ -99,5 +100,5 @@ func (ig *Ignorer) Judge(e *files.Entry) Verdict {
 			}
 		}
 	}
-	return Unmentioned
+	return gitignore.Unmentioned
 }

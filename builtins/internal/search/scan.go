@@ -9,7 +9,7 @@ import (
 	"math"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -4,7 +4,7 @@ package sed
 import (
 	"fmt"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/regex"
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 )
 
 // Options are sed's flags.

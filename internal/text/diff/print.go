@@ -2,18 +2,19 @@ package diff
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
-	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 )
 
 // A Printer writes scripts, in the format of the method that is called.
 type Printer struct {
-	Out     *command.Output
+	Out     Writer
 	Context int
 	Heading func(line []byte) bool // finds the line that names a hunk's function
 	Colour  bool
@@ -162,10 +163,10 @@ func (p *Printer) Ed(s *Script) {
 func (p *Printer) RCS(s *Script) {
 	for _, c := range s.counted() {
 		if removed := c.spans[0]; removed.len() > 0 {
-			p.Out.Printf("d%d %d\n", removed.start+1, removed.len())
+			fmt.Fprintf(p.Out, "d%d %d\n", removed.start+1, removed.len())
 		}
 		if added := c.spans[1]; added.len() > 0 {
-			p.Out.Printf("a%d %d\n", c.spans[0].end, added.len())
+			fmt.Fprintf(p.Out, "a%d %d\n", c.spans[0].end, added.len())
 			for _, line := range s.text(1, added) {
 				p.text(line)
 			}
@@ -283,4 +284,11 @@ func (s *Script) groups() iter.Seq2[[2]span, bool] {
 		}
 		yield([2]span{{x, len(s.lines[0])}, {y, len(s.lines[1])}}, false)
 	}
+}
+
+// A Writer takes the output, and deals with a failed write itself.
+type Writer interface {
+	io.Writer
+	io.StringWriter
+	io.ByteWriter
 }

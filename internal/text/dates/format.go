@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 const maxWidth = 100_000

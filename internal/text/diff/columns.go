@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cells"
+	"github.com/toolpipe/toolpipe/internal/text/cells"
 )
 
 // columns lays two texts out side by side.

@@ -1,10 +1,11 @@
-package search
+// Package gitignore matches paths against rules written as in a .gitignore file.
+package gitignore
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/glob"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 )
 
 // A Verdict is what a list of rules says of a file.
