@@ -9,11 +9,10 @@ import (
 )
 
 var cpCommand = command.Command{
-	Name:        "cp",
-	Usage:       "[OPTION]... SOURCE... DEST",
-	Summary:     "Copy files and folders.",
-	Differences: []string{"The times of a symbolic link itself are not preserved."},
-	Run:         runCp,
+	Name:    "cp",
+	Usage:   "[OPTION]... SOURCE... DEST",
+	Summary: "Copy files and folders.",
+	Run:     runCp,
 }
 
 func runCp(c *command.Call) error {

@@ -15,11 +15,10 @@ import (
 )
 
 var touchCommand = command.Command{
-	Name:        "touch",
-	Usage:       "[OPTION]... FILE...",
-	Summary:     "Set the times of files, and make those that are missing.",
-	Differences: []string{"The times of a symbolic link itself cannot be set: -h refuses one."},
-	Run:         runTouch,
+	Name:    "touch",
+	Usage:   "[OPTION]... FILE...",
+	Summary: "Set the times of files, and make those that are missing.",
+	Run:     runTouch,
 }
 
 type touchOptions struct {
@@ -56,11 +55,6 @@ func runTouch(c *command.Call) error {
 		return errors.New("missing file operand")
 	}
 	for _, name := range names {
-		if opts.noFollow {
-			if info, err := c.FS.Lstat(name); err == nil && files.IsLink(info) {
-				return command.Unsupported("-h on a symbolic link", "make the link again to renew its time")
-			}
-		}
 		if err := opts.touch(c.FS, name, accessed, modified); err != nil {
 			files.Fail(c, "cannot touch", name, err)
 		}
@@ -72,7 +66,11 @@ func (o *touchOptions) touch(fsys command.FS, name string, accessed, modified ti
 	if name == "-" {
 		return nil
 	}
-	err := fsys.Chtimes(name, accessed, modified)
+	setTimes := fsys.Chtimes
+	if o.noFollow {
+		setTimes = fsys.Lchtimes
+	}
+	err := setTimes(name, accessed, modified)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist) || o.noFollow && !o.noCreate:
 		return err

@@ -231,6 +231,10 @@ func (v view) Chtimes(name string, accessed, modified time.Time) error {
 	return asGiven(v.fs.Chtimes(v.abs(name), accessed, modified), name)
 }
 
+func (v view) Lchtimes(name string, accessed, modified time.Time) error {
+	return asGiven(v.fs.Lchtimes(v.abs(name), accessed, modified), name)
+}
+
 func (v view) Rename(oldname, newname string) error {
 	return bothAsGiven(v.fs.Rename(v.abs(oldname), v.abs(newname)), oldname, newname)
 }

@@ -59,7 +59,7 @@ func (f *FS) create(name string, n *node) error {
 	if err != nil {
 		return err
 	}
-	return o.add(p, n)
+	return o.report(Created, p, n, o.add(p, n))
 }
 
 // findFree is resolve for a name that is about to be made.
@@ -145,7 +145,7 @@ func (o *op) link(oldname, newname string) error {
 	case from.node.isDir() || from.node.keep != 0:
 		return syscall.EPERM
 	case to.dir.mountedAs(ReadWrite):
-		return o.linkOnHost(from, to)
+		return o.report(Created, to, from.node, o.linkOnHost(from, to))
 	}
 	if err := cmp.Or(o.pinAll(&from.node, &to.dir), o.afford(nameCost(to.name))); err != nil {
 		return err
@@ -153,12 +153,12 @@ func (o *op) link(oldname, newname string) error {
 	o.attach(to.dir, to.name, from.node)
 	to.dir.markModified()
 	from.node.markChanged()
-	return nil
+	return o.report(Created, to, from.node, nil)
 }
 
 // Chmod sets a file's permissions, following symbolic links.
 func (f *FS) Chmod(name string, mode fs.FileMode) error {
-	return pathError("chmod", name, f.change(name, attributes{setMode: true, mode: mode & permissionBits}))
+	return pathError("chmod", name, f.change(name, followAlways, attributes{setMode: true, mode: mode & permissionBits}))
 }
 
 const ownerID = 1000
@@ -174,7 +174,12 @@ func (f *FS) Chown(name string, uid, gid int) error {
 
 // Chtimes sets a file's times, following symbolic links. A zero time is left as it is.
 func (f *FS) Chtimes(name string, accessed, modified time.Time) error {
-	return pathError("chtimes", name, f.change(name, attributes{accessed: accessed, modified: modified}))
+	return pathError("chtimes", name, f.change(name, followAlways, attributes{accessed: accessed, modified: modified}))
+}
+
+// Lchtimes is Chtimes for a file, or for a symbolic link itself.
+func (f *FS) Lchtimes(name string, accessed, modified time.Time) error {
+	return pathError("chtimes", name, f.change(name, followAtSlash, attributes{accessed: accessed, modified: modified}))
 }
 
 // attributes are what Chmod or Chtimes sets.
@@ -184,13 +189,18 @@ type attributes struct {
 	accessed, modified time.Time
 }
 
-func (f *FS) change(name string, to attributes) error {
+func (f *FS) change(name string, last follow, to attributes) error {
 	o := f.write()
 	defer o.end()
-	p, err := o.find(name, followAlways)
-	switch {
-	case err != nil:
+	p, err := o.find(name, last)
+	if err != nil {
 		return err
+	}
+	return o.report(Touched, p, p.node, o.change(p, to))
+}
+
+func (o *op) change(p place, to attributes) error {
+	switch {
 	case p.node.mountedAs(ReadOnly):
 		return syscall.EROFS
 	case to.setMode && p.node.keep == keepMode:

@@ -12,10 +12,11 @@ import (
 
 // A file is an open file or folder in memory.
 type file struct {
-	fs    *FS
-	node  *node
-	name  string
-	flags openFlags
+	fs     *FS
+	node   *node
+	name   string
+	flags  openFlags
+	writer *writer
 
 	mu      sync.Mutex // taken before the tree's
 	closed  bool
@@ -44,6 +45,7 @@ func (f *file) Close() error {
 		f.fs.mu.Lock()
 		defer f.fs.mu.Unlock()
 		f.closed = true
+		f.writer.close()
 		f.node.opens--
 		f.fs.release(f.node)
 		return nil
@@ -155,6 +157,7 @@ func (f *file) writeAt(p []byte, offset int64) (end int64, err error) {
 	}
 	f.node.content.writeAt(p, offset)
 	f.node.markModified()
+	f.writer.wrote()
 	return end, nil
 }
 
@@ -171,7 +174,11 @@ func (f *file) Truncate(size int64) error {
 		}
 		f.fs.mu.Lock()
 		defer f.fs.mu.Unlock()
-		return f.fs.truncate(f.node, size)
+		if err := f.fs.truncate(f.node, size); err != nil {
+			return err
+		}
+		f.writer.wrote()
+		return nil
 	})
 }
 

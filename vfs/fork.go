@@ -11,7 +11,7 @@ import (
 func (f *FS) Fork() *FS {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fork := &FS{quota: f.quota, total: f.total, forked: true}
+	fork := &FS{tree: &tree{quota: f.quota, total: f.total, forked: true}}
 	fork.account(f.used)
 	mounts := map[*mount]*mount{}
 	for _, m := range f.mounts {

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -145,13 +146,15 @@ func (o *op) renameOnHost(from, to place) error {
 
 func (o *op) changeOnHost(n *node, to attributes) error {
 	c := o.cursor(n.mount)
-	if n.origin == nil || !n.isDir() && (!n.mode.IsRegular() || to.mode&setID != 0) {
+	if n.origin == nil || !n.isDir() && !n.isSymlink() && (!n.mode.IsRegular() || to.mode&setID != 0) {
 		return syscall.EPERM
 	}
 	parent, name, err := c.locate(n.origin.path)
 	switch {
 	case err != nil:
 		return err
+	case n.isSymlink():
+		return cause(setLinkTimes(parent, name, cmp.Or(to.accessed, n.accessed), cmp.Or(to.modified, n.modified)))
 	case !to.setMode:
 		return cause(parent.Chtimes(name, to.accessed, to.modified))
 	case c.hiding.veil(n.origin.path) != visible && to.mode != o.describe(n, "").mode&permissionBits:

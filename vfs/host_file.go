@@ -69,10 +69,11 @@ func (u *hostUse) closeFiles() (err error) {
 // A mountedFile is an open regular file of a mount's source. Its errors name no host path.
 type mountedFile struct {
 	afero.File
-	fs    *FS
-	name  string
-	flags openFlags
-	node  node // as it was when opened
+	fs     *FS
+	name   string
+	flags  openFlags
+	writer *writer
+	node   node // as it was when opened
 }
 
 func (o *op) newMountedFile(n *node, name string, flags openFlags) *mountedFile {
@@ -93,7 +94,7 @@ func (f openFlags) hostFlag() int {
 	return flag
 }
 
-func (o *op) openOrigin(n *node, name string, flags openFlags) (afero.File, error) {
+func (o *op) openOrigin(n *node, name string, flags openFlags, writer *writer) (afero.File, error) {
 	changes := flags.access()&mayWrite != 0
 	if changes && n.mode&setID != 0 {
 		return nil, syscall.EPERM
@@ -114,10 +115,11 @@ func (o *op) openOrigin(n *node, name string, flags openFlags) (afero.File, erro
 			return nil, cause(err)
 		}
 	}
+	f.writer = writer
 	return f, nil
 }
 
-func (o *op) createOnHost(p place, name string, flags openFlags, perm fs.FileMode) (afero.File, error) {
+func (o *op) createOnHost(p place, name string, flags openFlags, perm fs.FileMode, writer *writer) (afero.File, error) {
 	if err := p.checkAddable(false); err != nil {
 		return nil, err
 	}
@@ -125,6 +127,7 @@ func (o *op) createOnHost(p place, name string, flags openFlags, perm fs.FileMod
 		return nil, syscall.EPERM
 	}
 	f := o.newMountedFile(originNode(p.dir.mount, p.hostPath(), &fileInfo{}), name, flags)
+	f.writer = writer
 	err := o.makeOnHost(p, func(parent *os.Root, name string) error {
 		return o.host.track(f, func() (afero.File, error) {
 			return parent.OpenFile(name, flags.hostFlag()|os.O_CREATE|os.O_EXCL|openSafely, perm.Perm())
@@ -154,6 +157,7 @@ func (f *mountedFile) Close() error {
 	f.fs.host.mu.Lock()
 	delete(f.fs.host.files, f)
 	f.fs.host.mu.Unlock()
+	f.writer.close()
 	return f.wrap("close", f.File.Close())
 }
 
@@ -208,6 +212,7 @@ func (f *mountedFile) Write(p []byte) (n int, err error) {
 	offset, err := f.File.Seek(0, io.SeekCurrent)
 	if err = cmp.Or(err, f.reserve(offset, len(p))); err == nil {
 		n, err = f.File.Write(p)
+		f.writer.wrote()
 	}
 	return n, f.wrap("write", err)
 }
@@ -218,6 +223,7 @@ func (f *mountedFile) WriteAt(p []byte, offset int64) (n int, err error) {
 	}
 	if err = f.reserve(offset, len(p)); err == nil {
 		n, err = f.File.WriteAt(p, offset)
+		f.writer.wrote()
 	}
 	return n, f.wrap("write", err)
 }
@@ -253,5 +259,6 @@ func (f *mountedFile) resize(size int64) error {
 	if err := f.fs.host.grow(size-info.Size(), f.fs.quota); err != nil {
 		return err
 	}
+	defer f.writer.wrote()
 	return f.File.Truncate(size)
 }

@@ -2,8 +2,11 @@ package vfs
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 )
 
 const openSafely = 0
@@ -17,3 +20,5 @@ func isPlainName(name string) bool {
 func hostInode(root, name string, info fs.FileInfo) (identity, Inode) {
 	return identity{path: strings.ToLower(filepath.Join(root, name))}, Inode{Links: 1, Accessed: info.ModTime(), Changed: info.ModTime()}
 }
+
+func setLinkTimes(*os.Root, string, time.Time, time.Time) error { return syscall.EPERM }

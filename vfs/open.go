@@ -44,16 +44,37 @@ func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, erro
 
 func (o *op) open(name string, flags openFlags, perm fs.FileMode) (afero.File, error) {
 	p, err := o.findOpenable(name, flags)
+	if err != nil {
+		return nil, err
+	}
+	if p.node != nil && flags.access()&mayWrite == 0 {
+		return o.openAt(p, name, flags, perm, nil)
+	}
+	change := o.changeAt(Written, p, &node{})
+	writer := o.watch.addWriter(change)
+	opened, err := o.openAt(p, name, flags, perm, writer)
+	switch {
+	case err != nil:
+		writer.close()
+	case p.node == nil:
+		change.Kind = Created
+		o.watch.tell(change)
+	case flags.has(os.O_TRUNC):
+		writer.wrote()
+	}
+	return opened, err
+}
+
+func (o *op) openAt(p place, name string, flags openFlags, perm fs.FileMode, writer *writer) (_ afero.File, err error) {
 	n := p.node
 	switch changes := flags.access()&mayWrite != 0; {
-	case err != nil:
 	case n == nil && p.dir.mountedAs(ReadWrite):
-		return o.createOnHost(p, name, flags, perm)
+		return o.createOnHost(p, name, flags, perm, writer)
 	case n == nil:
 		n = newNode(perm)
 		err = o.add(p, n)
 	case n.origin != nil && !n.isDir() && (!changes || n.mountedAs(ReadWrite)):
-		return o.openOrigin(n, name, flags)
+		return o.openOrigin(n, name, flags, writer)
 	case n.origin != nil && !n.isDir():
 		n, err = o.copyUp(n, !flags.has(os.O_TRUNC))
 	case flags.has(os.O_TRUNC):
@@ -63,7 +84,7 @@ func (o *op) open(name string, flags openFlags, perm fs.FileMode) (afero.File, e
 		return nil, err
 	}
 	n.opens++
-	return &file{fs: o.FS, node: n, name: name, flags: flags}, nil
+	return &file{fs: o.FS, node: n, name: name, flags: flags, writer: writer}, nil
 }
 
 // findOpenable returns the file to open, or the free place in which to make it.

@@ -30,7 +30,7 @@ func (o *op) remove(p place) error {
 		return err
 	}
 	if p.dir.mountedAs(ReadWrite) {
-		return o.removeOnHost(p)
+		return o.report(Removed, p, p.node, o.removeOnHost(p))
 	}
 	if err := cmp.Or(o.checkEmpty(p.node), o.pinAll(&p.dir)); err != nil {
 		return err
@@ -42,7 +42,7 @@ func (o *op) remove(p place) error {
 	}
 	o.unlink(p)
 	o.release(p.node)
-	return nil
+	return o.report(Removed, p, p.node, nil)
 }
 
 func (p place) checkRemovable() error {
@@ -103,16 +103,18 @@ func (f *FS) RemoveAll(name string) error {
 func (o *op) removeAll(top place) (first error) {
 	type visit struct {
 		place
+		depth   int
 		entered bool
 	}
 	for stack := []visit{{place: top}}; len(stack) > 0; {
 		v := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		if v.entered || !v.node.isDir() || v.node.origin == nil && len(v.node.entries) == 0 {
+			o.quiet = v.depth > maxHostDepth // naming each of an endless chain would take quadratic time
 			first = cmp.Or(first, o.remove(v.place))
 			continue
 		}
-		stack = append(stack, visit{v.place, true})
+		stack = append(stack, visit{v.place, v.depth, true})
 		if !v.node.allows(mayRead) || v.node.mountedAs(ReadOnly) {
 			continue
 		}
@@ -121,7 +123,7 @@ func (o *op) removeAll(top place) (first error) {
 		for _, info := range infos {
 			n, err := o.step(v.node, info.Name())
 			if first = cmp.Or(first, err); n != nil {
-				stack = append(stack, visit{place: place{dir: v.node, name: info.Name(), node: n}})
+				stack = append(stack, visit{place: place{dir: v.node, name: info.Name(), node: n}, depth: v.depth + 1})
 			}
 		}
 	}

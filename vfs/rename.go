@@ -29,10 +29,18 @@ func (o *op) rename(oldname, newname string) error {
 	if err := checkRenameAccess(from, to); err != nil {
 		return err
 	}
+	change, move := o.changeAt(Renamed, to, from.node), o.move
+	change.From = from.path()
 	if from.dir.mountedAs(ReadWrite) {
-		return o.renameOnHost(from, to)
+		move = o.renameOnHost
 	}
-	return o.move(from, to)
+	if err := move(from, to); err != nil {
+		return err
+	}
+	o.watch.follow(change.Path, "")
+	o.watch.follow(change.From, change.Path)
+	o.watch.tell(change)
+	return nil
 }
 
 func (o *op) move(from, to place) error {

@@ -33,6 +33,12 @@ var (
 
 // FS is a tree of files. It is safe for concurrent use, and so are its open files.
 type FS struct {
+	*tree
+	above *FS // the handle that this one was derived from
+}
+
+// A tree is what all the handles of an FS share.
+type tree struct {
 	mu    sync.RWMutex
 	root  *node
 	quota int64
@@ -44,6 +50,7 @@ type FS struct {
 	writesHost bool        // a mount is ReadWrite
 	attached   atomic.Bool // another tree shows part of this one
 	host       hostUse
+	watch      watch
 }
 
 var (
@@ -54,7 +61,7 @@ var (
 // New returns a tree that holds /home/agent, /tmp and the usual names in /dev.
 // What is added to it may take quotaBytes: contents, and a few hundred bytes an entry.
 func New(quotaBytes int64) *FS {
-	f := &FS{root: newNode(fs.ModeDir | 0o755), quota: quotaBytes}
+	f := &FS{tree: &tree{root: newNode(fs.ModeDir | 0o755), quota: quotaBytes}}
 	f.root.parent, f.root.links, f.root.keep = f.root, 1, keepMode
 	add := func(dir *node, name string, mode fs.FileMode, keep keep) *node {
 		n := newNode(mode)
@@ -79,6 +86,7 @@ func (f *FS) Name() string { return "vfs" }
 type op struct {
 	*FS
 	writing bool
+	quiet   bool // watchers are not told
 	cursors []*cursor
 
 	// The last folder that findNear reached, and how it was spelt.

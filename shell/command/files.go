@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/spf13/afero"
 )
@@ -18,6 +19,9 @@ type FS interface {
 	Symlink(target, name string) error
 	Link(oldname, newname string) error
 	Mkfifo(name string, perm fs.FileMode) error
+
+	// Lchtimes is Chtimes for a file, or for a symbolic link itself.
+	Lchtimes(name string, accessed, modified time.Time) error
 
 	// EvalSymlinks returns the absolute path, free of links, of a file that exists.
 	EvalSymlinks(name string) (string, error)

@@ -112,6 +112,9 @@ func (s *fileServer) onPath(op wire.Op, in *wire.Reader) operation {
 	case wire.Chtimes:
 		accessed, modified := in.Time(), in.Time()
 		return func() (wire.Fields, error) { return nil, s.fs.Chtimes(name, accessed, modified) }
+	case wire.Lchtimes:
+		accessed, modified := in.Time(), in.Time()
+		return func() (wire.Fields, error) { return nil, s.fs.Lchtimes(name, accessed, modified) }
 	}
 	return nil
 }

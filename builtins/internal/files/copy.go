@@ -173,6 +173,9 @@ func (cp *Copier) copyFile(from *Entry, to string, content []byte) {
 		if err == nil {
 			err = fsys.Symlink(target, to)
 		}
+		if err == nil && cp.KeepTimes {
+			err = fsys.Lchtimes(to, inode.Accessed, from.Info.ModTime())
+		}
 		cp.fail("cannot create symbolic link", to, err)
 		return
 	case cp.byContent(from.Info):

@@ -159,6 +159,10 @@ func (r *remoteFS) Chtimes(name string, accessed, modified time.Time) error {
 	return r.change(wire.Chtimes, "chtimes", name, wire.Fields{}.Time(accessed).Time(modified))
 }
 
+func (r *remoteFS) Lchtimes(name string, accessed, modified time.Time) error {
+	return r.change(wire.Lchtimes, "chtimes", name, wire.Fields{}.Time(accessed).Time(modified))
+}
+
 func (r *remoteFS) Remove(name string) error { return r.change(wire.Remove, "remove", name, nil) }
 
 func (r *remoteFS) RemoveAll(name string) error { return r.change(wire.RemoveAll, "remove", name, nil) }

@@ -57,6 +57,7 @@ const (
 	Chmod
 	Chown
 	Chtimes
+	Lchtimes
 
 	FileRead
 	FileReadAt
