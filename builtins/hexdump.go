@@ -134,7 +134,7 @@ var (
 		return regexp.MustCompile(`^\s*(\d{0,6})\s*(?:/\s*(\d{1,6})\s*)?"([^"]*)"\s*`)
 	})
 	hexdumpConversion = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`%([-+ #0]*)(\d{0,6})(\.\d{0,6})?(_[aA][dox]|_?.|$)`)
+		return regexp.MustCompile(`%([-+ #0]*\d{0,6}(?:\.\d{0,6})?)(_[aA][dox]|_?.|$)`)
 	})
 	hexdumpEscapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\a`, "\a", `\b`, "\b", `\f`, "\f", `\v`, "\v", `\\`, `\`, `\`, "")
 )
@@ -163,14 +163,9 @@ func hexdumpParsePieces(text string, size int) (pieces []hexdumpPiece, err error
 		if m == nil {
 			return append(pieces, hexdumpPiece{text: text}), nil
 		}
-		piece := hexdumpPiece{verb: m[4], spec: cformat.Spec{Precision: -1}}
+		piece := hexdumpPiece{verb: m[2]}
+		piece.spec, _ = cformat.Cut(m[1], nil)
 		piece.text, text, _ = strings.Cut(text, m[0])
-		for _, flag := range []byte(m[1]) {
-			piece.spec.SetFlag(flag)
-		}
-		if piece.spec.Width, _ = strconv.Atoi(m[2]); m[3] != "" {
-			piece.spec.Precision, _ = strconv.Atoi(m[3][1:])
-		}
 		if err := piece.setSize(size); err != nil {
 			return nil, err
 		}
@@ -229,8 +224,6 @@ func hexdumpRow(out []byte, formats [][]hexdumpUnit, row []byte, offset int64) [
 }
 
 func (p *hexdumpPiece) format(out []byte, word uint64, offset int64) []byte {
-	var scratch [24]byte
-	text, negative := scratch[:0], false
 	switch c := byte(word); p.verb {
 	case "":
 		return out
@@ -239,28 +232,16 @@ func (p *hexdumpPiece) format(out []byte, word uint64, offset int64) []byte {
 	case "_p":
 		return p.spec.AppendText(out, string([]byte{dumpPrintable(c)}))
 	case "_c":
-		return p.spec.AppendText(out, string(dumpEscaped(text, c)))
+		return p.spec.AppendText(out, string(dumpEscaped(make([]byte, 0, 4), c)))
 	case "_u":
 		return p.spec.AppendText(out, hexdumpName(c))
 	case "d", "i":
-		if signed := dumpSigned(word, p.size); signed < 0 {
-			word, negative = uint64(-signed), true
-		}
+		word = uint64(dumpSigned(word, p.size))
 	}
 	if p.size == 0 {
 		word = uint64(offset)
 	}
-	switch p.spec.Verb {
-	case 'o':
-		text = strconv.AppendUint(text, word, 8)
-	case 'x':
-		text = strconv.AppendUint(text, word, 16)
-	case 'X':
-		text = append(text, strings.ToUpper(strconv.FormatUint(word, 16))...)
-	default:
-		text = strconv.AppendUint(text, word, 10)
-	}
-	return p.spec.AppendInteger(out, negative, text)
+	return p.spec.AppendInt(out, p.spec.Verb, int64(word))
 }
 
 func hexdumpName(c byte) string {

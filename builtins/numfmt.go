@@ -110,18 +110,15 @@ func (n *numfmt) parseFields(list string) error {
 }
 
 func (n *numfmt) parseFormat(text string) error {
-	var spec cformat.Spec
-	before, rest, found := cformat.CutLiteral(text)
-	if !found {
-		return fmt.Errorf("format ‘%s’ has no %% directive", text)
+	spec, err := cformat.ParseSingle(text)
+	if err != nil {
+		return err
 	}
-	if rest = spec.Parse(rest); spec.Verb != 'f' || spec.Plus || spec.Alternate {
+	if spec.Verb != 'f' || spec.Plus || spec.Alternate {
 		return fmt.Errorf("invalid format ‘%s’, directive must be %%[0]['][-][N][.][N]f", text)
 	}
-	if n.after, _, found = cformat.CutLiteral(rest); found {
-		return fmt.Errorf("format ‘%s’ has too many %% directives", text)
-	}
-	switch n.before, n.places = before, spec.Precision; {
+	n.before, n.after, n.places = spec.Before, spec.After, spec.Precision
+	switch {
 	case spec.Width == 0:
 	case spec.Left:
 		n.padding = -spec.Width

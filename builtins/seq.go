@@ -21,7 +21,7 @@ var seqCommand = command.Command{
 	Summary: "Print the numbers from FIRST to LAST, STEP apart; FIRST and STEP are 1 if left out.",
 	Differences: []string{
 		"Counting is exact at any size, where GNU seq rounds to about 19 digits.",
-		"Only LAST may be infinite, and %a scales its digits differently.",
+		"Only LAST may be infinite.",
 	},
 	Run: runSeq,
 }
@@ -245,46 +245,37 @@ func seqCount(c *command.Call, first, last int64, separator string) error {
 	return nil
 }
 
-type seqFormat struct {
-	before, after string
-	spec          cformat.Spec
-}
+type seqFormat struct{ cformat.Single }
 
 func parseSeqFormat(text string) (*seqFormat, error) {
-	f := &seqFormat{}
-	var rest string
-	var found bool
-	if f.before, rest, found = cformat.CutLiteral(text); !found {
-		return nil, fmt.Errorf("format ‘%s’ has no %% directive", text)
-	}
-	if rest = f.spec.Parse(rest); f.spec.Verb == 0 {
+	f, err := cformat.ParseSingle(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.Verb == 0:
 		return nil, fmt.Errorf("format ‘%s’ ends in %%", text)
+	case strings.IndexByte("efgaEFGA", f.Verb) < 0:
+		return nil, fmt.Errorf("format ‘%s’ has unknown %%%c directive", text, f.Verb)
 	}
-	if strings.IndexByte("efgaEFGA", f.spec.Verb) < 0 {
-		return nil, fmt.Errorf("format ‘%s’ has unknown %%%c directive", text, f.spec.Verb)
-	}
-	if f.after, _, found = cformat.CutLiteral(rest); found {
-		return nil, fmt.Errorf("format ‘%s’ has too many %% directives", text)
-	}
-	return f, nil
+	return &seqFormat{f}, nil
 }
 
 // layout works fractions out in x86's long double, so that halves round as in GNU seq.
 func (f *seqFormat) layout(r *seqRange) seqLayout {
-	long := func() *big.Float { return new(big.Float).SetPrec(64) }
+	long := func() *big.Float { return new(big.Float).SetPrec(cformat.LongDoubleBits) }
 	first := long().SetRat(new(big.Rat).SetFrac(r.first, r.unit))
 	step := long().SetRat(new(big.Rat).SetFrac(r.step, r.unit))
 	return func(dst []byte, n *big.Int, index int64) []byte {
-		dst = append(dst, f.before...)
+		dst = append(dst, f.Before...)
 		switch {
 		case index == 0 && r.negativeZero:
-			dst = f.spec.AppendFloat(dst, math.Copysign(0, -1))
-		case r.places == 0 && n.BitLen() <= 53:
-			dst = f.spec.AppendFloat(dst, float64(n.Int64()))
+			dst = f.AppendFloat(dst, math.Copysign(0, -1))
+		case r.places == 0 && n.BitLen() <= 53 && f.Verb|0x20 != 'a':
+			dst = f.AppendFloat(dst, float64(n.Int64()))
 		default:
 			x := long().SetInt64(index)
-			dst = f.spec.AppendBig(dst, x.Add(first, x.Mul(x, step)))
+			dst = f.AppendBig(dst, x.Add(first, x.Mul(x, step)))
 		}
-		return append(dst, f.after...)
+		return append(dst, f.After...)
 	}
 }

@@ -84,9 +84,9 @@ func (s statSubject) link(quote func(string) string) string {
 func (s statSubject) expand(format string, escapes bool) (text []byte) {
 	for format != "" {
 		char, rest := format[0], format[1:]
-		if escaped, after, ok := files.CutEscape(rest); char == '\\' && escapes && ok {
+		if escaped, after, ok := cformat.CutEscape(rest); char == '\\' && escapes && ok {
 			char, rest = escaped, after
-		} else if spec, after := files.CutSpec(rest); char == '%' && after != "" && after != "\n" {
+		} else if spec, after := cformat.Cut(rest, nil); char == '%' && after != "" && after != "\n" {
 			text, format = s.appendField(text, spec, after[0]), after[1:]
 			continue
 		}
@@ -99,7 +99,7 @@ var statClocks = map[byte]files.Clock{'x': files.Accessed, 'y': files.Modified, 
 
 func (s statSubject) appendField(text []byte, spec cformat.Spec, verb byte) []byte {
 	mode, inode := s.info.Mode(), files.Inode(s.info)
-	number := func(n int64) []byte { return files.AppendNumber(text, spec, 'u', n) }
+	number := func(n int64) []byte { return spec.AppendInt(text, 'u', n) }
 	switch verb {
 	case '%':
 		return append(text, '%')
@@ -112,10 +112,10 @@ func (s statSubject) appendField(text []byte, spec cformat.Spec, verb byte) []by
 	case 'A':
 		return spec.AppendText(text, files.ModeString(mode))
 	case 'a':
-		return files.AppendNumber(text, spec, 'o', int64(files.Bits(mode)))
+		return spec.AppendInt(text, 'o', int64(files.Bits(mode)))
 	case 'f':
 		kind := strings.IndexByte(" pc d b f l s", files.TypeLetter(mode)) // each stands at its number in st_mode
-		return files.AppendNumber(text, spec, 'x', int64(kind)<<12|int64(files.Bits(mode)))
+		return spec.AppendInt(text, 'x', int64(kind)<<12|int64(files.Bits(mode)))
 	case 's':
 		return number(s.info.Size())
 	case 'b':
@@ -149,7 +149,7 @@ func (s statSubject) appendField(text []byte, spec cformat.Spec, verb byte) []by
 func statAppendSeconds(text []byte, spec cformat.Spec, t time.Time) []byte {
 	places := spec.Precision
 	if spec.Precision = -1; places <= 0 {
-		return files.AppendNumber(text, spec, 'd', t.Unix())
+		return spec.AppendInt(text, 'd', t.Unix())
 	}
 	fraction := fmt.Sprintf("%09d", t.Nanosecond()) + strings.Repeat("0", max(places-9, 0))
 	return spec.AppendText(text, fmt.Sprintf("%d.%s", t.Unix(), fraction[:places]))

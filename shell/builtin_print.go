@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
 	"github.com/toolpipe/toolpipe/shell/internal/printf"
 )
@@ -72,17 +73,15 @@ func runPrintf(r *runner, args []string) (status int) {
 
 type printfHost struct{ *runner }
 
-func (h printfHost) Time(seconds int64) (time.Time, error) {
-	zone, ok := h.zone()
-	switch {
-	case !ok:
-		return time.Time{}, h.refusal("a rule in TZ", "name a zone such as Asia/Tokyo, or use date")
-	case seconds == -1:
-		return time.Now().In(zone), nil
-	case seconds == -2:
-		return h.started.In(zone), nil
+func (h printfHost) Time(seconds int64) time.Time {
+	now := dates.Now(h.vars.Getenv)
+	switch seconds {
+	case -1:
+		return now
+	case -2:
+		return h.started.In(now.Location())
 	}
-	return time.Unix(seconds, 0).In(zone), nil
+	return time.Unix(seconds, 0).In(now.Location())
 }
 
 func (h printfHost) Count(name string, bytes int) error {

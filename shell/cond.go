@@ -2,12 +2,10 @@ package shell
 
 import (
 	"cmp"
-	"errors"
 	"io/fs"
-	"regexp"
 
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
-	"github.com/toolpipe/toolpipe/shell/internal/pattern"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 	"github.com/toolpipe/toolpipe/vfs"
@@ -82,36 +80,31 @@ func (r *runner) comparison(op, x string, right *tree.Word) int {
 }
 
 func quoteRegexp(before, text string) string {
-	if pattern.InBracket(before) {
+	if regex.EndsInBracket(before) {
 		return text
 	}
-	return escape.Chars(text, pattern.RegexpSpecial)
-}
-
-// A regexpMemo is the regular expression that a word last stood for.
-type regexpMemo struct {
-	text     string
-	fold     bool
-	compiled *regexp.Regexp
-	err      error
+	return escape.Chars(text, `\.[]()*+?{}|^$`)
 }
 
 func (r *runner) matchRegexp(w *tree.Word, subject string) int {
-	text, fold := r.expandEscaped(w, quoteRegexp), r.options[optNoCaseMatch]
-	memo, _ := w.Memo.Load().(*regexpMemo)
-	if memo == nil || memo.text != text || memo.fold != fold {
-		memo = &regexpMemo{text: text, fold: fold}
-		memo.compiled, memo.err = pattern.Regexp(text, fold)
-		w.Memo.Store(memo)
-	}
-	if errors.Is(memo.err, pattern.ErrBackReference) {
-		return r.refuse("a back-reference in [[ =~ ]]", "use grep -E")
-	} else if memo.err != nil {
+	re, err := regex.Compile(r.expandEscaped(w, quoteRegexp), regex.Options{
+		Syntax: regex.Extended, Strict: true, Bash: true, FoldCase: r.options[optNoCaseMatch], Bytes: r.bytewise(),
+	})
+	if err != nil {
 		return statusMisuse
 	}
-	groups := memo.compiled.FindStringSubmatch(subject)
+	bounds, err := re.SubmatchesString(subject, 0, nil)
+	if err != nil {
+		return r.refuse("this much backtracking in [[ =~ ]]", "simplify the pattern's nested repeats")
+	}
+	groups := make([]string, len(bounds)/2)
+	for i := range groups {
+		if start := bounds[2*i]; start >= 0 {
+			groups[i] = subject[start:bounds[2*i+1]]
+		}
+	}
 	r.vars.EditAt("BASH_REMATCH", 0).CopyFrom(vars.List(groups, 0))
-	return statusOf(groups != nil)
+	return statusOf(bounds != nil)
 }
 
 func comparesIntegers(op string) bool {

@@ -6,30 +6,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
-	"github.com/toolpipe/toolpipe/shell/internal/pattern"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
 
-func quotePattern(_, text string) string { return escape.Chars(text, pattern.Special) }
+func quotePattern(_, text string) string { return escape.Chars(text, glob.Special) }
 
 // A patternMemo is the pattern that a word last stood for.
 type patternMemo struct {
 	text     string
 	fixed    bool // the word has no expansions, so text is always right
-	compiled *pattern.Pattern
+	compiled *glob.Pattern
 }
 
-func (r *runner) matcher(w *tree.Word, extended, fold bool) pattern.Matcher {
-	options := pattern.Options{Extended: extended, Fold: fold, Bytes: r.bytewise()}
+func (r *runner) matcher(w *tree.Word, extended, fold bool) glob.Matcher {
+	options := glob.Options{Extended: extended, FoldCase: fold, Bytes: r.bytewise()}
 	memo, _ := w.Memo.Load().(*patternMemo)
 	if memo == nil || !memo.fixed || memo.compiled.Options != options {
 		if text := r.expandEscaped(w, quotePattern); memo == nil || memo.text != text || memo.compiled.Options != options {
-			memo = &patternMemo{text, !strings.ContainsAny(w.Text, "$`~"), pattern.Compile(text, options)}
+			memo = &patternMemo{text, !strings.ContainsAny(w.Text, "$`~"), glob.Compile(text, options)}
 			w.Memo.Store(memo)
 		}
 	}
-	return pattern.Matcher{Pattern: memo.compiled, Poller: r}
+	return glob.Matcher{Pattern: memo.compiled, Poller: r}
 }
 
 // isExtended reports whether a glob or a pattern of case may have groups. One that
@@ -47,15 +47,15 @@ func (r *runner) matches(w *tree.Word, subject string, extended bool) bool {
 // A globber finds the paths that match one pattern, a component at a time.
 type globber struct {
 	r       *runner
-	options pattern.Options
+	options glob.Options
 	hidden  bool // wildcards match a leading dot
 }
 
 // appendGlob appends the paths that match a pattern, or else its plain text.
 func (r *runner) appendGlob(fields []string, text, plain string, extended bool) []string {
 	ignore := r.value("GLOBIGNORE")
-	g := globber{r: r, hidden: r.options[optDotGlob] || ignore != "", options: pattern.Options{
-		Extended: extended, Fold: r.options[optNoCaseGlob], Bytes: r.bytewise(),
+	g := globber{r: r, hidden: r.options[optDotGlob] || ignore != "", options: glob.Options{
+		Extended: extended, FoldCase: r.options[optNoCaseGlob], Bytes: r.bytewise(),
 	}}
 	components := g.split(text)
 	if !slices.ContainsFunc(components, func(c component) bool { return !c.literal }) {
@@ -78,7 +78,7 @@ func (r *runner) appendGlob(fields []string, text, plain string, extended bool) 
 }
 
 type component struct {
-	pattern.Matcher
+	glob.Matcher
 	text      string // the name, if literal
 	literal   bool
 	recursive bool
@@ -86,7 +86,7 @@ type component struct {
 
 func (g globber) split(text string) (components []component) {
 	for part := range strings.SplitSeq(text, "/") {
-		c := component{Matcher: pattern.Matcher{Pattern: pattern.Compile(part, g.options), Poller: g.r}}
+		c := component{Matcher: glob.Matcher{Pattern: glob.Compile(part, g.options), Poller: g.r}}
 		c.text, c.literal = c.Literal()
 		c.recursive = part == "**" && g.r.options[optGlobStar]
 		if last := len(components) - 1; !c.recursive || last < 0 || !components[last].recursive {

@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
-	"github.com/toolpipe/toolpipe/shell/internal/pattern"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
@@ -49,7 +49,7 @@ func (r *runner) each(v *value, change func(string) string) {
 	v.list = changed
 }
 
-func trim(m pattern.Matcher, op, s string) string {
+func trim(m glob.Matcher, op, s string) string {
 	if op[0] == '#' {
 		return s[max(m.Prefix(s, len(op) == 2), 0):]
 	}
@@ -79,7 +79,7 @@ func (r *runner) replacement(w *tree.Word) (pieces []string) {
 	return append(pieces, string(piece))
 }
 
-func (r *runner) replace(m pattern.Matcher, op, s string, with []string) string {
+func (r *runner) replace(m glob.Matcher, op, s string, with []string) string {
 	start, end := 0, len(s)
 	switch op {
 	case "/#":

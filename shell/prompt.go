@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"path"
 	"strings"
-	"time"
 
-	"github.com/itchyny/timefmt-go"
-
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
@@ -53,16 +51,5 @@ func (r *runner) promptEscape(c byte) (meaning string, known bool) {
 }
 
 func (r *runner) formatNow(layout string) string {
-	zone, _ := r.zone()
-	return timefmt.Format(time.Now().In(zone), layout)
-}
-
-// zone returns the zone that TZ names, or else UTC, as C does. It is not ok for a
-// rule such as JST-9, which C would follow.
-func (r *runner) zone() (zone *time.Location, ok bool) {
-	name, _ := r.vars.Getenv("TZ")
-	if zone, err := time.LoadLocation(strings.TrimPrefix(name, ":")); err == nil && name != "Local" {
-		return zone, true
-	}
-	return time.UTC, !strings.ContainsAny(name, "123456789")
+	return dates.Format(dates.Now(r.vars.Getenv), layout)
 }

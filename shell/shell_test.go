@@ -25,7 +25,7 @@ func TestRefusalsAreNoted(t *testing.T) {
 		`complete -F f g`, `history -s a`, `bash -i`, `compgen -u`, `enable`, `exec -a name true`,
 		`set -k`, `set -r`, `set -o history`, `shopt -s assoc_expand_once`, `shopt -s compat42`, `shopt -s gnu_errfmt`,
 		`BASH_ALIASES[a]=b`, `BASH_CMDS[a]=b`, `BASH_COMPAT=42`, `DIRSTACK[1]=/`, `EXECIGNORE=a`,
-		`r='(a)\1'; [[ aa =~ $r ]]`, `TZ=JST-9 printf '%(%H)T' 0`,
+		`r='^((a*)*)*\1\2$'; [[ $(printf 'a%.0s' {1..99})b =~ $r ]]`,
 	} {
 		if _, notes, status := run(t, "{ "+script+"; } 2>/dev/null"); status == 0 || !strings.Contains(notes, "is not supported") {
 			t.Errorf("%s: status %d, notes %q", script, status, notes)

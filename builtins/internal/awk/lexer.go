@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 type tokenKind uint8
@@ -228,11 +230,9 @@ func unescape(s string) string {
 		}
 		out.WriteString(before)
 		s = rest[1:]
-		if at := strings.IndexByte("abfnrtv", rest[0]); at >= 0 {
-			out.WriteByte("\a\b\f\n\r\t\v"[at])
-		} else if code, size := scanDigits(rest, 8, 3); size > 0 {
-			out.WriteByte(byte(int(code)))
-			s = rest[size:]
+		if char, after, ok := cformat.CutEscape(rest); ok {
+			out.WriteByte(char)
+			s = after
 		} else if code, size := scanDigits(s, 16, 2); size > 0 && rest[0] == 'x' {
 			out.WriteByte(byte(code))
 			s = s[size:]

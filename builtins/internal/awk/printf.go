@@ -43,7 +43,6 @@ func parseFormat(text string) (f format) {
 }
 
 func (c *conversion) parse(s string, used *int) (rest string) {
-	c.Precision = -1
 	c.argument, s = cutPosition(s)
 	orNext := func(position int) int {
 		if position == 0 {
@@ -52,20 +51,15 @@ func (c *conversion) parse(s string, used *int) (rest string) {
 		}
 		return position
 	}
-	count := func(s string) (n, at int, rest string) {
-		if after, starred := strings.CutPrefix(s, "*"); starred {
-			at, rest = cutPosition(after)
-			return 0, orNext(at), rest
+	c.Spec, s = cformat.Cut(s, func(text string, isPrecision bool) (int, string) {
+		at, rest := cutPosition(text)
+		if isPrecision {
+			c.placesAt = orNext(at)
+		} else {
+			c.widthAt = orNext(at)
 		}
-		n, rest = cformat.Count(s)
-		return n, 0, rest
-	}
-	for s != "" && c.SetFlag(s[0]) {
-		s = s[1:]
-	}
-	if c.Width, c.widthAt, s = count(s); strings.HasPrefix(s, ".") {
-		c.Precision, c.placesAt, s = count(s[1:])
-	}
+		return 0, rest
+	})
 	if s = strings.TrimLeft(s, "hlLjzt"); s == "" {
 		return ""
 	}
@@ -103,8 +97,7 @@ func (in *interp) appendFormatted(dst []byte, f format, args []value) []byte {
 		}
 		spec := c.Spec
 		if c.widthAt > 0 {
-			width := toInt(args[c.widthAt-1].toNumber())
-			spec.Width, spec.Left = max(width, -width), spec.Left || width < 0
+			spec.SetWidth(toInt(args[c.widthAt-1].toNumber()))
 		}
 		if c.placesAt > 0 {
 			spec.Precision = toInt(args[c.placesAt-1].toNumber())
@@ -131,38 +124,19 @@ func (in *interp) appendConversion(dst []byte, spec cformat.Spec, v value) []byt
 		}
 		return spec.AppendText(dst, text)
 	}
-	switch spec.Verb {
-	case 'd', 'i':
-		return appendSigned(dst, spec, math.Trunc(f))
-	case 'u':
-		return appendUnsigned(dst, spec, f, 10)
-	case 'o':
-		return appendUnsigned(dst, spec, f, 8)
-	case 'x', 'X':
-		return appendUnsigned(dst, spec, f, 16)
+	signed := spec.Verb == 'd' || spec.Verb == 'i'
+	switch {
+	case !signed && strings.IndexByte("uoxX", spec.Verb) < 0:
+	case -(1<<63) <= f && f < 1<<63:
+		return spec.AppendInt(dst, spec.Verb, int64(f))
+	case signed:
+		return spec.AppendDigits(dst, f < 0, strconv.AppendFloat(nil, math.Abs(f), 'f', 0, 64))
+	case 0 < f && f < 1<<64:
+		return spec.AppendInt(dst, spec.Verb, int64(uint64(f)))
+	default:
+		spec.Verb = 'g'
 	}
 	return spec.AppendFloat(dst, f)
-}
-
-func appendSigned(dst []byte, spec cformat.Spec, f float64) []byte {
-	var digits [24]byte
-	if n, ok := smallInteger(math.Abs(f)); ok {
-		return spec.AppendInteger(dst, f < 0, strconv.AppendInt(digits[:0], n, 10))
-	}
-	return spec.AppendInteger(dst, f < 0, strconv.AppendFloat(digits[:0], math.Abs(f), 'f', 0, 64))
-}
-
-func appendUnsigned(dst []byte, spec cformat.Spec, f float64, base int) []byte {
-	if f >= 1<<64 || f < -(1<<63) {
-		spec.Verb = 'g'
-		return spec.AppendFloat(dst, f)
-	}
-	n := uint64(int64(f))
-	if f > 0 {
-		n = uint64(f)
-	}
-	var digits [24]byte
-	return spec.AppendInteger(dst, false, strconv.AppendUint(digits[:0], n, base))
 }
 
 // character is the text of %c.

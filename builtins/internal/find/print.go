@@ -100,9 +100,9 @@ func (p *parser) printf(out io.Writer, format string) (test, error) {
 			switch line = append(line, piece.text...); piece.verb {
 			case 0:
 			case 'd':
-				line = files.AppendNumber(line, piece.spec, 'd', int64(e.Depth))
+				line = piece.spec.AppendInt(line, 'd', int64(e.Depth))
 			case 'm':
-				line = files.AppendNumber(line, piece.spec, 'o', int64(files.Bits(e.Info.Mode())))
+				line = piece.spec.AppendInt(line, 'o', int64(files.Bits(e.Info.Mode())))
 			default:
 				line = piece.spec.AppendText(line, p.field(e, piece.verb, piece.part))
 			}
@@ -118,7 +118,7 @@ func (p *parser) parseFormat(format string) (pieces []piece, err error) {
 		char, rest := format[0], format[1:]
 		switch {
 		case char == '\\':
-			if escaped, after, ok := files.CutEscape(rest); ok {
+			if escaped, after, ok := cformat.CutEscape(rest); ok {
 				char, rest = escaped, after
 			} else {
 				p.c.Warnf("warning: unrecognized escape `%.2s'", format)
@@ -126,7 +126,7 @@ func (p *parser) parseFormat(format string) (pieces []piece, err error) {
 		case strings.HasPrefix(format, "%%"):
 			rest = rest[1:]
 		case char == '%':
-			spec, after := files.CutSpec(rest)
+			spec, after := cformat.Cut(rest, nil)
 			switch {
 			case after == "" || len(after) == 1 && strings.Contains("ACT", after):
 				return nil, errors.New("error: % at end of format string")

@@ -17,9 +17,10 @@ import (
 
 func globTest(fold bool, subject func(*files.Entry) (string, bool)) func(string) (test, error) {
 	return func(pattern string) (test, error) {
+		matches := glob.Test(pattern, glob.Options{FoldCase: fold})
 		return func(e *files.Entry) bool {
 			text, ok := subject(e)
-			return ok && glob.Match(pattern, text, glob.Options{FoldCase: fold})
+			return ok && matches(text)
 		}, nil
 	}
 }

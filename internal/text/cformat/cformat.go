@@ -3,6 +3,7 @@ package cformat
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -10,6 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 )
+
+// LongDoubleBits is the precision in which Bash and GNU seq compute.
+const LongDoubleBits = 64
 
 // A Spec is one conversion, such as %-8.2f.
 type Spec struct {
@@ -20,62 +24,6 @@ type Spec struct {
 	Verb      byte
 
 	Bytes bool // text is counted in bytes, not characters
-}
-
-// CutLiteral splits a format at its first conversion, and reads %% as a percent sign.
-func CutLiteral(format string) (literal, rest string, found bool) {
-	for {
-		before, after, found := strings.Cut(format, "%")
-		if literal += before; !strings.HasPrefix(after, "%") {
-			return literal, after, found
-		}
-		literal, format = literal+"%", after[1:]
-	}
-}
-
-// Parse reads the conversion that follows a percent sign. Verb stays 0 if text ends first.
-func (s *Spec) Parse(text string) (rest string) {
-	for text != "" && s.SetFlag(text[0]) {
-		text = text[1:]
-	}
-	s.Precision = -1
-	if s.Width, text = Count(text); strings.HasPrefix(text, ".") {
-		s.Precision, text = Count(text[1:])
-	}
-	if text = strings.TrimPrefix(text, "L"); text == "" {
-		return ""
-	}
-	s.Verb = text[0]
-	return text[1:]
-}
-
-// SetFlag applies one flag character, and reports whether it is one.
-func (s *Spec) SetFlag(flag byte) bool {
-	switch flag {
-	case '-':
-		s.Left = true
-	case '+':
-		s.Plus = true
-	case ' ':
-		s.Space = true
-	case '#':
-		s.Alternate = true
-	case '0':
-		s.Zero = true
-	case '\'': // the locale does not group digits
-	default:
-		return false
-	}
-	return true
-}
-
-// Count splits the digits of a width or precision off the start of text.
-func Count(text string) (n int, rest string) {
-	for text != "" && '0' <= text[0] && text[0] <= '9' {
-		n = int(min(int64(n)*10+int64(text[0]-'0'), math.MaxInt32))
-		text = text[1:]
-	}
-	return n, text
 }
 
 // AppendText appends text as %s does.
@@ -105,26 +53,43 @@ func (s Spec) AppendText(dst []byte, text string) []byte {
 	return append(fill(dst, len(dst), ' ', missing), text...)
 }
 
-// AppendInteger appends a whole number, given its digits in the verb's base.
-func (s Spec) AppendInteger(dst []byte, negative bool, digits []byte) []byte {
+// AppendInt appends n by one of the verbs d, i, u, o, x and X. All but the first two take it as unsigned.
+func (s Spec) AppendInt(dst []byte, verb byte, n int64) []byte {
+	s.Verb = verb
+	magnitude, base := uint64(n), 10
+	switch {
+	case n < 0 && (verb == 'd' || verb == 'i'):
+		magnitude = -magnitude
+	case verb == 'o':
+		base = 8
+	case verb == 'x' || verb == 'X':
+		base = 16
+	}
+	var digits [24]byte
+	return s.AppendDigits(dst, n < 0, strconv.AppendUint(digits[:0], magnitude, base))
+}
+
+// AppendDigits appends a whole number of any size, given its digits in the verb's base.
+func (s Spec) AppendDigits(dst []byte, negative bool, digits []byte) []byte {
 	start := len(dst)
 	zero := len(digits) == 1 && digits[0] == '0'
+	if zero && s.Precision == 0 {
+		digits = nil
+	}
 	switch {
 	case s.Verb == 'd' || s.Verb == 'i':
 		dst = s.appendSign(dst, negative)
 	case s.Alternate && !zero && s.Verb|0x20 == 'x':
 		dst = append(dst, '0', s.Verb)
-	case s.Alternate && !zero && s.Verb == 'o':
-		s.Precision = max(s.Precision, len(digits)+1)
+	case s.Alternate && s.Verb == 'o' && (digits == nil || !zero && s.Precision <= len(digits)):
+		dst = append(dst, '0')
 	}
 	body := len(dst)
 	if s.Precision >= 0 {
 		s.Zero = false
 		dst = fill(dst, body, '0', s.Precision-len(digits))
 	}
-	if !zero || s.Precision != 0 {
-		dst = append(dst, digits...)
-	}
+	dst = append(dst, digits...)
 	if s.Verb == 'X' {
 		upper(dst[body:])
 	}
@@ -139,9 +104,40 @@ func (s Spec) AppendFloat(dst []byte, f float64) []byte {
 	})
 }
 
-// AppendBig is AppendFloat for more digits than a float64 has.
+// AppendBig is AppendFloat for more digits than a float64 has. Its %a is that of x86's long double.
 func (s Spec) AppendBig(dst []byte, f *big.Float) []byte {
-	return s.appendReal(dst, f.Signbit(), new(big.Float).Abs(f).Append)
+	magnitude := new(big.Float).Abs(f)
+	return s.appendReal(dst, f.Signbit(), func(dst []byte, verb byte, precision int) []byte {
+		if verb == 'x' {
+			return appendLongHex(dst, magnitude, precision)
+		}
+		return magnitude.Append(dst, verb, precision)
+	})
+}
+
+// appendLongHex puts the mantissa's first four bits before the point, as glibc does.
+func appendLongHex(dst []byte, x *big.Float, precision int) []byte {
+	digits, exponent := "0", 0
+	if x.Sign() != 0 {
+		if precision >= 0 && precision < LongDoubleBits/4 {
+			x.SetPrec(uint(4 + 4*precision))
+		}
+		fraction := new(big.Float)
+		exponent = x.MantExp(fraction) - 4
+		mantissa, _ := fraction.SetMantExp(fraction, LongDoubleBits).Uint64()
+		digits = strings.TrimRight(strconv.FormatUint(mantissa, 16), "0")
+	}
+	digits += strings.Repeat("0", max(precision+1-len(digits), 0))
+	return fmt.Appendf(dst, "0x%sp%+d", strings.TrimSuffix(digits[:1]+"."+digits[1:], "."), exponent)
+}
+
+// AppendNonFinite appends inf or nan.
+func (s Spec) AppendNonFinite(dst []byte, negative bool, name string) []byte {
+	if s.Verb < 'a' {
+		name = strings.ToUpper(name)
+	}
+	s.Precision = -1
+	return s.AppendText(dst, string(s.appendSign(nil, negative))+name)
 }
 
 type converter func(dst []byte, verb byte, precision int) []byte
@@ -168,11 +164,17 @@ func (s Spec) appendReal(dst []byte, negative bool, convert converter) []byte {
 		dst = convert(dst, verb, precision)
 	}
 	if s.Alternate && bytes.IndexByte(dst[body:], '.') < 0 {
-		mantissa, _, _ := bytes.Cut(dst[body:], []byte("e"))
-		dst = slices.Insert(dst, body+len(mantissa), '.')
+		point := len(dst)
+		if exponent := bytes.LastIndexAny(dst[body:], "ep"); exponent >= 0 {
+			point = body + exponent
+		}
+		dst = slices.Insert(dst, point, '.')
 	}
 	if s.Verb < 'a' {
 		upper(dst[body:])
+	}
+	if verb == 'a' {
+		body += len("0x")
 	}
 	return s.pad(dst, start, body)
 }

@@ -22,10 +22,9 @@ const (
 type Rules []rule
 
 type rule struct {
-	segments    []string
+	segments    []func(name string) bool // nil stands for **
 	verdict     Verdict
 	foldersOnly bool
-	opts        glob.Options
 }
 
 // Add takes in one line.
@@ -36,7 +35,7 @@ func (rules *Rules) Add(line string, foldCase bool) {
 	if line == "" || line[0] == '#' {
 		return
 	}
-	r := rule{verdict: Matched, opts: glob.Options{FoldCase: foldCase}}
+	r := rule{verdict: Matched}
 	if line[0] == '!' {
 		line, r.verdict = line[1:], Excepted
 	}
@@ -48,7 +47,14 @@ func (rules *Rules) Add(line string, foldCase bool) {
 		line += "/*" // what is inside, and not the folder itself
 	}
 	for _, pattern := range expandBraces(strings.TrimPrefix(line, "/")) {
-		r.segments = strings.Split(pattern, "/")
+		r.segments = nil
+		for segment := range strings.SplitSeq(pattern, "/") {
+			var test func(string) bool
+			if segment != "**" {
+				test = glob.Test(segment, glob.Options{FoldCase: foldCase})
+			}
+			r.segments = append(r.segments, test)
+		}
 		*rules = append(*rules, r)
 	}
 }
@@ -85,18 +91,18 @@ func (rules Rules) Has(verdict Verdict) bool {
 
 // fits treats ** among segments as a glob treats * among characters.
 func (r *rule) fits(path []string) bool {
-	if last := r.segments[len(r.segments)-1]; !glob.Match(last, path[len(path)-1], r.opts) {
+	if last := r.segments[len(r.segments)-1]; last != nil && !last(path[len(path)-1]) {
 		return false
 	}
 	afterStar, untaken := -1, 0
 	for at, seen := 0, 0; ; {
 		switch {
-		case at < len(r.segments) && r.segments[at] == "**":
+		case at < len(r.segments) && r.segments[at] == nil:
 			at++
 			afterStar, untaken = at, seen
 		case seen == len(path):
 			return at == len(r.segments)
-		case at < len(r.segments) && glob.Match(r.segments[at], path[seen], r.opts):
+		case at < len(r.segments) && r.segments[at](path[seen]):
 			at, seen = at+1, seen+1
 		case afterStar < 0:
 			return false

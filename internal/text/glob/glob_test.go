@@ -6,7 +6,7 @@ import (
 )
 
 func TestMatch(t *testing.T) {
-	fold, path := Options{FoldCase: true}, Options{Pathname: true}
+	fold := Options{FoldCase: true}
 	for _, c := range []struct {
 		pattern, name string
 		opts          Options
@@ -15,10 +15,6 @@ func TestMatch(t *testing.T) {
 		{"", "", Options{}, true},
 		{"*", "", Options{}, true},
 		{"*.go", "a/b.go", Options{}, true},
-		{"*.go", "a/b.go", path, false},
-		{"*/*.go", "a/b.go", path, true},
-		{"a?b", "a/b", path, false},
-		{"a[!x]b", "a/b", path, false},
 		{"?", "é", Options{}, true},
 		{"*.GO", "b.go", fold, true},
 		{"[A-C]x", "bX", fold, true},
@@ -29,6 +25,8 @@ func TestMatch(t *testing.T) {
 		{"[a", "[a", Options{}, true},
 		{`\*`, "*", Options{}, true},
 		{`\*`, "a", Options{}, false},
+		{`a\`, `a\`, Options{}, false},
+		{`a\\`, `a\`, Options{}, true},
 		{"\xff", "\xfe", Options{}, false},
 		{"*ab*c", "aabxabc", Options{}, true},
 		{strings.Repeat("*a", 50) + "b", strings.Repeat("a", 500), Options{}, false},

@@ -230,8 +230,8 @@ var properties = sync.OnceValue(func() map[string]func(rune) bool {
 	return all
 })
 
-// property returns the test for what \p{name} names, or nil.
-func property(name string) func(rune) bool {
+// Property returns the test for what \p{name} names, or nil.
+func Property(name string) func(rune) bool {
 	name = looseName(name[strings.IndexByte(name, '=')+1:])
 	if class := Class(name); class != nil {
 		return class

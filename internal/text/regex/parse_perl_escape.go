@@ -101,7 +101,7 @@ func (p *parser) perlProperty() func(rune) bool {
 		name = string(p.next())
 	}
 	name, negated := strings.CutPrefix(name, "^")
-	class := property(name)
+	class := Property(name)
 	switch {
 	case class == nil || !closed:
 		p.fail(`unknown property after \P or \p`)

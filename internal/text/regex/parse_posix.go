@@ -97,7 +97,7 @@ func (p *parser) posixAtom(first bool) *node {
 	switch {
 	case p.eat(p.operator(`\(`)):
 		return p.posixGroup()
-	case p.sees(p.operator(`\)`)) && (basic || p.Strict):
+	case p.sees(p.operator(`\)`)) && (basic || p.Strict && !p.Bash):
 		return p.fail(`Unmatched ) or \)`)
 	case p.Strict && (p.sees(p.operator(`\{`)) || !basic && strings.IndexByte("*+?", p.rest[0]) >= 0):
 		return p.fail(nothingBefore)
@@ -210,7 +210,7 @@ func (p *parser) posixBracket() *node {
 	if p.rest == "" {
 		return p.fail("Invalid regular expression")
 	}
-	if inside, _, closed := strings.Cut(p.rest, "]"); closed && p.Syntax != Awk && looksLikeClass(inside) {
+	if inside, _, closed := strings.Cut(p.rest, "]"); closed && p.Syntax != Awk && !p.Bash && looksLikeClass(inside) {
 		return p.fail("character class syntax is [[:space:]], not [:space:]")
 	}
 	for first := true; p.err == nil && (first || !p.eat("]")); first = false {
@@ -231,6 +231,20 @@ func (p *parser) posixBracket() *node {
 		set.add(low, high)
 	}
 	return setNode(set)
+}
+
+// EndsInBracket reports whether the start of an extended pattern ends inside a
+// bracket expression, where a backslash quotes nothing.
+func EndsInBracket(start string) bool {
+	p := parser{Options: Options{Syntax: Extended, Bash: true}, rest: start}
+	for p.rest != "" {
+		if r := p.next(); r == '[' {
+			p.posixBracket()
+		} else if r == '\\' && p.rest != "" {
+			p.next()
+		}
+	}
+	return p.err != nil
 }
 
 func looksLikeClass(inside string) bool {

@@ -43,6 +43,7 @@ type Options struct {
 	OneLine     bool // a newline in the pattern is an error
 
 	Strict bool // POSIX: a stray *, { or ) is an error, as in sed
+	Bash   bool // with Strict: a stray ) and [:space:] are not, as in [[ =~ ]]
 	Bytes  bool // every byte is a character, as in the C locale
 
 	WholeWord bool // a match may have no word character on either side

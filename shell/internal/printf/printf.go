@@ -1,4 +1,4 @@
-// Package printf formats text as Bash's printf builtin does.
+// Package printf is Bash's printf builtin: it reads the format and the arguments, and cformat lays them out.
 package printf
 
 import (
@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/itchyny/timefmt-go"
-
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/internal/escape"
 )
 
@@ -16,7 +16,7 @@ type Host interface {
 	// Poll is called in long work, and may end it by panicking.
 	Poll()
 	// Time returns the time for %(…)T, where -1 is now and -2 the shell's start.
-	Time(seconds int64) (time.Time, error)
+	Time(seconds int64) time.Time
 	// Count takes the result of %n.
 	Count(name string, bytes int) error
 }
@@ -33,12 +33,6 @@ type printer struct {
 	host    Host
 	args    []string
 	stopped bool
-}
-
-// A spec is one conversion's flags, width and precision.
-type spec struct {
-	left, plus, space, alternate, zero bool
-	width, precision                   int // precision is negative if there is none
 }
 
 // Append formats the arguments after dst, reusing the format until none is left.
@@ -86,18 +80,25 @@ func (p *printer) nextArg() (arg string) {
 }
 
 func (p *printer) conversion(format string) (rest string) {
-	s, rest := p.readSpec(format[1:])
+	s, rest := cformat.Cut(format[1:], func(rest string, _ bool) (int, string) {
+		return int(max(-math.MaxInt32, min(p.integerArg(true), math.MaxInt32))), rest
+	})
+	s.Bytes, rest = true, strings.TrimLeft(rest, "hjlLtz")
+	if max(s.Width, s.Precision) == math.MaxInt32 {
+		p.stop("a width or precision is out of range")
+	}
 	if rest == "" {
 		p.stop("`" + format + "': missing format character")
 	}
 	if p.stopped {
 		return ""
 	}
-	switch verb := rest[0]; verb {
+	s.Verb = rest[0]
+	switch s.Verb {
 	case 's':
 		p.text(s, p.nextArg())
 	case 'c':
-		s.precision = 1
+		s.Precision = 1
 		p.text(s, p.nextArg()+"\x00")
 	case 'b':
 		decoded, stopped := escape.Decode(nil, p.nextArg(), escape.Argument)
@@ -106,11 +107,13 @@ func (p *printer) conversion(format string) (rest string) {
 	case 'q':
 		p.text(s, escape.Backslashed(p.nextArg()))
 	case 'Q':
-		p.pad(s, "", 0, escape.Backslashed(s.cut(p.nextArg())))
+		cut := cformat.Spec{Precision: s.Precision, Bytes: true}.AppendText(nil, p.nextArg())
+		s.Precision = -1
+		p.text(s, escape.Backslashed(string(cut)))
 	case 'd', 'i', 'o', 'u', 'x', 'X':
-		p.integer(s, verb)
+		p.Output = s.AppendInt(p.Output, s.Verb, p.integerArg(s.Verb == 'd' || s.Verb == 'i'))
 	case 'e', 'E', 'f', 'F', 'g', 'G', 'a', 'A':
-		p.float(s, verb)
+		p.float(s)
 	case 'n':
 		if err := p.host.Count(p.nextArg(), len(p.Output)); err != nil {
 			p.stop(err.Error())
@@ -123,78 +126,9 @@ func (p *printer) conversion(format string) (rest string) {
 	return rest[1:]
 }
 
-func (p *printer) readSpec(format string) (s spec, rest string) {
-	rest = strings.TrimLeft(format, "-+ #0'")
-	for _, flag := range format[:len(format)-len(rest)] {
-		s.left = s.left || flag == '-'
-		s.plus = s.plus || flag == '+'
-		s.space = s.space || flag == ' '
-		s.alternate = s.alternate || flag == '#'
-		s.zero = s.zero || flag == '0'
-	}
-	if s.width, rest = p.readSize(rest); s.width < 0 {
-		s.left, s.width = true, -s.width
-	}
-	if s.precision = -1; strings.HasPrefix(rest, ".") {
-		s.precision, rest = p.readSize(rest[1:])
-	}
-	return s, strings.TrimLeft(rest, "hjlLtz")
-}
+func (p *printer) text(s cformat.Spec, text string) { p.Output = s.AppendText(p.Output, text) }
 
-func (p *printer) readSize(format string) (size int, rest string) {
-	var n int64
-	if rest = format; strings.HasPrefix(format, "*") {
-		n, rest = p.signedArg(), format[1:]
-	} else {
-		for ; rest != "" && '0' <= rest[0] && rest[0] <= '9'; rest = rest[1:] {
-			n = min(n*10+int64(rest[0]-'0'), math.MaxInt32+1)
-		}
-	}
-	if n > math.MaxInt32 || n < -math.MaxInt32 {
-		p.stop("a width or precision is out of range")
-		return 0, rest
-	}
-	return int(n), rest
-}
-
-func (s spec) cut(text string) string {
-	if s.precision >= 0 && s.precision < len(text) {
-		return text[:s.precision]
-	}
-	return text
-}
-
-func (p *printer) text(s spec, text string) {
-	s.zero = false
-	p.pad(s, "", 0, s.cut(text))
-}
-
-// pad writes a sign or prefix, leading zeros and a body, filled to the width.
-func (p *printer) pad(s spec, prefix string, zeros int, body string) {
-	fill := max(s.width-len(prefix)-zeros-len(body), 0)
-	if s.zero && !s.left {
-		zeros, fill = zeros+fill, 0
-	}
-	if !s.left {
-		p.repeat(' ', fill)
-	}
-	p.Output = append(p.Output, prefix...)
-	p.repeat('0', zeros)
-	p.Output = append(p.Output, body...)
-	if s.left {
-		p.repeat(' ', fill)
-	}
-}
-
-func (p *printer) repeat(c byte, count int) {
-	for ; count > 0; count-- {
-		if p.Output = append(p.Output, c); count%(1<<20) == 0 {
-			p.host.Poll()
-		}
-	}
-}
-
-func (p *printer) date(s spec, format string) (rest string) {
+func (p *printer) date(s cformat.Spec, format string) (rest string) {
 	layout, rest, found := strings.Cut(format, ")T")
 	if !found {
 		p.stop("`(': invalid time format specification")
@@ -205,13 +139,8 @@ func (p *printer) date(s spec, format string) (rest string) {
 	}
 	seconds := int64(-1)
 	if len(p.args) > 0 {
-		seconds = p.signedArg()
+		seconds = p.integerArg(true)
 	}
-	at, err := p.host.Time(seconds)
-	if err != nil {
-		p.stop(err.Error())
-		return ""
-	}
-	p.text(s, timefmt.Format(at, layout))
+	p.text(s, dates.Format(p.host.Time(seconds), layout))
 	return rest
 }

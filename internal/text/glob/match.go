@@ -1,4 +1,4 @@
-package pattern
+package glob
 
 import (
 	"slices"
@@ -11,7 +11,13 @@ type Poller interface{ Poll() }
 // A Matcher applies a pattern on behalf of one job.
 type Matcher struct {
 	*Pattern
-	Poller Poller
+	Poller Poller // may be nil
+}
+
+func (m Matcher) poll() {
+	if m.Poller != nil {
+		m.Poller.Poll()
+	}
 }
 
 // Match reports whether the pattern matches all of s.
@@ -103,7 +109,7 @@ func (m Matcher) allButLast(s string) (end int) {
 
 // search finds the first or the last match of a segment in s[from:].
 func (m Matcher) search(segment []item, s string, from int, last bool) (start, end int) {
-	if len(segment) == 1 && segment[0].kind == literal && !m.Fold {
+	if len(segment) == 1 && segment[0].kind == literal && !m.FoldCase {
 		index := strings.Index
 		if last {
 			index = strings.LastIndex
@@ -113,7 +119,8 @@ func (m Matcher) search(segment []item, s string, from int, last bool) (start, e
 		}
 		return -1, -1
 	}
-	if start = from; last {
+	start = from
+	if last {
 		start = len(s)
 	}
 	for tries := 1; start >= from; tries++ {
@@ -126,7 +133,7 @@ func (m Matcher) search(segment []item, s string, from int, last bool) (start, e
 			start = m.next(s, start)
 		}
 		if tries%1024 == 0 {
-			m.Poller.Poll()
+			m.poll()
 		}
 	}
 	return -1, -1
@@ -159,11 +166,11 @@ func (m Matcher) before(segment []item, s string, i int) int {
 func (m Matcher) step(it *item, s string, i int) int {
 	if it.kind == literal {
 		end := i + len(it.text)
-		if end <= len(s) && (s[i:end] == it.text || m.Fold && strings.EqualFold(s[i:end], it.text)) {
+		if end <= len(s) && (s[i:end] == it.text || m.FoldCase && strings.EqualFold(s[i:end], it.text)) {
 			return end
 		}
 	} else if i < len(s) {
-		if c, size := m.first(s[i:]); it.kind == anyChar || it.set.has(c, m.Fold) {
+		if c, size := m.first(s[i:]); it.kind == anyChar || it.set.has(c, m.FoldCase) {
 			return i + size
 		}
 	}
@@ -207,7 +214,7 @@ func (e exploration) boundaries(from int) (all []int) {
 
 // sequence returns, in order, where items that start at start may end.
 func (e exploration) sequence(items []item, start int) []int {
-	e.Poller.Poll()
+	e.poll()
 	reached := []int{start}
 	for k := 0; k < len(items) && len(reached) > 0; k++ {
 		var next []int
@@ -231,7 +238,7 @@ func (e exploration) sequence(items []item, start int) []int {
 func (e exploration) group(it *item, starts []int) (ends []int) {
 	found := map[int]bool{}
 	add := func(positions []int) {
-		e.Poller.Poll()
+		e.poll()
 		for _, at := range positions {
 			if !found[at] {
 				found[at] = true

@@ -1,17 +1,17 @@
-// Package pattern matches Bash's glob patterns in polynomial time, and
-// translates its regular expressions to Go's.
-package pattern
+package glob
 
 import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 )
 
 // Options change how a pattern is read.
 type Options struct {
 	Extended bool // ?(…), *(…), +(…), @(…) and !(…)
-	Fold     bool // ignore case
+	FoldCase bool // ignore case
 	Bytes    bool // a character is a byte, as in the C locale
 }
 
@@ -109,7 +109,8 @@ func (p *Pattern) parse(text string) (items []item) {
 			continue
 		}
 		flush()
-		if text = text[size:]; it.kind != star || len(items) == 0 || items[len(items)-1].kind != star {
+		text = text[size:]
+		if it.kind != star || len(items) == 0 || items[len(items)-1].kind != star {
 			items = append(items, it)
 		}
 	}
@@ -168,26 +169,13 @@ type charSet struct {
 	classes []func(rune) bool
 }
 
-var classes = map[string]func(rune) bool{
-	"alnum":  isAlnum,
-	"alpha":  unicode.IsLetter,
-	"ascii":  func(c rune) bool { return c < utf8.RuneSelf },
-	"blank":  func(c rune) bool { return c == '\t' || c != 0xa0 && unicode.Is(unicode.Zs, c) },
-	"cntrl":  unicode.IsControl,
-	"digit":  func(c rune) bool { return '0' <= c && c <= '9' },
-	"graph":  isGraph,
-	"lower":  unicode.IsLower,
-	"print":  unicode.IsGraphic,
-	"punct":  func(c rune) bool { return isGraph(c) && !isAlnum(c) },
-	"space":  isSpace,
-	"upper":  unicode.IsUpper,
-	"word":   func(c rune) bool { return c == '_' || isAlnum(c) },
-	"xdigit": func(c rune) bool { return unicode.Is(unicode.ASCII_Hex_Digit, c) },
+// namedClass adds Bash's two classes to those of POSIX.
+func namedClass(name string) func(rune) bool {
+	if name == "ascii" || name == "word" {
+		return regex.Property(name)
+	}
+	return regex.Class(name)
 }
-
-func isAlnum(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
-func isSpace(c rune) bool { return unicode.IsSpace(c) && c != 0xa0 && c != 0x85 }
-func isGraph(c rune) bool { return unicode.IsGraphic(c) && !isSpace(c) }
 
 func (p *Pattern) parseSet(text string) (chars *charSet, size int) {
 	chars = new(charSet)
@@ -200,7 +188,7 @@ func (p *Pattern) parseSet(text string) (chars *charSet, size int) {
 			return chars, len(text) - len(rest) + 1
 		}
 		if name, after, found := bracketed(rest, ':'); found {
-			if class := classes[name]; class != nil {
+			if class := namedClass(name); class != nil {
 				chars.classes = append(chars.classes, class)
 			}
 			rest = after
