@@ -28,6 +28,10 @@ type Server struct {
 	SSE     bool
 	OAuth   OAuth
 
+	// HeadersHelper is a line for the system's shell that prints more headers, as a JSON
+	// object. It runs in Dir, for each new session and after a 401.
+	HeadersHelper string
+
 	// Connect opens a connection that carries one JSON-RPC message a line, such as
 	// to a server in this process. It is called again if the connection ends.
 	Connect func() (io.ReadWriteCloser, error)
@@ -70,7 +74,7 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 	config := upstream.Config{
 		Name: name, Connect: s.Connect, URL: s.URL, Headers: s.Headers, SSE: s.SSE && s.URL != "",
 		Command:  process.Command{Path: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir},
-		ResultMB: b.config.Limits.ResultMB, Room: b.room, Log: b.config.Log,
+		ResultMB: b.config.Limits.ResultMB, Room: b.room, Log: b.config.Log, HeadersHelper: s.HeadersHelper,
 	}
 	if s.URL != "" && b.config.StateDir != "" {
 		config.Tokens = oauth.NewTokens(b.config.StateDir, s.URL)

@@ -32,15 +32,10 @@ type serverEntry struct {
 	ExcludeTools []string          `json:"excludeTools,omitempty"`
 	Disabled     bool              `json:"disabled,omitzero"`
 
+	HeadersHelper string `json:"headersHelper,omitzero"`
+
 	name    string
 	project string // the folder whose Claude Code project lists it
-}
-
-type oauthEntry struct {
-	ClientID     string   `json:"clientId,omitzero"`
-	ClientSecret string   `json:"clientSecret,omitzero"`
-	Scopes       []string `json:"scopes,omitempty"`
-	CallbackPort int      `json:"callbackPort,omitzero"`
 }
 
 // A foreignEntry adds the other clients' spellings.
@@ -52,10 +47,11 @@ type foreignEntry struct {
 	EnabledTools  []string `json:"enabledTools"`
 	DisabledTools []string `json:"disabledTools"`
 
-	Auth jsontext.Value `json:"auth"` // Cursor
+	ForeignOAuth foreignOAuth   `json:"oauth"`
+	Auth         jsontext.Value `json:"auth"` // Cursor
 
 	// Codex
-	Scopes          []string          `json:"scopes"`
+	Scopes          scopes            `json:"scopes"`
 	Enabled         *bool             `json:"enabled"`
 	EnabledList     []string          `json:"enabled_tools"`
 	DisabledList    []string          `json:"disabled_tools"`
@@ -188,19 +184,6 @@ func (f foreignEntry) inOurSpelling(gemini bool) serverEntry {
 	return e
 }
 
-func (f foreignEntry) oauth() oauthEntry {
-	var cursor struct {
-		ID     string   `json:"CLIENT_ID"`
-		Secret string   `json:"CLIENT_SECRET"`
-		Scopes []string `json:"scopes"`
-	}
-	_ = json.Unmarshal(f.Auth, &cursor) // other clients mean other things by "auth"
-	o := f.OAuth
-	o.ClientID, o.ClientSecret = cmp.Or(o.ClientID, cursor.ID), cmp.Or(o.ClientSecret, cursor.Secret)
-	o.Scopes = slices.Concat(o.Scopes, cursor.Scopes, f.Scopes)
-	return o
-}
-
 // splitCommandLine takes "npx -y server" for a command and its arguments, as Cursor does.
 // A path with a space in it does not start with a program's name, and stays whole.
 func (entry *serverEntry) splitCommandLine() {
@@ -224,8 +207,7 @@ func (c *Config) resolve(entry serverEntry) capabilities.Server {
 		Command: e.command(entry.Command), Dir: e.path(entry.Cwd), Env: map[string]string{},
 		URL: e.text(entry.URL), Headers: e.values(entry.Headers), SSE: entry.Type == "sse",
 		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools,
-		OAuth: capabilities.OAuth{ClientID: e.text(entry.OAuth.ClientID), ClientSecret: e.text(entry.OAuth.ClientSecret),
-			Scopes: entry.OAuth.Scopes, CallbackPort: entry.OAuth.CallbackPort},
+		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper,
 	}
 	if entry.IncludeTools != nil && len(entry.IncludeTools) == 0 {
 		s.ExcludeTools = []string{"*"} // an empty list includes nothing

@@ -11,10 +11,18 @@ import (
 	"strings"
 )
 
+// NetworkVariables say how to reach the network from here: by which proxy, and
+// trusting which certificates. Every child inherits them.
+var NetworkVariables = []string{
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy", "NODE_USE_ENV_PROXY",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE",
+	"NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "DENO_CERT", "PIP_CERT", "UV_NATIVE_TLS",
+}
+
 // environment returns the base variables and then own, which exec lets win.
 func environment(own map[string]string) []string {
 	env := []string{}
-	for _, name := range baseVariables {
+	for _, name := range slices.Concat(baseVariables, NetworkVariables) {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}

@@ -2,7 +2,9 @@ package process
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -25,13 +27,20 @@ type group struct {
 }
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {
+	line, err := interpreterLine(cmd.Path, cmd.Args[1:])
+	if err != nil {
+		return nil, err
+	}
+	if line != "" {
+		cmd.Path = filepath.Join(os.Getenv("SYSTEMROOT"), "System32", "cmd.exe")
+	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating a job object: %w", err)
 	}
 	g := &group{job: job}
 	// The child starts suspended, so that it starts nothing outside the job.
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: line, CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW}
 	if err := cmd.Start(); err != nil {
 		g.kill()
 		return nil, err

@@ -62,7 +62,7 @@ func (s *session) call(ctx context.Context, call source.Call) (*source.Result, e
 			sleep(ctx, busyPause)
 		}
 		params.RequestState = more.state
-		if params.InputResponses, err = answerAll(ctx, &call, more.requests); err != nil {
+		if params.InputResponses, err = answerAll(ctx, &call, s.server.config.Roots, more.requests); err != nil {
 			return nil, err
 		}
 	}

@@ -146,14 +146,15 @@ func (s *session) dial() (mcp.Transport, error) {
 
 func (s *session) handshake(transport mcp.Transport) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "toolpipe", Version: "1"}, &mcp.ClientOptions{
-		Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{
+		Capabilities: s.server.config.Roots.declare(&mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{
 			Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{},
-		}},
+		}}),
 		ElicitationHandler: s.answerInline,
 		MultiRoundTrip:     &mcp.MultiRoundTripOptions{Disabled: true},
 		// The tap sees the changes. The SDK subscribes to them only if it has a handler.
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {},
 	})
+	s.server.config.Roots.serve(s.ctx, client)
 	var options mcp.ClientSessionOptions
 	switch s.style {
 	case discovering:

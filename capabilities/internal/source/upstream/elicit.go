@@ -113,10 +113,18 @@ type inputRequest struct {
 }
 
 // answerAll answers the questions that the server returned in place of a result.
-func answerAll(ctx context.Context, call *source.Call, requests map[string]inputRequest) (mcp.InputResponseMap, error) {
+func answerAll(ctx context.Context, call *source.Call, roots *Roots, requests map[string]inputRequest) (mcp.InputResponseMap, error) {
 	answers := mcp.InputResponseMap{}
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
 		request := requests[key]
+		if request.Method == methodRoots && roots != nil {
+			list, err := roots.list(ctx)
+			if err != nil {
+				return nil, err
+			}
+			answers[key] = list
+			continue
+		}
 		var question mcp.ElicitParams
 		if request.Method != methodElicit || json.Unmarshal(request.Params, &question) != nil {
 			return nil, fmt.Errorf("the server needs an answer to %s, which toolpipe cannot give", request.Method)

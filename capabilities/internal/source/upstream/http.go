@@ -130,6 +130,8 @@ func (s *session) refused(resp *http.Response, body []byte) error {
 	switch {
 	case resp.StatusCode != http.StatusUnauthorized:
 		return &statusError{resp.StatusCode, fmt.Sprintf("%s answered %s", s.server.endpoint, text)}
+	case s.server.config.HeadersHelper != "":
+		return &statusError{resp.StatusCode, "the server refused the headers that its headersHelper printed: " + text}
 	case s.server.headers.Get("Authorization") != "":
 		return &statusError{resp.StatusCode, "the server refused the configured Authorization header: " + text}
 	}
@@ -181,7 +183,7 @@ func (s *session) sendWith(token string, req *http.Request, body []byte) (*http.
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	resp, err := s.server.transport.RoundTrip(req)
+	resp, err := s.sendHelped(req, body)
 	if err == nil {
 		s.reached.Store(true)
 	}

@@ -38,6 +38,9 @@ type Config struct {
 	SSE     bool
 	Tokens  Tokens // may be nil
 
+	HeadersHelper string // a shell line that prints more headers; it runs in Command's folder
+	Roots         *Roots // may be nil
+
 	ResultMB int
 	Room     *ledger.Room
 	Log      *slog.Logger
@@ -133,7 +136,7 @@ func start(config Config, timing timing) (*Server, error) {
 // Identity implements [source.Identified].
 func (s *Server) Identity() string {
 	c := s.config
-	return fmt.Sprintf("mcp %q %q %q", c.Command, c.URL, c.Headers)
+	return fmt.Sprintf("mcp %q %q %q", c.Command, c.URL+c.HeadersHelper, c.Headers)
 }
 
 // Close stops the server and waits until its processes are gone.

@@ -37,6 +37,8 @@ type session struct {
 	probed    chan struct{}
 	noise     *rate.Limiter
 
+	helped helpedHeaders
+
 	changes     atomic.Int64 // how often the server has said that its list changed
 	listChanged chan struct{}
 
