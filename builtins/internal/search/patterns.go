@@ -1,8 +1,10 @@
 package search
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -35,4 +37,25 @@ func InCLocale(c *command.Call) bool {
 // TooCostly is the error for a search that gave up, which must never read as "no matches".
 func TooCostly(name string) error {
 	return command.Unsupported(name+": this much backtracking", "simplify the pattern's nested repeats")
+}
+
+// When says whether a part of the output, such as the file's name, is printed.
+type When int
+
+// Auto leaves it to the number of inputs and the other flags.
+const (
+	Auto When = iota
+	Always
+	Never
+)
+
+// ContextFlag returns the setter of -A, -B or -C.
+func ContextFlag(lines *int) func(string) error {
+	return func(text string) (err error) {
+		*lines, err = strconv.Atoi(strings.TrimSpace(text))
+		if *lines < 0 || err != nil && !errors.Is(err, strconv.ErrRange) {
+			return fmt.Errorf("%s: invalid context length argument", text)
+		}
+		return nil
+	}
 }

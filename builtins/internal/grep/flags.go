@@ -1,4 +1,4 @@
-package builtins
+package grep
 
 import (
 	"errors"
@@ -8,23 +8,18 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 const (
-	grepAuto = iota
-	grepAlways
-	grepNever
+	listNone = iota
+	listMatching
+	listOthers
 )
 
-const (
-	grepListNone = iota
-	grepListMatching
-	grepListOthers
-)
-
-type grepOptions struct {
+type options struct {
 	patterns      []string
 	patternsGiven bool
 	match         regex.Options
@@ -37,10 +32,11 @@ type grepOptions struct {
 
 	recursive, followLinks   bool
 	skipFolders, skipDevices bool
-	fileRules, folderRules   []grepRule
+	fileRules, folderRules   []nameRule
 
 	quiet, silent, count     bool
-	list, names              int
+	list                     int
+	names                    search.When
 	numbers, offsets, tabs   bool
 	width                    int // of numbers, under -T
 	onlyMatching, nulAfter   bool
@@ -48,10 +44,10 @@ type grepOptions struct {
 	before, after, context   int // -1 unless given
 	separator                string
 	noSeparator, colorWanted bool
-	colors                   grepColors
+	colors                   colors
 }
 
-func (o *grepOptions) parse(c *command.Call) (operands []string, err error) {
+func (o *options) parse(c *command.Call) (operands []string, err error) {
 	o.delim, o.max, o.binary, o.label, o.separator = '\n', -1, search.SplitAtNUL, "(standard input)", "--"
 	o.before, o.after, o.context = -1, -1, -1
 	f, conflict := c.Flags(), false
@@ -63,7 +59,7 @@ func (o *grepOptions) parse(c *command.Call) (operands []string, err error) {
 	}
 	if !o.patternsGiven {
 		if len(operands) == 0 {
-			return nil, errors.New("no pattern given; usage: grep " + grepUsage)
+			return nil, errors.New("no pattern given; usage: grep " + Usage)
 		}
 		o.patterns, operands = strings.Split(operands[0], "\n"), operands[1:]
 	}
@@ -81,20 +77,20 @@ func (o *grepOptions) parse(c *command.Call) (operands []string, err error) {
 		o.after = o.context
 	}
 	if o.colorWanted {
-		o.colors = grepColorsFrom(c)
+		o.colors = colorsFrom(c)
 	}
 	return operands, nil
 }
 
 // selectsNothing reports whether the inputs need not be read, even for a count.
-func (o *grepOptions) selectsNothing() bool {
+func (o *options) selectsNothing() bool {
 	if o.invert {
 		return o.max == 0 || slices.Equal(o.patterns, []string{""}) && !o.match.WholeLine && !o.match.WholeWord
 	}
 	return o.max == 0 || len(o.patterns) == 0
 }
 
-func (o *grepOptions) declareMatching(c *command.Call, f *command.Flags, conflict *bool) {
+func (o *options) declareMatching(c *command.Call, f *command.Flags, conflict *bool) {
 	syntax := func(s regex.Syntax) func() {
 		return func() {
 			*conflict = *conflict || o.syntaxChosen && o.match.Syntax != s
@@ -128,24 +124,24 @@ func (o *grepOptions) declareMatching(c *command.Call, f *command.Flags, conflic
 	})
 }
 
-func (o *grepOptions) declareOutput(f *command.Flags) {
+func (o *options) declareOutput(f *command.Flags) {
 	f.Bool(&o.count, "-c, --count", "print only how many lines each file has selected")
-	f.On("-l, --files-with-matches", "print only the names of files with a selected line", func() { o.list = grepListMatching })
-	f.On("-L, --files-without-match", "print only the names of the other files", func() { o.list = grepListOthers })
+	f.On("-l, --files-with-matches", "print only the names of files with a selected line", func() { o.list = listMatching })
+	f.On("-L, --files-without-match", "print only the names of the other files", func() { o.list = listOthers })
 	f.Bool(&o.onlyMatching, "-o, --only-matching", "print each match on a line of its own")
 	f.Bool(&o.quiet, "-q, --quiet, --silent", "print nothing, and stop at the first selected line")
 	f.Bool(&o.silent, "-s, --no-messages", "say nothing of files that cannot be read")
 	f.Bool(&o.numbers, "-n, --line-number", "print line numbers")
 	f.Bool(&o.offsets, "-b, --byte-offset", "print byte offsets")
-	f.On("-H, --with-filename", "print file names", func() { o.names = grepAlways })
-	f.On("-h, --no-filename", "print no file names", func() { o.names = grepNever })
+	f.On("-H, --with-filename", "print file names", func() { o.names = search.Always })
+	f.On("-h, --no-filename", "print no file names", func() { o.names = search.Never })
 	f.String(&o.label, "--label=NAME", "the file name to print for stdin")
 	f.Bool(&o.tabs, "-T, --initial-tab", "line the text up after a tab")
 	f.Bool(&o.nulAfter, "-Z, --null", "put NUL after each file name")
-	f.Func("-A, --after-context=NUM", "print NUM lines after each selected one", grepContext(&o.after))
-	f.Func("-B, --before-context=NUM", "print NUM lines before each selected one", grepContext(&o.before))
-	f.Func("-C, --context=NUM", "print NUM lines on both sides", grepContext(&o.context))
-	f.Func("-NUM", "the same as -C NUM", grepContext(&o.context))
+	f.Func("-A, --after-context=NUM", "print NUM lines after each selected one", search.ContextFlag(&o.after))
+	f.Func("-B, --before-context=NUM", "print NUM lines before each selected one", search.ContextFlag(&o.before))
+	f.Func("-C, --context=NUM", "print NUM lines on both sides", search.ContextFlag(&o.context))
+	f.Func("-NUM", "the same as -C NUM", search.ContextFlag(&o.context))
 	f.Func("--group-separator=TEXT", "print TEXT between groups of lines, in place of --", func(text string) error {
 		o.separator, o.noSeparator = text, false
 		return nil
@@ -162,23 +158,13 @@ func (o *grepOptions) declareOutput(f *command.Flags) {
 	f.Accept("-U, --binary", "line ends are never converted")
 }
 
-func grepContext(lines *int) func(string) error {
-	return func(text string) (err error) {
-		*lines, err = strconv.Atoi(strings.TrimSpace(text))
-		if *lines < 0 || err != nil && !errors.Is(err, strconv.ErrRange) {
-			return fmt.Errorf("%s: invalid context length argument", text)
-		}
-		return nil
-	}
-}
-
-func (o *grepOptions) declareFiles(c *command.Call, f *command.Flags) {
-	rule := func(rules *[]grepRule, include bool) func(string) error {
+func (o *options) declareFiles(c *command.Call, f *command.Flags) {
+	rule := func(rules *[]nameRule, include bool) func(string) error {
 		return func(pattern string) error {
 			if rules == &o.folderRules && len(pattern) > 1 {
 				pattern = strings.TrimRight(pattern, "/")
 			}
-			*rules = append(*rules, grepRule{pattern, include})
+			*rules = append(*rules, nameRule{glob.Test(pattern, glob.Options{}), include})
 			return nil
 		}
 	}
@@ -190,18 +176,20 @@ func (o *grepOptions) declareFiles(c *command.Call, f *command.Flags) {
 	f.Func("--exclude-from=FILE", "take globs for --exclude from FILE", func(name string) error {
 		patterns, err := search.ReadLines(c, name)
 		for _, pattern := range patterns {
-			o.fileRules = append(o.fileRules, grepRule{pattern: pattern})
+			o.fileRules = append(o.fileRules, nameRule{fits: glob.Test(pattern, glob.Options{})})
 		}
 		return err
 	})
 	f.Func("-d, --directories=ACTION", "read, skip or recurse into folders", func(action string) error {
-		if o.recursive, o.skipFolders = action == "recurse", action == "skip"; !o.recursive && !o.skipFolders && action != "read" {
+		o.recursive, o.skipFolders = action == "recurse", action == "skip"
+		if !o.recursive && !o.skipFolders && action != "read" {
 			return fmt.Errorf("invalid argument '%s' for '--directories'", action)
 		}
 		return nil
 	})
 	f.Func("-D, --devices=ACTION", "read or skip devices and named pipes", func(action string) error {
-		if o.skipDevices = action == "skip"; !o.skipDevices && action != "read" {
+		o.skipDevices = action == "skip"
+		if !o.skipDevices && action != "read" {
 			return errors.New("unknown devices method")
 		}
 		return nil
@@ -210,7 +198,8 @@ func (o *grepOptions) declareFiles(c *command.Call, f *command.Flags) {
 	f.On("-I", "take binary files to have no match", func() { o.binary = search.StopAtNUL })
 	f.Func("--binary-files=TYPE", "binary (the default), text (-a) or without-match (-I)", func(kind string) error {
 		at := slices.Index([]string{search.AsText: "text", search.SplitAtNUL: "binary", search.StopAtNUL: "without-match"}, kind)
-		if o.binary = search.Binary(at); at < 0 {
+		o.binary = search.Binary(at)
+		if at < 0 {
 			return errors.New("unknown binary-files type")
 		}
 		return nil

@@ -1,4 +1,4 @@
-package builtins
+package rg
 
 import (
 	"bytes"
@@ -10,39 +10,38 @@ import (
 )
 
 const (
-	rgReset       = "\x1b[0m"
-	rgNameColor   = "\x1b[35m"
-	rgNumberColor = "\x1b[32m"
-	rgMatchColor  = "\x1b[1m\x1b[31m"
+	resetColor  = "\x1b[0m"
+	nameColor   = "\x1b[35m"
+	numberColor = "\x1b[32m"
+	matchColor  = "\x1b[1m\x1b[31m"
 )
 
-func (r *rgRun) put(text string) {
+func (r *searcher) put(text string) {
 	r.c.Stdout.WriteString(text)
 	r.file.printed += len(text)
 }
 
-func (r *rgRun) putBytes(text []byte) {
+func (r *searcher) putBytes(text []byte) {
 	r.c.Stdout.Write(text)
 	r.file.printed += len(text)
 }
 
-func (r *rgRun) paint(color, text string) {
+func (r *searcher) paint(color, text string) {
 	if r.color {
-		text = rgReset + color + text + rgReset
+		text = resetColor + color + text + resetColor
 	}
 	r.put(text)
 }
 
-func (r *rgRun) printName(mark string) {
-	if r.paint(rgNameColor, r.name); r.nulAfter {
+func (r *searcher) printName(mark string) {
+	r.paint(nameColor, r.name)
+	if r.nulAfter {
 		mark = "\x00"
 	}
 	r.put(mark)
 }
 
-func (r *rgRun) printNameAlone() { r.printName("\n") }
-
-func (r *rgRun) summarize() {
+func (r *searcher) summarize() {
 	s := &r.scanner
 	skipped := s.NUL >= 0 && s.Binary == search.StopAtNUL
 	switch {
@@ -62,14 +61,14 @@ func (r *rgRun) summarize() {
 		}
 		r.put(strconv.Itoa(count) + "\n")
 	case !r.count && (s.Count > 0) == r.listMatching:
-		r.printNameAlone()
+		r.printName("\n")
 	}
 	if !r.printsLines() {
 		r.file.printed = 0
 	}
 }
 
-func (r *rgRun) reportBinary(stopped bool) {
+func (r *searcher) reportBinary(stopped bool) {
 	what := "binary file matches"
 	if stopped && r.started {
 		what = "WARNING: stopped searching binary file after match"
@@ -82,7 +81,7 @@ func (r *rgRun) reportBinary(stopped bool) {
 	r.put(fmt.Sprintf("%s (found \"\\0\" byte around offset %d)\n", what, r.scanner.NUL))
 }
 
-func (r *rgRun) printLine(line *search.Line) bool {
+func (r *searcher) printLine(line *search.Line) bool {
 	if r.json {
 		r.printJSON(line)
 		return r.err == nil
@@ -102,13 +101,13 @@ func (r *rgRun) printLine(line *search.Line) bool {
 			r.printMatch(line, text, r.spans[i:i+1])
 		}
 	} else {
-		r.printPart(line, text, rgSpan{0, len(text)}, r.spans)
+		r.printPart(line, text, extent{0, len(text)}, r.spans)
 	}
 	return r.err == nil
 }
 
 // printBreak prints what goes between files, and between groups of lines.
-func (r *rgRun) printBreak(line *search.Line) {
+func (r *searcher) printBreak(line *search.Line) {
 	earlier := r.total.printed > 0
 	switch {
 	case !r.started && r.heading:
@@ -116,7 +115,7 @@ func (r *rgRun) printBreak(line *search.Line) {
 			r.put("\n")
 		}
 		if r.withName {
-			r.printNameAlone()
+			r.printName("\n")
 		}
 	case line.AfterGap && (r.started || earlier) && r.before+r.after > 0 && !r.noSeparator:
 		r.put(r.separator + "\n")
@@ -124,8 +123,8 @@ func (r *rgRun) printBreak(line *search.Line) {
 	r.started = true
 }
 
-func (r *rgRun) printMatch(line *search.Line, text []byte, match []rgSpan) {
-	part := rgSpan{min(match[0].start, len(text)), min(match[0].end, len(text))}
+func (r *searcher) printMatch(line *search.Line, text []byte, match []extent) {
+	part := extent{min(match[0].start, len(text)), min(match[0].end, len(text))}
 	if !r.onlyMatching {
 		part.start = bytes.LastIndexByte(text[:part.start], r.delim) + 1
 		first, _, _ := bytes.Cut(text[part.start:], []byte{r.delim})
@@ -135,25 +134,26 @@ func (r *rgRun) printMatch(line *search.Line, text []byte, match []rgSpan) {
 }
 
 // printPart prints each line of a part of a text.
-func (r *rgRun) printPart(line *search.Line, text []byte, part rgSpan, spans []rgSpan) {
+func (r *searcher) printPart(line *search.Line, text []byte, part extent, spans []extent) {
 	number := line.Number
 	if r.scanner.Spanning {
 		number += bytes.Count(text[:part.start], []byte{r.delim})
 	}
 	for start, more := part.start, true; more; number++ {
 		piece := text[start:part.end]
-		if more = false; r.scanner.Spanning {
+		more = false
+		if r.scanner.Spanning {
 			piece, _, more = bytes.Cut(piece, []byte{r.delim})
 		}
 		if len(piece) > 0 || !r.scanner.Spanning || !r.onlyMatching {
 			r.printHead(line, number, start, spans)
-			r.printText(text, rgSpan{start, start + len(piece)}, spans, line.Selected)
+			r.printText(text, extent{start, start + len(piece)}, spans, line.Selected)
 		}
 		start += len(piece) + 1
 	}
 }
 
-func (r *rgRun) printHead(line *search.Line, number, start int, spans []rgSpan) {
+func (r *searcher) printHead(line *search.Line, number, start int, spans []extent) {
 	mark := r.contextMark
 	if line.Selected {
 		mark = r.matchMark
@@ -166,7 +166,7 @@ func (r *rgRun) printHead(line *search.Line, number, start int, spans []rgSpan) 
 		r.printName(mark)
 	}
 	if r.scanner.Numbered {
-		field(rgNumberColor, number)
+		field(numberColor, number)
 	}
 	if r.columns && len(spans) > 0 {
 		column := spans[0].start + 1
@@ -180,7 +180,7 @@ func (r *rgRun) printHead(line *search.Line, number, start int, spans []rgSpan) 
 	}
 }
 
-func (r *rgRun) printText(text []byte, part rgSpan, spans []rgSpan, selected bool) {
+func (r *searcher) printText(text []byte, part extent, spans []extent, selected bool) {
 	tooLong, ending := r.maxColumns > 0 && part.end-part.start >= r.maxColumns, ""
 	if r.onlyMatching && part.end-part.start == r.maxColumns {
 		tooLong = false // only a whole line's newline counts
@@ -194,7 +194,7 @@ func (r *rgRun) printText(text []byte, part rgSpan, spans []rgSpan, selected boo
 	for i := 0; r.color && i < len(spans); i++ {
 		if start, end := max(spans[i].start, part.start), min(spans[i].end, part.end); start < end {
 			r.putBytes(text[part.start:start])
-			r.paint(rgMatchColor, string(text[start:end]))
+			r.paint(matchColor, string(text[start:end]))
 			part.start = end
 		}
 	}
@@ -205,7 +205,7 @@ func (r *rgRun) printText(text []byte, part rgSpan, spans []rgSpan, selected boo
 }
 
 // shorten returns where to cut a line that is too long, and what to say in place of the rest.
-func (r *rgRun) shorten(text []byte, part rgSpan, spans []rgSpan, selected bool) (end int, ending string) {
+func (r *searcher) shorten(text []byte, part extent, spans []extent, selected bool) (end int, ending string) {
 	switch end = part.start; {
 	case r.preview:
 	case !selected:

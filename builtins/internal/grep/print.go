@@ -1,4 +1,4 @@
-package builtins
+package grep
 
 import (
 	"math"
@@ -10,11 +10,11 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// grepColors holds a terminal's code for each part of the output, or "" for none.
-type grepColors struct{ selectedMatch, contextMatch, name, number, offset, separator string }
+// colors holds a terminal's code for each part of the output, or "" for none.
+type colors struct{ selectedMatch, contextMatch, name, number, offset, separator string }
 
-func grepColorsFrom(c *command.Call) grepColors {
-	k := grepColors{"01;31", "01;31", "35", "32", "32", "36"}
+func colorsFrom(c *command.Call) colors {
+	k := colors{"01;31", "01;31", "35", "32", "32", "36"}
 	if old, _ := c.Shell.LookupEnv("GREP_COLOR"); old != "" {
 		k.selectedMatch, k.contextMatch = old, old
 	}
@@ -32,43 +32,43 @@ func grepColorsFrom(c *command.Call) grepColors {
 	return k
 }
 
-func (g *grepRun) startColor(code string) {
+func (g *searcher) startColor(code string) {
 	if code != "" {
 		g.c.Stdout.WriteString("\x1b[" + code + "m\x1b[K")
 	}
 }
 
-func (g *grepRun) endColor(code string) {
+func (g *searcher) endColor(code string) {
 	if code != "" {
 		g.c.Stdout.WriteString("\x1b[m\x1b[K")
 	}
 }
 
-func (g *grepRun) paint(code, text string) {
+func (g *searcher) paint(code, text string) {
 	g.startColor(code)
 	g.c.Stdout.WriteString(text)
 	g.endColor(code)
 }
 
-func (g *grepRun) summarize() {
+func (g *searcher) summarize() {
 	out, count := g.c.Stdout, g.scanner.Count
 	switch {
 	case g.quiet:
-	case g.list == grepListMatching && count > 0, g.list == grepListOthers && count == 0:
+	case g.list == listMatching && count > 0, g.list == listOthers && count == 0:
 		g.paint(g.colors.name, g.name)
 		if g.nulAfter {
 			out.WriteByte(0)
 		} else {
 			out.WriteByte('\n')
 		}
-	case g.count && g.list == grepListNone:
+	case g.count && g.list == listNone:
 		g.printName(":")
 		out.WriteString(strconv.Itoa(count))
 		out.WriteByte('\n')
 	}
 }
 
-func (g *grepRun) printName(mark string) {
+func (g *searcher) printName(mark string) {
 	if !g.withName {
 		return
 	}
@@ -81,7 +81,7 @@ func (g *grepRun) printName(mark string) {
 }
 
 // alignTo makes room for the largest number that an input may need.
-func (g *grepRun) alignTo(in *command.Input) {
+func (g *searcher) alignTo(in *command.Input) {
 	kind, largest := in.Kind()
 	if !kind.IsRegular() {
 		largest = math.MaxInt64
@@ -91,7 +91,7 @@ func (g *grepRun) alignTo(in *command.Input) {
 	g.width = len(strconv.FormatInt(largest, 10))
 }
 
-func (g *grepRun) printNumber(code string, n int64, mark string) {
+func (g *searcher) printNumber(code string, n int64, mark string) {
 	digits := strconv.AppendInt(g.digits[:0], n, 10)
 	g.startColor(code)
 	for range g.width - len(digits) {
@@ -103,7 +103,7 @@ func (g *grepRun) printNumber(code string, n int64, mark string) {
 }
 
 // printHead prints what goes before a part of a line, unless that part is not text.
-func (g *grepRun) printHead(line *search.Line, start, end int) bool {
+func (g *searcher) printHead(line *search.Line, start, end int) bool {
 	if g.binary != search.AsText && !g.match.Bytes && !utf8.Valid(line.Text[start:end]) {
 		g.withheld = true
 		return false
@@ -128,7 +128,7 @@ func (g *grepRun) printHead(line *search.Line, start, end int) bool {
 	return true
 }
 
-func (g *grepRun) printLine(line *search.Line) bool {
+func (g *searcher) printLine(line *search.Line) bool {
 	if g.scanner.NUL >= 0 {
 		g.withheld = g.withheld || line.Selected
 		return !line.Selected
@@ -154,7 +154,7 @@ func (g *grepRun) printLine(line *search.Line) bool {
 }
 
 // printMatches prints a line through its last match, or under -o just the matches.
-func (g *grepRun) printMatches(line *search.Line) (done int) {
+func (g *searcher) printMatches(line *search.Line) (done int) {
 	out, color := g.c.Stdout, g.colors.contextMatch
 	if line.Selected {
 		color = g.colors.selectedMatch
@@ -169,7 +169,8 @@ func (g *grepRun) printMatches(line *search.Line) (done int) {
 		g.startColor(color)
 		out.Write(line.Text[m[0]:m[1]])
 		g.endColor(color)
-		if done = m[1]; g.onlyMatching {
+		done = m[1]
+		if g.onlyMatching {
 			out.WriteByte(g.delim)
 		}
 		return true

@@ -1,4 +1,4 @@
-package builtins
+package rg
 
 import (
 	"bytes"
@@ -9,11 +9,11 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
 )
 
-// An rgSpan is where a match, or its replacement, lies in the text to be printed.
-type rgSpan struct{ start, end int }
+// An extent is where a match, or its replacement, lies in the text to be printed.
+type extent struct{ start, end int }
 
 // findSpans finds and counts a line's matches, and returns its text with any replacements made.
-func (r *rgRun) findSpans(line *search.Line) []byte {
+func (r *searcher) findSpans(line *search.Line) []byte {
 	text, base := line.Text, 0
 	if r.scanner.Spanning {
 		text, base = r.scanner.Whole(line)
@@ -25,7 +25,7 @@ func (r *rgRun) findSpans(line *search.Line) []byte {
 		if m[0] > limit {
 			return false
 		}
-		span := rgSpan{m[0] - base, m[1] - base}
+		span := extent{m[0] - base, m[1] - base}
 		if replacing {
 			r.replaced = append(r.replaced, text[done:m[0]]...)
 			span.start = len(r.replaced)
@@ -50,13 +50,14 @@ func (r *rgRun) findSpans(line *search.Line) []byte {
 }
 
 // expand appends the replacement for one match.
-func (r *rgRun) expand(text []byte, m []int) {
+func (r *searcher) expand(text []byte, m []int) {
 	for rest := r.replacement; rest != ""; {
 		plain, after, found := strings.Cut(rest, "$")
 		r.replaced = append(r.replaced, plain...)
 		var name string
-		if name, rest = rgGroupName(after); name == "" {
-			if rest = strings.TrimPrefix(after, "$"); found {
+		if name, rest = groupName(after); name == "" {
+			rest = strings.TrimPrefix(after, "$")
+			if found {
 				r.replaced = append(r.replaced, '$')
 			}
 			continue
@@ -71,8 +72,8 @@ func (r *rgRun) expand(text []byte, m []int) {
 	}
 }
 
-// rgGroupName reads the name or {name} that follows a dollar sign, if there is one.
-func rgGroupName(text string) (name, rest string) {
+// groupName reads the name or {name} that follows a dollar sign, if there is one.
+func groupName(text string) (name, rest string) {
 	inside, braced := strings.CutPrefix(text, "{")
 	rest = strings.TrimLeftFunc(inside, func(r rune) bool {
 		return r == '_' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z'

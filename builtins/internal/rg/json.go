@@ -1,4 +1,4 @@
-package builtins
+package rg
 
 import (
 	"encoding/base64"
@@ -12,14 +12,14 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
 )
 
-type rgStats struct {
+type statistics struct {
 	elapsed             time.Duration
 	searches, withMatch int
 	searched, printed   int // bytes
 	lines, matches      int
 }
 
-func (s *rgStats) add(more rgStats) {
+func (s *statistics) add(more statistics) {
 	s.elapsed += more.elapsed
 	s.searches += more.searches
 	s.withMatch += more.withMatch
@@ -29,8 +29,8 @@ func (s *rgStats) add(more rgStats) {
 	s.matches += more.matches
 }
 
-// rgData is a text as JSON, in base64 if it is not UTF-8.
-func rgData(text []byte) string {
+// jsonData is a text as JSON, in base64 if it is not UTF-8.
+func jsonData(text []byte) string {
 	if !utf8.Valid(text) {
 		return `{"bytes":"` + base64.StdEncoding.EncodeToString(text) + `"}`
 	}
@@ -38,12 +38,13 @@ func rgData(text []byte) string {
 	return `{"text":` + string(quoted) + "}"
 }
 
-func (r *rgRun) printJSON(line *search.Line) {
-	name, kind, number := rgData([]byte(r.name)), "context", "null"
+func (r *searcher) printJSON(line *search.Line) {
+	name, kind, number := jsonData([]byte(r.name)), "context", "null"
 	if !r.started {
 		r.put(`{"type":"begin","data":{"path":` + name + "}}\n")
 	}
-	if r.started = true; line.Selected {
+	r.started = true
+	if line.Selected {
 		kind = "match"
 	}
 	if r.scanner.Numbered {
@@ -54,19 +55,19 @@ func (r *rgRun) printJSON(line *search.Line) {
 		text = append(text[:len(text):len(text)], r.delim)
 	}
 	r.put(fmt.Sprintf(`{"type":%q,"data":{"path":%s,"lines":%s,"line_number":%s,"absolute_offset":%d,"submatches":[`,
-		kind, name, rgData(text), number, line.Offset))
+		kind, name, jsonData(text), number, line.Offset))
 	for i, span := range r.spans {
 		if i > 0 {
 			r.put(",")
 		}
-		r.put(fmt.Sprintf(`{"match":%s,"start":%d,"end":%d}`, rgData(text[span.start:min(span.end, len(text))]), span.start, span.end))
+		r.put(fmt.Sprintf(`{"match":%s,"start":%d,"end":%d}`, jsonData(text[span.start:min(span.end, len(text))]), span.start, span.end))
 	}
 	r.put("]}}\n")
 }
 
-func (r *rgRun) endJSON() {
+func (r *searcher) endJSON() {
 	if !r.started {
-		r.file = rgStats{searches: 1}
+		r.file = statistics{searches: 1}
 		return
 	}
 	s, binaryOffset := r.file, "null"
@@ -76,11 +77,11 @@ func (r *rgRun) endJSON() {
 	r.c.Stdout.Printf(`{"type":"end","data":{"path":%s,"binary_offset":%s,"stats":{`+
 		`"elapsed":{"secs":%d,"nanos":%d,"human":"%.6fs"},"searches":1,"searches_with_match":%d,`+
 		`"bytes_searched":%d,"bytes_printed":%d,"matched_lines":%d,"matches":%d}}}`+"\n",
-		rgData([]byte(r.name)), binaryOffset, s.elapsed/time.Second, s.elapsed%time.Second, s.elapsed.Seconds(),
+		jsonData([]byte(r.name)), binaryOffset, s.elapsed/time.Second, s.elapsed%time.Second, s.elapsed.Seconds(),
 		s.withMatch, s.searched, s.printed, s.lines, s.matches)
 }
 
-func (r *rgRun) printTotals(elapsed time.Duration) {
+func (r *searcher) printTotals(elapsed time.Duration) {
 	s := r.total
 	duration := func(d time.Duration) string {
 		return fmt.Sprintf(`{"human":"%.6fs","nanos":%d,"secs":%d}`, d.Seconds(), d%time.Second, d/time.Second)

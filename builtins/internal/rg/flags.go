@@ -1,4 +1,4 @@
-package builtins
+package rg
 
 import (
 	"errors"
@@ -15,7 +15,7 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-type rgOptions struct {
+type options struct {
 	patterns                 []string
 	patternsGiven, usedStdin bool
 	match                    regex.Options
@@ -27,10 +27,10 @@ type rgOptions struct {
 	listFiles, hidden, followLinks bool
 	binary, text, gunzip           bool
 	ignorer                        search.Ignorer
-	globs                          []rgGlob
+	globs                          []override
 	foldGlobs                      bool
 	extraIgnores                   gitignore.Rules
-	types                          rgTypes
+	types                          fileTypes
 	maxDepth                       int
 	maxSize                        int64
 	byTime, reversed               bool
@@ -38,7 +38,7 @@ type rgOptions struct {
 	quiet, silent, json, stats      bool
 	count, countMatches, zeros      bool
 	listMatching, listOthers        bool
-	names, numbers                  int // grepAuto, grepAlways or grepNever
+	names, numbers                  search.When
 	heading, columns, offsets       bool
 	vimgrep, onlyMatching, nulAfter bool
 	trim, color, passthru           bool
@@ -51,13 +51,13 @@ type rgOptions struct {
 	matchMark, contextMark          string
 }
 
-type rgGlob struct {
+type override struct {
 	pattern string
 	fold    bool
 }
 
-func rgParse(c *command.Call) (o *rgOptions, operands []string, err error) {
-	o = &rgOptions{
+func parse(c *command.Call) (o *options, operands []string, err error) {
+	o = &options{
 		match: regex.Options{Syntax: regex.Perl, Rust: true, Multiline: true},
 		delim: '\n', max: -1, maxDepth: math.MaxInt, maxSize: math.MaxInt64,
 		separator: "--", matchMark: ":", contextMark: "-",
@@ -70,7 +70,7 @@ func rgParse(c *command.Call) (o *rgOptions, operands []string, err error) {
 	o.declareSummaries(f)
 	o.declareLayout(f)
 	o.declareContext(f)
-	rgDeclareRest(f)
+	declareRest(f)
 	if operands, err = f.Parse(); err != nil || o.patternsGiven || o.listFiles || o.types.list {
 		return o, operands, err
 	}
@@ -81,13 +81,13 @@ func rgParse(c *command.Call) (o *rgOptions, operands []string, err error) {
 	return o, operands[1:], nil
 }
 
-// rgSwitch declares a flag and the one that undoes it.
-func rgSwitch(f *command.Flags, p *bool, spec, undo, help string) {
+// declareSwitch declares a flag and the one that undoes it.
+func declareSwitch(f *command.Flags, p *bool, spec, undo, help string) {
 	f.Bool(p, spec, help)
 	f.On(undo, "undo the flag above", func() { *p = false })
 }
 
-func (o *rgOptions) declareMatching(c *command.Call, f *command.Flags) {
+func (o *options) declareMatching(c *command.Call, f *command.Flags) {
 	f.Func("-e, --regexp=PATTERN", "search for PATTERN", func(pattern string) error {
 		o.patterns, o.patternsGiven = append(o.patterns, pattern), true
 		return nil
@@ -97,12 +97,12 @@ func (o *rgOptions) declareMatching(c *command.Call, f *command.Flags) {
 		o.patterns, o.patternsGiven, o.usedStdin = append(o.patterns, patterns...), true, o.usedStdin || name == "-"
 		return err
 	})
-	rgSwitch(f, &o.fixed, "-F, --fixed-strings", "--no-fixed-strings", "patterns are plain strings")
+	declareSwitch(f, &o.fixed, "-F, --fixed-strings", "--no-fixed-strings", "patterns are plain strings")
 	f.On("-P, --pcre2, --auto-hybrid-regex", "allow lookaround and back-references", func() { o.match.Rust = false })
 	f.On("--no-pcre2", "undo -P", func() { o.match.Rust = true })
 	f.Func("--engine=NAME", "default, or pcre2 or auto for -P", func(name string) error {
 		o.match.Rust = name == "default"
-		return rgCheckChoice("--engine", name, "default", "pcre2", "auto")
+		return checkChoice("--engine", name, "default", "pcre2", "auto")
 	})
 	f.On("-i, --ignore-case", "let upper and lower case match each other", func() { o.match.FoldCase, o.smartCase = true, false })
 	f.On("-s, --case-sensitive", "undo -i and -S", func() { o.match.FoldCase, o.smartCase = false, false })
@@ -110,46 +110,46 @@ func (o *rgOptions) declareMatching(c *command.Call, f *command.Flags) {
 	f.On("-w, --word-regexp", "match only whole words", func() { o.match.WholeWord, o.match.WholeLine = true, false })
 	f.Bool(&o.match.WholeLine, "-x, --line-regexp", "match only whole lines")
 	f.Bool(&o.invert, "-v, --invert-match", "select the lines that do not match")
-	rgSwitch(f, &o.spanning, "-U, --multiline", "--no-multiline", "let matches span lines")
+	declareSwitch(f, &o.spanning, "-U, --multiline", "--no-multiline", "let matches span lines")
 	f.Bool(&o.match.DotAll, "--multiline-dotall", "with -U, let . match a newline")
 	f.On("--no-unicode", "match bytes, not characters", func() { o.match.ASCII, o.match.Bytes = true, true })
 	f.On("--null-data", "lines end in NUL", func() { o.delim = 0 })
 	f.Int(&o.max, "-m, --max-count=NUM", "stop after NUM selected lines of each file")
 }
 
-func rgCheckChoice(flag, value string, choices ...string) error {
+func checkChoice(flag, value string, choices ...string) error {
 	if slices.Contains(choices, value) {
 		return nil
 	}
 	return fmt.Errorf("'%s' isn't a valid value for %s; choose from %s", value, flag, strings.Join(choices, ", "))
 }
 
-func (o *rgOptions) declareFiles(f *command.Flags) {
+func (o *options) declareFiles(f *command.Flags) {
 	glob := func(fold bool) func(string) error {
-		return func(pattern string) error { o.globs = append(o.globs, rgGlob{pattern, fold}); return nil }
+		return func(pattern string) error { o.globs = append(o.globs, override{pattern, fold}); return nil }
 	}
 	sortBy := func(reversed bool) func(string) error {
 		return func(key string) error {
 			o.byTime, o.reversed = key != "path" && key != "none", reversed && key != "none"
-			return rgCheckChoice("--sort", key, "path", "none", "modified", "accessed", "created")
+			return checkChoice("--sort", key, "path", "none", "modified", "accessed", "created")
 		}
 	}
 	f.Bool(&o.listFiles, "--files", "print the files that would be searched")
 	f.Func("-g, --glob=GLOB", "search only files that match GLOB, or with !GLOB skip them", glob(false))
 	f.Func("--iglob=GLOB", "as -g, whatever the case", glob(true))
 	f.Bool(&o.foldGlobs, "--glob-case-insensitive", "treat each -g as --iglob")
-	rgSwitch(f, &o.hidden, "-., --hidden", "--no-hidden", "search hidden files and folders too")
-	rgSwitch(f, &o.followLinks, "-L, --follow", "--no-follow", "follow symbolic links")
-	rgSwitch(f, &o.binary, "--binary", "--no-binary", "say which binary files match")
-	rgSwitch(f, &o.text, "-a, --text", "--no-text", "treat binary files as text")
-	rgSwitch(f, &o.gunzip, "-z, --search-zip", "--no-search-zip", "look inside gzip files")
+	declareSwitch(f, &o.hidden, "-., --hidden", "--no-hidden", "search hidden files and folders too")
+	declareSwitch(f, &o.followLinks, "-L, --follow", "--no-follow", "follow symbolic links")
+	declareSwitch(f, &o.binary, "--binary", "--no-binary", "say which binary files match")
+	declareSwitch(f, &o.text, "-a, --text", "--no-text", "treat binary files as text")
+	declareSwitch(f, &o.gunzip, "-z, --search-zip", "--no-search-zip", "look inside gzip files")
 	f.Int(&o.maxDepth, "-d, --max-depth, --maxdepth=NUM", "go at most NUM folders down")
 	f.Func("--max-filesize=SIZE", "skip files larger than SIZE, which may end in K, M or G", o.setMaxSize)
 	f.Func("--sort=KEY", "order each folder by path (the default) or modified", sortBy(false))
 	f.Func("--sortr=KEY", "as --sort, reversed", sortBy(true))
 }
 
-func (o *rgOptions) setMaxSize(text string) error {
+func (o *options) setMaxSize(text string) error {
 	digits := strings.TrimRight(text, "KMG")
 	power := slices.Index([]string{"", "K", "M", "G"}, text[len(digits):])
 	size, err := strconv.ParseUint(digits, 10, 32)
@@ -160,7 +160,7 @@ func (o *rgOptions) setMaxSize(text string) error {
 	return nil
 }
 
-func (o *rgOptions) declareIgnoring(c *command.Call, f *command.Flags) {
+func (o *options) declareIgnoring(c *command.Call, f *command.Flags) {
 	ig, unrestricted := &o.ignorer, 0
 	f.On("--no-ignore", "obey no ignore files", func() { ig.NoDot, ig.NoGit = true, true })
 	f.On("--ignore", "undo --no-ignore", func() { ig.NoDot, ig.NoGit = false, false })
@@ -182,25 +182,25 @@ func (o *rgOptions) declareIgnoring(c *command.Call, f *command.Flags) {
 	})
 }
 
-func (o *rgOptions) declareSummaries(f *command.Flags) {
+func (o *options) declareSummaries(f *command.Flags) {
 	f.On("-c, --count", "print only how many lines each file has selected", func() { o.count, o.countMatches = true, false })
 	f.On("--count-matches", "print only how many matches each file has", func() { o.count, o.countMatches = true, true })
 	f.Bool(&o.zeros, "--include-zero", "print counts of 0 too")
 	f.On("-l, --files-with-matches", "print only the names of files with a match", func() { o.listMatching, o.listOthers = true, false })
 	f.On("--files-without-match", "print only the names of the other files", func() { o.listMatching, o.listOthers = false, true })
 	f.Bool(&o.quiet, "-q, --quiet", "print nothing, and stop at the first match")
-	rgSwitch(f, &o.silent, "--no-messages", "--messages", "say nothing of files that cannot be read")
-	rgSwitch(f, &o.json, "--json", "--no-json", "print JSON Lines")
-	rgSwitch(f, &o.stats, "--stats", "--no-stats", "print totals at the end")
+	declareSwitch(f, &o.silent, "--no-messages", "--messages", "say nothing of files that cannot be read")
+	declareSwitch(f, &o.json, "--json", "--no-json", "print JSON Lines")
+	declareSwitch(f, &o.stats, "--stats", "--no-stats", "print totals at the end")
 }
 
-func (o *rgOptions) declareLayout(f *command.Flags) {
-	f.On("-n, --line-number", "print line numbers", func() { o.numbers = grepAlways })
-	f.On("-N, --no-line-number", "print no line numbers", func() { o.numbers = grepNever })
-	f.On("-H, --with-filename", "print file names", func() { o.names = grepAlways })
-	f.On("-I, --no-filename", "print no file names", func() { o.names = grepNever })
-	rgSwitch(f, &o.heading, "--heading", "--no-heading", "print each file's name once, above its lines")
-	rgSwitch(f, &o.columns, "--column", "--no-column", "print line and column numbers")
+func (o *options) declareLayout(f *command.Flags) {
+	f.On("-n, --line-number", "print line numbers", func() { o.numbers = search.Always })
+	f.On("-N, --no-line-number", "print no line numbers", func() { o.numbers = search.Never })
+	f.On("-H, --with-filename", "print file names", func() { o.names = search.Always })
+	f.On("-I, --no-filename", "print no file names", func() { o.names = search.Never })
+	declareSwitch(f, &o.heading, "--heading", "--no-heading", "print each file's name once, above its lines")
+	declareSwitch(f, &o.columns, "--column", "--no-column", "print line and column numbers")
 	f.Bool(&o.offsets, "-b, --byte-offset", "print byte offsets")
 	f.Bool(&o.vimgrep, "--vimgrep", "print FILE:LINE:COLUMN:TEXT for each match")
 	f.Bool(&o.onlyMatching, "-o, --only-matching", "print each match on a line of its own")
@@ -209,26 +209,26 @@ func (o *rgOptions) declareLayout(f *command.Flags) {
 		return nil
 	})
 	f.Bool(&o.nulAfter, "-0, --null", "put NUL after each file name")
-	rgSwitch(f, &o.trim, "--trim", "--no-trim", "drop the blanks that start a line")
+	declareSwitch(f, &o.trim, "--trim", "--no-trim", "drop the blanks that start a line")
 	f.Int(&o.maxColumns, "-M, --max-columns=NUM", "leave out lines longer than NUM bytes")
 	f.Bool(&o.preview, "--max-columns-preview", "print the start of such lines")
 	f.String(&o.matchMark, "--field-match-separator=TEXT", "print TEXT in place of :")
 	f.String(&o.contextMark, "--field-context-separator=TEXT", "print TEXT in place of -")
 	f.Func("--color=WHEN", "use colours if WHEN is always; never and auto do not", func(when string) error {
 		o.color = when == "always" || when == "ansi"
-		return rgCheckChoice("--color", when, "never", "auto", "always", "ansi")
+		return checkChoice("--color", when, "never", "auto", "always", "ansi")
 	})
-	f.On("-p, --pretty", "--color always --heading -n", func() { o.color, o.heading, o.numbers = true, true, grepAlways })
+	f.On("-p, --pretty", "--color always --heading -n", func() { o.color, o.heading, o.numbers = true, true, search.Always })
 }
 
-func (o *rgOptions) declareContext(f *command.Flags) {
+func (o *options) declareContext(f *command.Flags) {
 	context := func(sides ...*int) func(string) error {
 		return func(text string) error {
 			if o.contextWasBoth { // -A or -B replaces an earlier -C
 				o.before, o.after = 0, 0
 			}
 			o.contextWasBoth, o.passthru = len(sides) == 2, false
-			err := grepContext(sides[0])(text)
+			err := search.ContextFlag(sides[0])(text)
 			*sides[len(sides)-1] = *sides[0]
 			return err
 		}
@@ -241,7 +241,7 @@ func (o *rgOptions) declareContext(f *command.Flags) {
 	f.Bool(&o.noSeparator, "--no-context-separator", "print nothing between groups of lines")
 }
 
-func rgDeclareRest(f *command.Flags) {
+func declareRest(f *command.Flags) {
 	f.Accept("--sort-files", "files are always sorted")
 	f.Accept("-j, --threads=NUM", "one thread does the search")
 	f.Accept("--no-config, --no-ignore-global", "no settings are read")
@@ -255,7 +255,7 @@ func rgDeclareRest(f *command.Flags) {
 	f.Refuse("--debug", "rg --files lists what would be searched")
 }
 
-func (o *rgOptions) compile() (*regex.Regexp, error) {
+func (o *options) compile() (*regex.Regexp, error) {
 	opts := o.match
 	opts.OneLine = opts.Rust && !o.spanning && o.delim == '\n'
 	if o.smartCase {
@@ -275,7 +275,7 @@ func (o *rgOptions) compile() (*regex.Regexp, error) {
 }
 
 // hasCapital looks only at what a pattern matches as it stands, and not at the likes of \S.
-func (o *rgOptions) hasCapital(pattern string) bool {
+func (o *options) hasCapital(pattern string) bool {
 	if o.fixed {
 		return strings.ContainsFunc(pattern, unicode.IsUpper)
 	}
