@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
@@ -46,6 +47,7 @@ type Broker struct {
 	room     *ledger.Room  // for the results of all runs
 
 	redactKinds redact.Kinds
+	maskedIn    atomic.Pointer[string] // the last tool whose result had a credential masked
 
 	// curl, if set before the first run, serves the command of that name.
 	curl func(context.Context, *Run, command.Request) command.Reply

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -32,8 +32,10 @@ type call struct {
 	record   Call
 
 	sent       []byte // the arguments, as the upstream gets them
-	redacted   []byte // and as the script and the log see them
-	restored   bool   // sent holds data that the script has not seen
+	redacted   []byte // as the script sees them
+	shown      []byte // and as every record shows them, without credentials
+	secrets    secret.Record
+	restored   bool // sent holds data that the script has not seen
 	result     *source.Result
 	showImages bool
 }
@@ -118,6 +120,9 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 	case decision == policy.Deny || c.tool.denied():
 		return c.refuse(decisionDeny, "denied by "+by)
 	}
+	if err := c.checkNoMask(); err != nil {
+		return c.refuse(decisionRefused, err.Error())
+	}
 	dry := c.run.options.DryRun && rules.Write
 	if err := c.run.quota.Check(rules, dry); err != nil {
 		return c.refuse(decisionDeny, "refused: "+err.Error())
@@ -161,13 +166,13 @@ func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.R
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
 		return r.exceed(limit)
 	} else if err != nil {
-		return failure(statusFailed, t.command, "%s", c.redactor.Redact(err.Error()))
+		return failure(statusFailed, t.command, "%s", c.redactor.Redact(r.broker.mask(err.Error())))
 	}
 	memory.result = result.Claim
 	if limit := r.broker.config.Limits.ResultMB; resultSize(result) > limit<<20 {
 		return r.exceed(&policy.LimitError{Key: "resultMB", Value: float64(limit), What: "the result of " + t.command + " is too large"})
 	}
-	c.result = redactResult(c.redactor, result)
+	c.result = redactResult(c.redactor, c.maskResult(result))
 	return nil
 }
 
@@ -200,6 +205,7 @@ func (c *call) refuse(decision, reason string) *command.Reply {
 func (c *call) begin() *command.Reply {
 	const keptWhole, keptShort = 8 << 20, 1 << 10
 	r := c.run
+	c.shown = c.secrets.Arguments(r.broker.maskJSON(c.redacted))
 	c.record = Call{
 		Tool: c.tool.command, Write: c.tool.rules().Write, Start: time.Now(),
 		Status: statusFailed, Error: "no answer yet",
@@ -211,11 +217,11 @@ func (c *call) begin() *command.Reply {
 		return r.exceed(&policy.LimitError{Key: "toolCalls", Value: float64(limit), What: "the script made too many tool calls"})
 	}
 	room := max(keptShort, min(maxLoggedArguments, keptWhole-r.recordedBytes))
-	r.recordedBytes += min(room, len(c.redacted))
+	r.recordedBytes += min(room, len(c.shown))
 	c.record.Number = len(r.calls) + 1
 	r.calls = append(r.calls, c.record)
 	r.mu.Unlock()
-	c.record.Arguments = shorten(c.redacted, room)
+	c.record.Arguments = shorten(c.shown, room)
 	c.publish()
 	return nil
 }
@@ -229,7 +235,7 @@ func (c *call) publish() {
 // end records the reply as the call's outcome, and returns it.
 func (c *call) end(reply *command.Reply) *command.Reply {
 	message := strings.TrimPrefix(strings.TrimSpace(reply.Stderr), c.tool.command+": ")
-	c.record.Status, c.record.Error = reply.Status, strings.Clone(spelling.Clip(message, 1000))
+	c.record.Status, c.record.Error = reply.Status, c.shownText(message)
 	c.record.Duration = time.Since(c.record.Start)
 	c.publish()
 	if c.record.Sent {

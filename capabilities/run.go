@@ -43,7 +43,7 @@ type RunOptions struct {
 type Call struct {
 	Number     int // counts from 1 in each run
 	Tool       string
-	Arguments  json.RawMessage // redacted, and shortened if huge
+	Arguments  json.RawMessage // redacted, without credentials, and shortened if huge
 	Decision   string          // "allow", "approved", "dry-run", "deny" or "refused"
 	Write      bool
 	Sent       bool // it may have reached the upstream

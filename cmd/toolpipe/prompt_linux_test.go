@@ -78,6 +78,10 @@ func TestPromptRecallsWholeCommands(t *testing.T) {
 	second := m.atPrompt() // while the first is still open
 	second.press(up+"\r", "ONE ↵\nTWO\n", "$ ")
 	second.press("history\r", "echo $((6 * 7))\n", "2\ttwo\nEND\nhistory\n")
+	second.press(" echo unkept-$((1 + 1))\r", "unkept-2\n")
+	if strings.Contains(m.read("state/toolpipe/history"), "unkept") {
+		t.Error("a command that starts with a space was kept")
+	}
 	if lines := strings.Count(m.read("state/toolpipe/history"), "\n"); lines > 1010 {
 		t.Errorf("the history was not trimmed: it has %d lines", lines)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 )
 
 // A Source starts in the background when it is made, and is safe for concurrent use.
@@ -83,6 +84,12 @@ type Block struct {
 	Text     string
 	Data     []byte
 	MIMEType string
+}
+
+// A Guarded source has credentials. It keeps them out of its own errors, and the broker
+// keeps them out of the results of every source.
+type Guarded interface {
+	Secrets() *secret.Set
 }
 
 // An Identified source can have its list cached from one start to the next.

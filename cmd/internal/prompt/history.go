@@ -37,8 +37,9 @@ func loadHistory(path string, editor *liner.State) *history {
 	return h
 }
 
+// add skips a command that starts with a space, which is how a person keeps a password out.
 func (h *history) add(command string) {
-	if strings.TrimSpace(command) == "" {
+	if strings.TrimSpace(command) == "" || command[0] == ' ' {
 		return
 	}
 	line := fold(strings.TrimSuffix(command, "\n"))

@@ -12,9 +12,9 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
-// mapStrings passes each string of valid JSON, keys too, through change. All other
+// MapStrings passes each string of valid JSON, keys too, through change. All other
 // bytes stay as they are.
-func mapStrings(text string, change func(string) string) string {
+func MapStrings(text string, change func(string) string) string {
 	var out []byte
 	copied := 0
 	for start := 0; start < len(text); start++ {

@@ -63,7 +63,7 @@ func (r *Redactor) Redact(text string) string {
 
 func (r *Redactor) redact(text string, nesting int) string {
 	if nesting < maxJSONNesting && strings.Contains(text, `"`) && isJSON(text) {
-		return mapStrings(text, func(s string) string { return r.redact(s, nesting+1) })
+		return MapStrings(text, func(s string) string { return r.redact(s, nesting+1) })
 	}
 	var out strings.Builder
 	copied := 0
@@ -211,7 +211,7 @@ func (r *Redactor) Restore(arguments json.RawMessage, maxBytes int) (json.RawMes
 		return arguments, nil
 	}
 	var err error
-	restored := mapStrings(string(arguments), func(text string) string {
+	restored := MapStrings(string(arguments), func(text string) string {
 		if !r.mayHoldToken(text) {
 			return text
 		}

@@ -1,152 +1,135 @@
 // Package secret keeps credentials out of what a script, an agent or a log sees.
+//
+// A [Set] masks the values that the config gives to an upstream. A [Record] masks those
+// that a script passes itself, which can be told only by their names and their forms.
 package secret
 
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
-	"net/url"
-	"path/filepath"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf16"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
-// Mask stands where a credential was.
+// Mask stands where a configured credential was.
 const Mask = "[redacted]"
 
 // A shorter value turns up in ordinary data, which masking would corrupt.
 const minLength = 6
 
 var (
-	secretName = lazy.Regexp(`(?i)auth|token|key|secret|pass|pwd|cookie|session|credential|signature|^sig$`)
-	plainName  = lazy.Regexp(`(?i)^(accept|content-|user-agent|origin|referer|host|prefer)|version|id$`)
-	opaque     = lazy.Regexp(`^[\w+=.~-]{16,}$`)
 	urlInText  = lazy.Regexp(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"'<>]+`)
+	neverCoded = lazy.Regexp(`[\w.-]+`)
 )
 
-// A Set holds credentials, each in the encodings in which it may be echoed. The
-// zero Set is empty, and a Set is safe for concurrent use.
+// A Set holds credentials, and finds them however they are escaped for JSON or a
+// URL. The zero Set is empty, and a Set is safe for concurrent use.
 type Set struct {
-	mu    sync.RWMutex
-	forms []string // longest first, so that no part of a longer one is left
+	mu      sync.RWMutex
+	entries []entry // longest first, so that no part of a longer one is left
+}
+
+type entry struct {
+	value   string
+	doubted bool           // it may be ordinary data, so only [Set.Message] masks it
+	anchor  []byte         // its longest part that no escaping changes
+	escaped *regexp.Regexp // nil if the anchor is all of it
 }
 
 // Add adds a value that is known to be a credential.
-func (s *Set) Add(value string) {
-	if len(value) < minLength {
+func (s *Set) Add(value string) { s.add(value, stockWord().MatchString(value), minLength) }
+
+func (s *Set) add(value string, doubted bool, shortest int) {
+	if value = strings.TrimSpace(value); len(value) < shortest {
 		return
 	}
-	quoted, _ := json.Marshal(value)
-	inJSON := string(quoted[1 : len(quoted)-1])
-	inPlainJSON := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, form := range []string{
-		value, inJSON, inPlainJSON, strings.ReplaceAll(inPlainJSON, "/", `\/`),
-		url.QueryEscape(value), url.PathEscape(value),
-	} {
-		if !slices.Contains(s.forms, form) {
-			s.forms = append(s.forms, form)
-		}
-	}
-	slices.SortStableFunc(s.forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-}
-
-// AddHeaders adds the values that look like credentials. Others, such as an API
-// version or a tenant's name, belong in results.
-func (s *Set) AddHeaders(headers map[string]string) {
-	for name, value := range headers {
-		s.addNamed(name, strings.TrimSpace(value))
-	}
-}
-
-func (s *Set) addNamed(name, value string) {
-	if !secretName().MatchString(name) && (plainName().MatchString(name) || !looksRandom(value)) {
+	if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.value == value }); i >= 0 {
+		s.entries[i].doubted = s.entries[i].doubted && doubted
 		return
 	}
-	if strings.EqualFold(name, "cookie") {
-		for cookie := range strings.SplitSeq(value, ";") {
-			if name, value, _ := strings.Cut(strings.TrimSpace(cookie), "="); !strings.EqualFold(name, "cookie") {
-				s.addNamed(name, value)
-			}
-		}
-	}
-	if scheme, rest, found := strings.Cut(value, " "); found && strings.HasSuffix(strings.ToLower(name), "authorization") {
-		value = strings.TrimSpace(rest)
-		if pair, err := base64.StdEncoding.DecodeString(value); err == nil && strings.EqualFold(scheme, "basic") {
-			user, password, _ := strings.Cut(string(pair), ":")
-			s.Add(cmp.Or(password, user))
-		}
-	}
-	s.Add(value)
+	s.entries = append(s.entries, newEntry(value, doubted))
+	slices.SortStableFunc(s.entries, func(a, b entry) int { return cmp.Compare(len(b.value), len(a.value)) })
 }
 
-func looksRandom(value string) bool {
-	return opaque().MatchString(value) && strings.ContainsAny(value, "0123456789")
+func newEntry(value string, doubted bool) entry {
+	e := entry{value: value, doubted: doubted}
+	for _, part := range neverCoded().FindAllString(value, -1) {
+		if len(part) > len(e.anchor) {
+			e.anchor = []byte(part)
+		}
+	}
+	var pattern strings.Builder
+	switch {
+	case strings.Trim(value, "0123456789") == "":
+		pattern.WriteString(`\b` + value + `\b`) // and not as a part of a longer number
+	case len(e.anchor) == len(value):
+		return e
+	default:
+		for _, c := range value {
+			pattern.WriteString(spellings(c))
+		}
+	}
+	e.escaped = regexp.MustCompile(pattern.String())
+	return e
 }
 
-// AddURL adds a URL's password and the credentials in its query.
-func (s *Set) AddURL(address string) {
-	u, err := url.Parse(address)
-	if err != nil {
-		return
-	}
-	if u.User != nil {
-		password, _ := u.User.Password()
-		s.Add(cmp.Or(password, u.User.Username()))
-		s.Add(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
-	}
-	for name, values := range u.Query() {
-		for _, value := range values {
-			s.addNamed(name, value)
-		}
-	}
-}
+var shortEscapes = map[rune]string{'\n': `|\\+n`, '\r': `|\\+r`, '\t': `|\\+t`, ' ': `|\+`, '"': `|\\+"`, '/': `|\\+/`, '\\': `|\\+`, '\'': `|\\+'`}
 
-// AddCommand adds what may be a credential in a program's arguments and
-// environment. It errs towards masking, so use the Set on messages, not on data.
-func (s *Set) AddCommand(args []string, env map[string]string) {
-	for name, value := range env {
-		if secretName().MatchString(name) || !filepath.IsAbs(value) {
-			s.Add(value)
-			s.addNamed("authorization", value)
-			s.AddURL(value)
-		}
+// spellings returns a pattern for c as it is, and escaped once or more for JSON or a URL.
+func spellings(c rune) string {
+	plain := regexp.QuoteMeta(string(c))
+	if neverCoded().MatchString(string(c)) {
+		return plain
 	}
-	for i, arg := range args {
-		if at := strings.IndexAny(arg, "=:"); at > 0 {
-			s.addNamed(arg[:at], strings.TrimSpace(arg[at+1:]))
-		} else if strings.HasPrefix(arg, "-") && i+1 < len(args) && secretName().MatchString(arg) {
-			s.Add(args[i+1])
-		}
-		s.AddURL(arg)
+	var inURL, inJSON string
+	for _, b := range []byte(string(c)) {
+		inURL += fmt.Sprintf(`%%(?:25)*%02x`, b)
 	}
+	for _, unit := range utf16.Encode([]rune{c}) {
+		inJSON += fmt.Sprintf(`\\+u%04x`, unit)
+	}
+	return fmt.Sprintf(`(?:(?i:%s|%s)%s|%s)`, inURL, inJSON, shortEscapes[c], plain)
 }
 
 // Bytes masks the credentials in data, which it does not change.
-func (s *Set) Bytes(data []byte) []byte {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, form := range s.forms {
-		if bytes.Contains(data, []byte(form)) {
-			data = bytes.ReplaceAll(data, []byte(form), []byte(Mask))
-		}
-	}
-	return data
-}
+func (s *Set) Bytes(data []byte) []byte { return s.replace(data, Mask, false) }
 
 // Text masks the credentials in text.
 func (s *Set) Text(text string) string {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, form := range s.forms {
-		text = strings.ReplaceAll(text, form, Mask)
+	found := slices.ContainsFunc(s.entries, func(e entry) bool { return !e.doubted && strings.Contains(text, string(e.anchor)) })
+	s.mu.RUnlock()
+	if !found {
+		return text // without a copy, as results are large
 	}
-	return text
+	return string(s.Bytes([]byte(text)))
+}
+
+// Message masks more than Text does, as it is for the words of a program that
+// has failed, and not for data.
+func (s *Set) Message(text string) string { return string(s.replace([]byte(text), Mask, true)) }
+
+func (s *Set) replace(data []byte, mask string, doubted bool) []byte {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, e := range s.entries {
+		switch {
+		case e.doubted && !doubted, !bytes.Contains(data, e.anchor):
+		case e.escaped == nil:
+			data = bytes.ReplaceAll(data, e.anchor, []byte(mask))
+		default:
+			data = e.escaped.ReplaceAllLiteral(data, []byte(mask))
+		}
+	}
+	return data
 }
 
 // Error returns err with a message that has no credential and only bare URLs.
@@ -154,7 +137,7 @@ func (s *Set) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &maskedError{s.Text(urlInText().ReplaceAllStringFunc(err.Error(), URL)), err}
+	return &maskedError{s.Message(urlInText().ReplaceAllStringFunc(err.Error(), URL)), err}
 }
 
 type maskedError struct {

@@ -105,6 +105,9 @@ func (n *Network) Allow(address string, headers map[string]string) error {
 	return nil
 }
 
+// Secrets implements [source.Guarded].
+func (n *Network) Secrets() *secret.Set { return &n.secrets }
+
 func (n *Network) describe() {
 	n.list.Tools = nil
 	for i, method := range Methods {
@@ -225,9 +228,9 @@ func (n *Network) Call(ctx context.Context, call source.Call) (*source.Result, e
 	if len(s.headers) > 0 && resp.Header.Get("Set-Cookie") != "" {
 		resp.Header.Set("Set-Cookie", secret.Mask) // it may be a session opened with the site's credentials
 	}
-	result := n.result(resp, body)
-	result.Claim = claim
-	return result, nil
+	answer := result(resp, body)
+	answer.Claim = claim
+	return answer, nil
 }
 
 // readBody unpacks what a server compresses unasked, so that masking and redaction see the text.

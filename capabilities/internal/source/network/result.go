@@ -50,16 +50,16 @@ type Failure struct {
 func (f *Failure) Error() string { return fmt.Sprintf("(%d) %s", f.Status, f.Message) }
 
 // result has the head and the body as blocks, which the broker can redact.
-func (n *Network) result(resp *http.Response, body []byte) *source.Result {
+func result(resp *http.Response, body []byte) *source.Result {
 	var head strings.Builder
 	fmt.Fprintf(&head, "%s %s\r\n", strings.Replace(resp.Proto, "2.0", "2", 1), resp.Status)
 	_ = resp.Header.Write(&head)
 	head.WriteString("\r\n")
-	block := source.Block{Data: n.secrets.Bytes(body), MIMEType: httpclient.MediaType(resp.Header.Get("Content-Type"))}
+	block := source.Block{Data: body, MIMEType: httpclient.MediaType(resp.Header.Get("Content-Type"))}
 	if utf8.Valid(block.Data) {
 		block = source.Block{Text: string(block.Data)}
 	}
-	return &source.Result{Blocks: []source.Block{{Text: n.secrets.Text(head.String())}, block}}
+	return &source.Result{Blocks: []source.Block{{Text: head.String()}, block}}
 }
 
 func (n *Network) failure(ctx context.Context, err error, inBody bool) (*source.Result, error) {

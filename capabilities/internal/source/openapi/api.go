@@ -87,6 +87,9 @@ func (a *API) Identity() string {
 	return fmt.Sprintf("openapi %q %q %q", a.config.Spec, a.config.BaseURL, a.config.Headers)
 }
 
+// Secrets implements [source.Guarded].
+func (a *API) Secrets() *secret.Set { return &a.secrets }
+
 // Close stops the loading, and closes idle connections.
 func (a *API) Close() error {
 	a.stop()

@@ -19,7 +19,7 @@ import (
 
 const maxRetries = 5
 
-// A response has been read whole, and holds no credential.
+// A response has been read whole.
 type response struct {
 	*http.Response
 	body []byte
@@ -69,7 +69,7 @@ func (a *API) exchange(ctx context.Context, o *operation, r request) (response, 
 		}
 		wait, told := retryAfter(resp)
 		if !told || !o.reads() || retries == maxRetries || wait >= a.timeLeft(ctx) {
-			return response{resp, a.secrets.Bytes(body)}, nil
+			return response{resp, body}, nil
 		}
 		select {
 		case <-time.After(wait):
@@ -155,7 +155,7 @@ func (a *API) result(o *operation, resp response) *source.Result {
 		}
 		return &source.Result{IsError: true, Blocks: []source.Block{{Text: text}}}
 	case o.method == http.MethodHead:
-		return &source.Result{Structured: a.secrets.Bytes(headersAsJSON(resp.Header))}
+		return &source.Result{Structured: json.RawMessage(headersAsJSON(resp.Header))}
 	case len(resp.body) == 0:
 		return &source.Result{}
 	case httpclient.IsJSON(contentType) && json.Valid(resp.body):

@@ -56,7 +56,7 @@ func outcome(t *testing.T, a *API, call source.Call) string {
 	for _, block := range result.Blocks {
 		text += block.Text + string(block.Data)
 	}
-	return text
+	return a.Secrets().Text(text)
 }
 
 func with(tool, arguments string) source.Call {

@@ -50,7 +50,7 @@ func (s *session) call(ctx context.Context, call source.Call) (*source.Result, e
 		if err != nil {
 			return nil, err
 		}
-		result, more, err := readAnswer(s.server.echoed.Bytes(answer.data))
+		result, more, err := readAnswer(answer.data)
 		if result != nil {
 			result.Claim = answer.claim
 			return result, nil

@@ -54,7 +54,6 @@ func (s *Server) runHelper(ctx context.Context) (http.Header, error) {
 	if json.Unmarshal(output, &headers) != nil {
 		return nil, errors.New(`it must print a JSON object of strings, such as {"Authorization": "Bearer …"}`)
 	}
-	s.echoed.AddHeaders(headers)
 	s.secrets.AddHeaders(headers)
 	return httpclient.Headers(headers, nil)
 }

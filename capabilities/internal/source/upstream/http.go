@@ -167,7 +167,6 @@ func (s *session) token(ctx context.Context, rejected string) (string, error) {
 	}
 	token, err := server.config.Tokens.Token(ctx, rejected)
 	if token != "" {
-		server.echoed.Add(token)
 		server.secrets.Add(token)
 	}
 	return token, err

@@ -65,7 +65,7 @@ func (s *session) listTools(ctx context.Context) (*source.List, error) {
 			return nil, &policy.LimitError{Key: "resultMB", Value: float64(s.server.config.ResultMB), What: "its list of tools is too large"}
 		}
 		var p page
-		if decode(s.server.echoed.Bytes(answer.data), &p) != nil || present(p.Tools) && p.Tools.Kind() != '[' {
+		if decode(s.server.secrets.Bytes(answer.data), &p) != nil || present(p.Tools) && p.Tools.Kind() != '[' {
 			return nil, errors.New("its answer to tools/list is not a list of tools")
 		}
 		seen[cursor] = true

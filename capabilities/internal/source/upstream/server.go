@@ -84,8 +84,7 @@ type Server struct {
 	endpoint  *url.URL
 	headers   http.Header
 	transport *http.Transport
-	echoed    secret.Set // masked in results
-	secrets   secret.Set // masked in errors
+	secrets   secret.Set
 
 	ctx   context.Context
 	stop  context.CancelCauseFunc
@@ -123,10 +122,8 @@ func start(config Config, timing timing) (*Server, error) {
 		}
 		s.endpoint.User, s.transport = nil, httpclient.NewTransport()
 	}
-	for _, set := range []*secret.Set{&s.echoed, &s.secrets} {
-		set.AddHeaders(config.Headers)
-		set.AddURL(config.URL)
-	}
+	s.secrets.AddHeaders(config.Headers)
+	s.secrets.AddEndpoint(config.URL)
 	s.secrets.AddCommand(config.Command.Args, config.Command.Env)
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	s.tasks.Go(s.supervise)
@@ -138,6 +135,9 @@ func (s *Server) Identity() string {
 	c := s.config
 	return fmt.Sprintf("mcp %q %q %q", c.Command, c.URL+c.HeadersHelper, c.Headers)
 }
+
+// Secrets implements [source.Guarded].
+func (s *Server) Secrets() *secret.Set { return &s.secrets }
 
 // Close stops the server and waits until its processes are gone.
 func (s *Server) Close() error {

@@ -213,7 +213,7 @@ func (s *session) withStderr(err error) error {
 		return err
 	}
 	// Masking comes first, so that no cut leaves half a credential.
-	text := strings.TrimSpace(s.server.secrets.Text(s.child.Stderr()))
+	text := strings.TrimSpace(s.server.secrets.Message(s.child.Stderr()))
 	if text == "" {
 		return err
 	}

@@ -228,7 +228,8 @@ func TestCredentialsStayOut(t *testing.T) {
 	})
 	config := reach(t, "events", server, true)
 	config.Headers = headers
-	if got := launch(t, config).text("leak", "{}"); got != "you sent [redacted]" {
+	launched := launch(t, config)
+	if got := launched.Secrets().Text(launched.text("leak", "{}")); got != "you sent [redacted]" {
 		t.Errorf("got %q", got)
 	}
 

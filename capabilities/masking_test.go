@@ -1,0 +1,70 @@
+package capabilities
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+// guardedRig has, beside s, a server with credentials, which never starts.
+func guardedRig(t *testing.T) (*Run, *recorder) {
+	t.Helper()
+	b, s := newRig(t, `{"allow": ["*"]}`, Config{})
+	env := map[string]string{"API_TOKEN": "made/up-4f9a", "DB_PASSWORD": "135790", "REGION": "eu-west-1"}
+	if err := b.AddServer("other", Server{Command: filepath.Join(t.TempDir(), "absent"), Env: env}); err != nil {
+		t.Fatal(err)
+	}
+	return b.Begin(RunOptions{}), s
+}
+
+func TestResultsHoldNoConfiguredCredential(t *testing.T) {
+	r, s := guardedRig(t)
+	s.always(textResult("made/up-4f9a in eu-west-1", false))
+	expectLine(t, r, "s.get_checks", 0, "[redacted] in eu-west-1")
+	s.always(textResult("bad key made%2Fup-4f9a", true))
+	expectLine(t, r, "s.get_checks", 1, "bad key [redacted]")
+	s.always(&source.Result{Structured: []byte(`{"key":"made\/up-4f9a","pin":"135790","count":135790}`)})
+	expectLine(t, r, "s.get_checks", 0, `{"key":"[redacted]","pin":"[redacted]","count":135790}`)
+}
+
+func TestMaskIsNotWrittenBack(t *testing.T) {
+	r, s := guardedRig(t)
+	s.always(textResult("the word [redacted]", false))
+	expectLine(t, r, "s.get_checks", 0, "")
+	expectLine(t, r, "s.post --text [redacted]", 0, "")
+	s.always(textResult("KEY=made/up-4f9a", false))
+	expectLine(t, r, "s.get_checks", 0, "KEY=[redacted]")
+	later := r.broker.Begin(RunOptions{})
+	expectLine(t, later, "s.post --text KEY=[redacted]", 126, "a credential in a result of s.get_checks")
+	expectLine(t, later, "s.get_checks --text [redacted]", 0, "")
+	s.expect(t, "get_checks {}", `post {"text":"[redacted]"}`, "get_checks {}", `get_checks {"text":"[redacted]"}`)
+}
+
+func TestRecordsAreMaskedAndQuestionsAreNot(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "audit.jsonl")
+	b, s := newRig(t, `{}`, Config{AuditPath: path})
+	s.always(textResult("hush-1 was refused", true))
+	var records, question string
+	r := b.Begin(RunOptions{
+		OnCall: func(c Call) { records += fmt.Sprintf("%s %s", c.Arguments, c.Error) },
+		Ask: func(_ context.Context, q policy.Question) (policy.Answer, error) {
+			question = string(q.Arguments)
+			return policy.AllowOnce, nil
+		},
+	})
+	const arguments = `{"slackToken":"hush-1","max_tokens":5}`
+	r.Call(t.Context(), "s.post", []byte(arguments))
+	if want := `{"slackToken":"***","max_tokens":5} *** was refused`; records != want || question != arguments {
+		t.Errorf("the record is %s, and the question %s", records, question)
+	}
+	if log, _ := os.ReadFile(path); strings.Contains(string(log), "hush") || !strings.Contains(string(log), "*** was refused") {
+		t.Errorf("the log is %s", log)
+	}
+	s.expect(t, "post "+arguments)
+}
