@@ -1,12 +1,13 @@
 package curl
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
 )
 
@@ -35,10 +36,7 @@ func (t *transfer) sendWithRetries() error {
 }
 
 func (t *transfer) pause() time.Duration {
-	seconds := min(1<<min(t.retried, 10), 600)
-	if t.retryDelay > 0 {
-		seconds = t.retryDelay
-	}
-	told, _ := strconv.Atoi(t.response.Header.Get("Retry-After"))
-	return time.Duration(min(max(seconds, told), maxSeconds)) * time.Second
+	seconds := cmp.Or(t.retryDelay, min(1<<min(t.retried, 10), 600))
+	told, _ := httpclient.RetryAfter(t.response.Header)
+	return max(time.Duration(min(seconds, maxSeconds))*time.Second, told)
 }

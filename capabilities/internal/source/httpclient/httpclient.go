@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -142,6 +143,15 @@ func Failure(status int, body []byte, secrets *secret.Set) string {
 		return text + ": " + detail + "…"
 	}
 	return text + ": " + detail
+}
+
+// RetryAfter reads that header, which holds seconds or a date.
+func RetryAfter(header http.Header) (wait time.Duration, told bool) {
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	moment, err := http.ParseTime(header.Get("Retry-After"))
+	return max(time.Until(moment), 0), err == nil
 }
 
 // Unreached reports whether err shows that a request never left.

@@ -96,13 +96,11 @@ func authorize(ctx context.Context, config Config, show func(string)) (*login, e
 	if err != nil {
 		return nil, err
 	}
-	if err := handler.Authorize(ctx, req, challenge); err != nil {
-		if config.ClientID == "" && granted.Resource == "" && strings.Contains(err.Error(), "regist") {
-			err = fmt.Errorf("%w; register a client with the service, and set oauth.clientId", err)
-		}
-		return nil, err
+	err = handler.Authorize(ctx, req, challenge)
+	if _, refused := errors.AsType[*oauthex.ClientRegistrationError](err); refused {
+		err = fmt.Errorf("%w; register a client with the service, and set oauth.clientId", err)
 	}
-	return &granted, nil
+	return &granted, err
 }
 
 func flowFor(config Config, redirect string) *auth.AuthorizationCodeHandlerConfig {

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -87,15 +86,8 @@ func (a *API) timeLeft(ctx context.Context) time.Duration {
 }
 
 func retryAfter(resp *http.Response) (wait time.Duration, told bool) {
-	header := resp.Header.Get("Retry-After")
-	if !slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusForbidden}, resp.StatusCode) {
-		return 0, false
-	}
-	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	moment, err := http.ParseTime(header)
-	return time.Until(moment), err == nil
+	wait, told = httpclient.RetryAfter(resp.Header)
+	return wait, told && slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusForbidden}, resp.StatusCode)
 }
 
 // follow sends a request and follows its redirects. A write is never turned into
