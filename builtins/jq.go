@@ -52,10 +52,14 @@ type jqRun struct {
 func runJq(c *command.Call) error {
 	opts, err := jqParseArgs(c)
 	if err != nil {
+		if !errors.Is(err, command.Exit(0)) {
+			c.MarkFailure(command.Describe(err))
+		}
 		return err
 	}
 	program, err := jq.Compile(opts.filter, jq.Options{Variables: opts.names, ReadModule: opts.readModule})
 	if err != nil {
+		c.MarkFailure(err.Error())
 		c.Warnf("error: %s\njq: 1 compile error", err)
 		return command.Exit(jqStatusCompile)
 	}
@@ -98,6 +102,7 @@ func (r *jqRun) one(runner *jq.Runner, v jsonval.Value) error {
 	if jsonval.KindOf(failure.Value) != jsonval.KindString {
 		remark = " (not a string)"
 	}
+	r.MarkFailure(failure.Error())
 	r.Warnf("error (at %s)%s: %s", place, remark, failure)
 	return nil
 }
@@ -126,8 +131,16 @@ func (r *jqRun) print(v jsonval.Value) error {
 
 func (r *jqRun) exit(err error) error {
 	if halt, ok := errors.AsType[*jq.Halt](err); ok {
+		if halt.Status != 0 {
+			r.MarkFailure(halt.Message)
+		}
 		_, _ = io.WriteString(r.Stderr, halt.Message)
 		return command.Exit(halt.Status)
+	}
+	if err != nil && r.Ctx.Err() == nil {
+		r.MarkFailure(command.Describe(err))
+	} else if r.Failed() {
+		r.MarkFailure("a file could not be read")
 	}
 	if _, ok := errors.AsType[jsonval.SyntaxError](err); ok {
 		r.Warnf("parse error: %s", err)

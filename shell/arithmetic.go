@@ -94,6 +94,7 @@ func (o *operands) Load(name string, key vars.Key) (int64, error) {
 		r.fatal(variableError(name, "unbound variable"))
 	}
 	text, _ := t.v.Get(key)
+	r.feed(t.v.Failures(key))
 	return r.evaluateText(text)
 }
 

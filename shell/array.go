@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
@@ -12,14 +13,19 @@ import (
 type arrayEntry struct {
 	key, value     string
 	keyed, appends bool
+	failures       failure.Set
+	vanished       bool // it only holds the failures of a word that gave no element
 }
 
 func (r *runner) expandElements(elements []tree.Element, associative bool) []arrayEntry {
 	entries := make([]arrayEntry, 0, len(elements))
+	fed := r.fed
 	for _, e := range elements {
+		start := len(entries)
+		r.fed = nil
 		switch {
 		case e.Subscript != nil:
-			entries = append(entries, arrayEntry{r.expandString(e.Subscript.Key()), r.expandString(e.Value), true, e.Append})
+			entries = append(entries, arrayEntry{key: r.expandString(e.Subscript.Key()), value: r.expandString(e.Value), keyed: true, appends: e.Append})
 		case associative:
 			entries = append(entries, arrayEntry{value: r.expandString(e.Value)})
 		default:
@@ -29,7 +35,14 @@ func (r *runner) expandElements(elements []tree.Element, associative bool) []arr
 				entries = append(entries, arrayEntry{value: field})
 			}
 		}
+		if r.fed != nil && len(entries) == start {
+			entries = append(entries, arrayEntry{vanished: true})
+		}
+		for i := start; r.fed != nil && i < len(entries); i++ {
+			entries[i].failures = r.fed
+		}
 	}
+	r.fed = fed
 	return entries
 }
 
@@ -67,11 +80,26 @@ func (r *runner) assignArray(t target, entries []arrayEntry, appends bool) error
 	if t.v.MakeArray(vars.Indexed); !appends {
 		t.v.Clear()
 	}
-	if t.v.Attrs |= vars.Assigned; t.v.Is(vars.Associative) {
+	t.v.Attrs |= vars.Assigned
+	fed := r.fed
+	defer func() { r.fed = fed }()
+	if len(entries) == 0 {
+		t.v.Mark(vars.Whole, fed)
+	}
+	if t.v.Is(vars.Associative) {
 		return r.fillAssociative(t, entries)
 	}
-	next := vars.Index(t.v.End())
+	return r.fillIndexed(t, entries)
+}
+
+func (r *runner) fillIndexed(t target, entries []arrayEntry) error {
+	next, fed := vars.Index(t.v.End()), r.fed
 	for _, e := range entries {
+		if e.vanished {
+			t.v.Mark(vars.Whole, e.failures)
+			continue
+		}
+		r.fed = fed.With(e.failures)
 		if e.keyed {
 			index, err := r.evaluateText(e.key)
 			if err == nil {
@@ -94,11 +122,14 @@ func (r *runner) assignArray(t target, entries []arrayEntry, appends bool) error
 
 // fillAssociative takes [KEY]=VALUE entries, or else keys and values in turn.
 func (r *runner) fillAssociative(t target, entries []arrayEntry) error {
+	fed := r.fed
 	for i := 0; i < len(entries); i++ {
 		e := entries[i]
+		r.fed = fed.With(e.failures)
 		if !entries[0].keyed {
 			if e, i = (arrayEntry{key: e.value}), i+1; i < len(entries) {
 				e.value = entries[i].value
+				r.feed(entries[i].failures)
 			}
 		} else if !e.keyed {
 			r.warn(t.name + ": " + e.value + ": must use subscript when assigning associative array")

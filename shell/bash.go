@@ -82,16 +82,18 @@ func (r *runner) restart() {
 			ignored[signal] = ""
 		}
 	}
-	parentPID := r.shellPID
+	parentPID, outer := r.shellPID, r.vars
 	*r = runner{
 		sh: r.sh, run: r.run, proc: r.proc, ctx: r.ctx, done: r.done, group: r.group,
 		vars: shellVariables().Copy(), options: defaultOptions, traps: ignored,
 		fds: r.fds, input: r.fd(0), dir: r.dir, pwd: r.pwd, umask: r.umask,
 		name: name, builtin: name, shellPID: r.proc.pid, started: time.Now(), isTop: true,
+		lineage: lineage{inherited: r.fed, testedOut: r.testedOut},
 	}
 	for _, entry := range environ {
 		r.importEntry(entry)
 	}
+	r.inheritFailures(outer)
 	level, _ := parseInteger(r.value("SHLVL"))
 	export(r.vars, "SHLVL", strconv.FormatInt(level+1, 10))
 	if r.value("PWD") != r.pwd {

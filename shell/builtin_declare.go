@@ -80,9 +80,10 @@ func runExport(r *runner, args []string) int {
 }
 
 func (d declarer) declareAll(operands []string) (status int) {
-	arrays, builtin := d.r.arrays, d.r.builtin
+	arrays, fields, builtin := d.r.arrays, d.r.fields, d.r.builtin
 	for i, operand := range operands {
 		entries, isArray := arrays[len(operands)-i]
+		d.r.fed = d.r.inherited.With(fields.at(len(operands) - i))
 		if err := d.declare(operand, entries, isArray); err != nil && (builtin == "export" || builtin == "readonly") {
 			status = d.r.failToAssign(builtin, err)
 		} else if err != nil {

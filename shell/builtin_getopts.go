@@ -11,16 +11,18 @@ func runGetopts(r *runner, args []string) int {
 	if args = withoutDashes(args); len(args) < 2 {
 		return r.usage("getopts optstring name [arg ...]")
 	}
-	words := r.args
+	words, fields := r.args, r.params
 	if len(args) > 2 {
-		words = args[2:]
+		words, fields = args[2:], r.fields
 	}
 	index, _ := parseInteger(r.value("OPTIND"))
 	scan := optionScan{words: words, index: int(min(max(index, 1), int64(len(words)+1))), within: r.getopts}
 	letter, argument, found := r.nextOption(&scan, args[0])
 	r.succeeded(r.assign("OPTIND", nil, fmt.Sprint(scan.index), false))
 	if r.getopts = scan.within; argument != nil {
+		r.feed(fields.at(len(words) - scan.index + 2))
 		r.succeeded(r.assign("OPTARG", nil, *argument, false))
+		r.fed = r.inherited
 	} else if !r.lookup("OPTARG").Is(vars.ReadOnly) {
 		r.unsetVariable("OPTARG")
 	}

@@ -107,6 +107,7 @@ func runWait(r *runner, args []string) (status int) {
 }
 
 func (r *runner) waited(ended *job, f flags) {
+	r.arisen = append(r.arisen, ended.arisen...)
 	r.dropJobs(func(j *job) bool { return j == ended })
 	if f.has('p') {
 		r.succeeded(r.assignReference(f.values['p'], strconv.Itoa(ended.proc.pid)))

@@ -52,5 +52,6 @@ func runMapfile(r *runner, args []string) int {
 			return 1
 		}
 	}
+	r.edit(r.resolve(name)).Mark(vars.Whole, file.Failures())
 	return 0
 }

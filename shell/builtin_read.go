@@ -147,6 +147,7 @@ func (r *runner) readRecord(ctx context.Context, file *stream.File, rec *record)
 	rec.bytewise = rec.limit > 0 && r.bytewise()
 	err := file.Scan(ctx, rec.scan)
 	r.keepScratch(rec.text)
+	r.feed(file.Failures())
 	switch r.Poll(); {
 	case err == nil:
 		return 0, true

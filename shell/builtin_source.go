@@ -14,7 +14,12 @@ func runEval(r *runner, args []string) int {
 	}
 	r.replaceable = false
 	r.traceDepth++
-	defer func() { r.traceDepth-- }()
+	inherited := r.inherited
+	r.inherited = r.fed
+	defer func() {
+		r.traceDepth--
+		r.inherited = inherited
+	}()
 	r.runProgram(tree.Parse(strings.Join(args, " "), r.line))
 	return r.status
 }
@@ -49,18 +54,18 @@ func runDot(r *runner, args []string) int {
 
 // source runs a file's text in this shell, with args as its parameters if there are any.
 func (r *runner) source(file, text string, args []string) int {
-	outerArgs, calls := r.args, r.calls
+	outerArgs, outerParams, calls := r.args, r.params, r.calls
 	r.replaceable = false
 	r.traceDepth++
 	defer func() {
 		r.traceDepth--
 		// Parameters that the file has set itself are kept.
 		if r.calls = calls; len(args) > 0 && (len(r.args) == 0 || &r.args[len(r.args)-1] == &args[len(args)-1]) {
-			r.args = outerArgs
+			r.args, r.params = outerArgs, outerParams
 		}
 	}()
 	if r.pushFrame("source", file); len(args) > 0 {
-		r.args = args
+		r.args, r.params = args, r.fields
 	}
 	defer r.hideTraps(false, trapDebug)()
 	r.runSource(text)

@@ -80,12 +80,17 @@ func (r *runner) expandEscaped(w *tree.Word, quote func(before, text string) str
 // expandWords makes all expansions.
 func (r *runner) expandWords(words []*tree.Word) []string {
 	if len(words) == 0 {
+		r.fields = nil
 		return nil
 	}
 	x := r.newExpansion(true)
 	x.fields = make([]string, 0, len(words))
 	var arrays map[int]*tree.Assign
+	var marked *fieldFailures
+	fed := r.fed
+	r.fed = nil
 	for _, w := range words {
+		start := len(x.fields)
 		if w.Assign == nil {
 			x.word(w)
 		} else if w.Assign.Value != nil {
@@ -95,11 +100,19 @@ func (r *runner) expandWords(words []*tree.Word) []string {
 			arrays[len(x.fields)] = w.Assign
 			x.fields = append(x.fields, assignmentTarget(w.Assign))
 		}
+		if r.fed != nil {
+			marked = marked.add(start, len(x.fields), r.fed)
+			fed, r.fed = fed.With(r.fed), nil
+		}
 	}
 	fields := x.fields
 	if x.release(); arrays != nil {
 		r.expandArrayArguments(fields, arrays)
 	}
+	if marked != nil {
+		marked.count = len(fields)
+	}
+	r.fed, r.fields = fed, marked
 	return fields
 }
 

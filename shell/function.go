@@ -68,6 +68,7 @@ func (r *runner) pushFrame(name, source string) *frame {
 func (r *runner) call(f *function, args []string) int {
 	r.Poll() // in endless recursion no statement ends, so no checkpoint comes
 	outerArgs, loops, calls, localOptions := r.args, r.loops, r.calls, r.localOptions
+	outerParams := r.params
 	r.replaceable, r.localOptions = false, nil
 	r.vars.Push(true)
 	defer func() {
@@ -78,8 +79,9 @@ func (r *runner) call(f *function, args []string) int {
 			}
 		}
 		r.args, r.loops, r.calls, r.localOptions = outerArgs, loops, calls, localOptions
+		r.params = outerParams
 	}()
-	r.args, r.loops = args, 0
+	r.args, r.params, r.loops = args, r.fields, 0
 	r.pushFrame(f.Name, f.source).functions++
 	if limit, _ := parseInteger(r.value("FUNCNEST")); limit > 0 && int64(r.calls.functions) > limit {
 		r.abandon(fmt.Errorf("%s: maximum function nesting level exceeded (%d)", f.Name, limit))

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
@@ -18,19 +19,32 @@ func (r *runner) handle(fd int) *stream.Handle { return &stream.Handle{Ctx: r.ct
 
 // invoke runs one of the table's commands.
 func (r *runner) invoke(cmd *command.Command, args []string) int {
-	call := &invocation{r: r}
-	defer r.vars.Join()
-	defer call.closeStreams()
-	return cmd.Invoke(r.ctx, command.Process{Args: args, Stdin: r.handle(0), Stdout: r.handle(1), Stderr: r.handle(2)}, call)
+	call := r.newInvocation(args)
+	defer call.end()
+	return cmd.Invoke(r.ctx, command.Process{Args: args, Stdin: call.stdin(), Stdout: r.handle(1), Stderr: r.handle(2)}, call)
 }
 
 // An invocation is the [command.Shell] of a running command. The runner waits
 // meanwhile, so that any of the command's goroutines may read it.
 type invocation struct {
-	r *runner
+	r    *runner
+	args []string
 
-	mu      sync.Mutex
-	streams []io.Closer
+	mu          sync.Mutex
+	streams     []io.Closer
+	fed, arisen failure.Set // as in a lineage
+}
+
+func (r *runner) newInvocation(args []string) *invocation {
+	call := &invocation{r: r, args: args}
+	call.feed(r.fed)
+	return call
+}
+
+func (i *invocation) stdin() *stream.Handle {
+	handle := i.r.handle(0)
+	handle.Feed = i.feed
+	return handle
 }
 
 // commandView closes the streams that a command leaves open, as its end would
@@ -42,6 +56,7 @@ type commandView struct {
 
 func (v commandView) track(file afero.File, err error) (afero.File, error) {
 	if handle, ok := file.(*stream.Handle); ok {
+		handle.Feed = v.call.feed
 		v.call.mu.Lock()
 		defer v.call.mu.Unlock()
 		v.call.streams = append(v.call.streams, handle)
@@ -56,20 +71,33 @@ func (v commandView) OpenFile(name string, flag int, perm fs.FileMode) (afero.Fi
 	return v.track(v.view.OpenFile(name, flag, perm))
 }
 
-func (i *invocation) closeStreams() {
+func (i *invocation) end() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	for _, s := range i.streams {
 		_ = s.Close()
 	}
+	i.r.arisen = append(i.r.arisen, i.arisen...)
+	i.r.vars.Join()
 }
 
-func (i *invocation) FS() command.FS                       { return commandView{i.r.files(), i} }
-func (i *invocation) Dir() string                          { return i.r.dir }
-func (i *invocation) Umask() fs.FileMode                   { return i.r.umask }
-func (i *invocation) LookupEnv(name string) (string, bool) { return i.r.getenv(name) }
-func (i *invocation) Environ() []string                    { return i.r.environ() }
-func (i *invocation) Note(text string)                     { i.r.sh.note(text) }
+func (i *invocation) FS() command.FS     { return commandView{i.r.files(), i} }
+func (i *invocation) Dir() string        { return i.r.dir }
+func (i *invocation) Umask() fs.FileMode { return i.r.umask }
+func (i *invocation) Note(text string)   { i.r.sh.note(text) }
+
+func (i *invocation) LookupEnv(name string) (string, bool) {
+	text, found := i.r.getenv(name)
+	if found {
+		i.feed(i.r.vars.Get(name).Failures(vars.Key{}))
+	}
+	return text, found
+}
+
+func (i *invocation) Environ() []string {
+	i.feedNamedVariables()
+	return i.r.environ()
+}
 
 func (i *invocation) LookPath(name string) (string, bool) {
 	if files := i.r.locate(name, false); len(files) > 0 {
@@ -94,7 +122,7 @@ func (i *invocation) Spawn(ctx context.Context, p command.Process) int {
 	defer r.sh.freeSlot()
 	child := r.fork(false)
 	child.proc.wake = make(chan struct{}, 1)
-	child.replaceable, child.hashed = true, nil
+	child.replaceable, child.hashed, child.fed = true, nil, i.failures()
 	cancel := child.makeKillable(ctx)
 	defer cancel(nil)
 	if ctx != r.ctx {
@@ -105,16 +133,23 @@ func (i *invocation) Spawn(ctx context.Context, p command.Process) int {
 	drain := child.adoptStreams(p)
 	child.live(func() { child.status = child.execute(p.Args) })
 	drain()
+	if p.Stdout == nil {
+		i.adopt(child.arisen)
+	} else {
+		i.adoptCaptured(child.arisen)
+	}
 	return child.status
 }
 
 func (r *runner) adoptSurroundings(p command.Process) {
 	if p.Env != nil {
+		outer := r.vars
 		r.vars, r.functions = new(vars.Store), nil
 		for _, entry := range p.Env {
 			name, value, _ := strings.Cut(entry, "=")
 			export(r.vars, name, value)
 		}
+		r.inheritFailures(outer)
 	}
 	if p.Dir != "" {
 		r.dir = r.files().abs(p.Dir)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
@@ -26,8 +27,9 @@ type job struct {
 	consumes bool // it is a >(…)
 
 	done   chan struct{}
-	status int // this and ended are set before done is closed
+	status int // this and what follows are set before done is closed
 	ended  time.Time
+	arisen failure.Set
 }
 
 func (j *job) isDone() bool {
@@ -93,7 +95,7 @@ func (r *runner) start(child *runner, text string, life func()) *job {
 		cancel(nil)
 		sh.processes.Delete(j.proc.pid)
 		sh.freeSlot()
-		j.status, j.ended = child.status, time.Now()
+		j.status, j.ended, j.arisen = child.status, time.Now(), child.arisen
 		close(j.done)
 		parent.poke()
 	})

@@ -49,7 +49,7 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 		return
 	}
 	items := r.expandWords(c.Words)
-	failed, first := false, true
+	fields, failed, first := r.fields, false, true
 	r.loop(c.Body, func() bool {
 		if len(items) == 0 {
 			return false
@@ -59,6 +59,7 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 			r.trace(c.Header())
 		}
 		item := items[0]
+		r.fed = r.inherited.With(fields.at(len(items)))
 		if c.Select {
 			if item, failed = r.choose(items, first); failed {
 				return false
@@ -84,6 +85,7 @@ func (r *runner) arithmeticFor(s *tree.Stmt, c *tree.ArithFor) {
 			} else {
 				r.announce(s)
 			}
+			r.fed = r.inherited
 			value, ok = r.arithmeticCommand(a)
 		}
 		return value

@@ -182,7 +182,7 @@ func runSet(r *runner, args []string) int {
 	for len(args) > 0 && args[0] != "" && (args[0][0] == '-' || args[0][0] == '+') {
 		arg, on := args[0], args[0][0] == '-'
 		if args = args[1:]; arg == "--" {
-			r.args = args
+			r.args, r.params = args, r.fields
 			return 0
 		} else if arg == "-" {
 			r.options[optXTrace], r.options[optVerbose] = false, false
@@ -204,7 +204,7 @@ func runSet(r *runner, args []string) int {
 		}
 	}
 	if len(args) > 0 {
-		r.args = args
+		r.args, r.params = args, r.fields
 	}
 	return 0
 }

@@ -29,11 +29,12 @@ func (r *runner) warn(message string) {
 func (r *runner) warnAndNote(message string) {
 	r.warn(message)
 	r.sh.note(message)
+	r.raise(message)
 }
 
 // refuse reports a feature of Bash that this shell lacks.
 func (r *runner) refuse(what, instead string) int {
-	r.warn(r.refusal(what, instead).Error())
+	r.warnAndNote(command.Unsupported(what, instead).Error())
 	return statusMisuse
 }
 
@@ -63,6 +64,7 @@ func (r *runner) usage(synopsis string) int {
 
 // write sends a builtin's output in one piece, and returns the builtin's status.
 func (r *runner) write(output []byte) int {
+	r.markOutput(r.fed)
 	if len(output) == 0 {
 		return 0
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
@@ -34,6 +35,7 @@ func (r *runner) fetch(p *tree.Param) value {
 	if subscript.All() {
 		v := listValue(t.v.Values(), subscript.Text == "*")
 		v.target = t
+		r.feed(t.v.Failures(vars.Whole))
 		return v
 	}
 	var key vars.Key
@@ -47,6 +49,7 @@ func (r *runner) fetch(p *tree.Param) value {
 		}
 	}
 	text, set := t.v.Get(key)
+	r.feed(t.v.Failures(key))
 	return value{text: text, set: set, target: t}
 }
 
@@ -54,10 +57,12 @@ func (r *runner) fetchSpecial(p *tree.Param) value {
 	v := value{set: true}
 	switch p.Name {
 	case "@", "*":
+		r.feed(r.params.within(len(r.args), len(r.args)+1))
 		return listValue(r.args, p.Name == "*")
 	case "#":
 		v.text = strconv.Itoa(len(r.args))
 	case "?":
+		r.testStatus()
 		v.text = strconv.Itoa(r.status)
 	case "-":
 		v.text = r.optionLetters()
@@ -72,6 +77,9 @@ func (r *runner) fetchSpecial(p *tree.Param) value {
 			v.text = r.name
 		} else if v.set {
 			v.text = r.args[p.Position-1]
+		}
+		if r.params != nil && p.Position > 0 {
+			r.feed(r.params.at(len(r.args) - p.Position + 1))
 		}
 	}
 	return v
@@ -118,7 +126,7 @@ func describe(p *tree.Param) string {
 }
 
 func (x *expansion) param(p *tree.Param, quoted bool) {
-	r, holder := x.r, p
+	r, holder, fed := x.r, p, x.r.fed
 	var v value
 	switch {
 	case p.Prefix != 0:
@@ -134,7 +142,7 @@ func (x *expansion) param(p *tree.Param, quoted bool) {
 		v = r.fetch(p)
 	}
 	if p.Arg != nil && strings.IndexByte("-=?+", p.Op[len(p.Op)-1]) >= 0 {
-		x.alternative(p, holder, v, quoted)
+		x.alternative(p, holder, v, quoted, fed)
 		return
 	}
 	if !v.set && !v.isList && r.options[optNoUnset] {
@@ -152,6 +160,7 @@ func (x *expansion) param(p *tree.Param, quoted bool) {
 
 func (r *runner) arrayLength(name string) string {
 	v := r.resolve(name).v
+	r.feed(v.Failures(vars.Whole))
 	if !v.Is(vars.Assigned) && r.options[optNoUnset] {
 		r.abandon(variableError(name, "unbound variable"))
 	}
@@ -167,7 +176,8 @@ func (x *expansion) addParam(v *value, quoted bool) {
 }
 
 // alternative does ${x-word}, ${x=word}, ${x?word} and ${x+word}, with or without ":".
-func (x *expansion) alternative(p, holder *tree.Param, v value, quoted bool) {
+// fed is what had reached the command before v, which counts only if it is used.
+func (x *expansion) alternative(p, holder *tree.Param, v value, quoted bool, fed failure.Set) {
 	r, missing, checksEmpty := x.r, !v.set, p.Op[0] == ':'
 	if p.Indirect && v.isList && v.target.v.Is(vars.Array) {
 		checksEmpty = false // of an array that it reaches by name, Bash asks only for elements
@@ -177,6 +187,9 @@ func (x *expansion) alternative(p, holder *tree.Param, v value, quoted bool) {
 			r.joinList(v.list, v.star && quoted) == ""
 	} else if checksEmpty {
 		missing = v.text == ""
+	}
+	if missing {
+		r.fed = fed
 	}
 	switch op := p.Op[len(p.Op)-1]; {
 	case op == '+' && missing:

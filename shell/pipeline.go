@@ -98,6 +98,11 @@ func (r *runner) concludePipeline(stages []*runner) {
 			decisive = stage
 		}
 	}
+	for _, stage := range stages {
+		if stage != decisive && stage != r {
+			r.arisen = append(r.arisen, stage.arisen...)
+		}
+	}
 	r.join(decisive)
 	r.pipeStatus = statuses
 }

@@ -78,6 +78,11 @@ func (r *runner) execute(args []string) int {
 			r.warnAndNote(name + ": command not found" + r.hint(name))
 		}
 	}
+	if r.ctx.Err() != nil {
+		r.raise(name + ": ended before its answer")
+	} else if reply.Status != 0 && reply.Note != "" {
+		r.raise(reply.Note)
+	}
 	return r.deliver(reply)
 }
 
@@ -181,6 +186,7 @@ func (r *runner) inOwnProcess(program func(*runner) int) int {
 	}
 	child.live(func() { child.status = program(child) })
 	r.vars.Join()
+	r.arisen = append(r.arisen, child.arisen...)
 	return child.status
 }
 
@@ -242,13 +248,16 @@ func (r *runner) callTool(args []string) command.Reply {
 	if tools == nil {
 		return command.Reply{Status: statusNotFound}
 	}
+	call := r.newInvocation(args)
+	defer call.end()
 	return tools.Run(r.ctx, command.Request{
-		Args: args,
+		Args:  args,
+		FedBy: func() string { return call.failures().Untested() },
 		ReadFile: func(name string) ([]byte, error) {
 			if name == "-" {
-				return io.ReadAll(r.handle(0))
+				return io.ReadAll(call.stdin())
 			}
-			return afero.ReadFile(r.files(), name)
+			return afero.ReadFile(call.FS(), name)
 		},
 		WriteFile: func(name string, content []byte) error { return afero.WriteFile(r.files(), name, content, 0o666) },
 	})

@@ -91,8 +91,12 @@ func (r *runner) keepFDs(mark int) {
 
 // redirect applies redirections. If one fails, it says why and sets the status.
 func (r *runner) redirect(redirects []*tree.Redirect) bool {
+	fed := r.fed
 	for _, redirect := range redirects {
-		if err := r.redirectOne(redirect); err != nil {
+		r.fed = nil
+		err := r.redirectOne(redirect)
+		r.fed = fed
+		if err != nil {
 			r.warn(command.Describe(err))
 			r.status = 1
 			return false
@@ -106,10 +110,10 @@ func (r *runner) redirectOne(to *tree.Redirect) error {
 	case to.FD > maxFD:
 		return badFD(strconv.Itoa(to.FD))
 	case to.Body != nil:
-		return r.install(to, stream.FromBytes([]byte(r.expandString(to.Body))))
+		return r.installText(to, []byte(r.expandString(to.Body)))
 	case to.Op == "<<<":
 		text := r.expandString(to.Word)
-		return r.install(to, stream.FromBytes(append(append(make([]byte, 0, len(text)+1), text...), '\n')))
+		return r.installText(to, append(append(make([]byte, 0, len(text)+1), text...), '\n'))
 	}
 	targets := r.expandWords([]*tree.Word{to.Word})
 	if len(targets) != 1 {
@@ -136,6 +140,12 @@ func (r *runner) redirectOne(to *tree.Redirect) error {
 }
 
 func badFD(fd string) error { return fmt.Errorf("%s: %s", fd, command.Reason(syscall.EBADF)) }
+
+func (r *runner) installText(to *tree.Redirect, text []byte) error {
+	file := stream.FromBytes(text)
+	file.Mark(r.fed, false)
+	return r.install(to, file)
+}
 
 func (r *runner) install(to *tree.Redirect, file *stream.File) error {
 	if to.Variable == "" {

@@ -64,6 +64,8 @@ type runner struct {
 	current     *tree.Stmt
 	failed      *tree.Stmt
 
+	lineage
+
 	flow       flow
 	flowLevels int
 	loops      int // the loops that break could leave
@@ -108,6 +110,7 @@ func (r *runner) fork(detached bool) *runner {
 	child.jobs = slices.Clip(r.jobs)
 	child.undo, child.reaped, child.spare, child.scratch, child.inTrap, child.failed = nil, nil, nil, nil, nil, nil
 	child.random, child.loops, child.isTop, child.interactive, child.replaceable = 0, 0, false, false, false
+	child.arisen, child.outcomeFrom = nil, 0
 	child.subshells++
 	child.resetTraps()
 	return &child
@@ -116,6 +119,9 @@ func (r *runner) fork(detached bool) *runner {
 // join takes the outcome of a subshell that has ended.
 func (r *runner) join(child *runner) {
 	r.vars.Join()
+	if child != r {
+		r.arisen = append(r.arisen, child.arisen...)
+	}
 	if r.status = child.status; child.status != 0 && child.failed != nil {
 		r.failed = child.failed
 	}

@@ -3,6 +3,7 @@ package shell
 import (
 	"slices"
 
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
@@ -17,6 +18,7 @@ func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
 		r.assignments(s, c)
 		return true
 	}
+	fields := r.fields
 	temporaries := r.expandTemporaries(c.Assigns)
 	if r.options[optXTrace] {
 		r.traceCommand(args)
@@ -30,6 +32,7 @@ func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
 		r.keepFDs(mark)
 	}
 	before := r.failed
+	r.fields = fields
 	status := r.withTemporaries(temporaries, args)
 	inner := r.failed
 	if r.conclude(s, status); status != 0 && inner != before && r.isInline(args[0]) {
@@ -64,6 +67,7 @@ func isBareExec(args []string) bool {
 // assignments runs a command that has no name.
 func (r *runner) assignments(s *tree.Stmt, c *tree.Simple) {
 	for _, a := range c.Assigns {
+		r.fed = r.inherited
 		if err := r.assignment(a); err != nil {
 			if r.options[optPOSIX] {
 				r.fatal(err)
@@ -101,7 +105,10 @@ func (r *runner) assignment(a *tree.Assign) error {
 }
 
 // A temporary is an assignment in front of a command.
-type temporary struct{ name, value string }
+type temporary struct {
+	name, value string
+	failures    failure.Set
+}
 
 // expandTemporaries expands assignments, each of which sees those before it.
 func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []temporary) {
@@ -112,11 +119,14 @@ func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []tempor
 	for _, a := range assigns {
 		target := r.resolve(a.Name)
 		t := temporary{name: target.name}
+		fed := r.fed
+		r.fed = r.inherited
 		if a.Value != nil {
 			t.value = r.expandString(a.Value)
 		} else {
 			_, _, _, t.value = tree.CutAssignment(a.Text)
 		}
+		t.failures, r.fed = r.fed, fed
 		if r.options[optXTrace] {
 			r.traceAssignment(assignmentTarget(a), t.value)
 		}
@@ -143,6 +153,7 @@ func (r *runner) setTemporary(t temporary) {
 	v := r.vars.EditAt(t.name, r.vars.Depth())
 	v.Attrs |= vars.Exported | vars.Temporary
 	v.Set(vars.Key{}, t.value)
+	v.Mark(vars.Key{}, t.failures)
 }
 
 func (r *runner) withTemporaries(temporaries []temporary, args []string) int {

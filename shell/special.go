@@ -129,6 +129,7 @@ func commandText(s *tree.Stmt) string {
 func (r *runner) dynamicList(name string) (list []string, isList bool) {
 	switch name {
 	case "PIPESTATUS":
+		r.testOutcome()
 		if r.pipeStatus == nil {
 			return []string{strconv.Itoa(r.loneStatus)}, true
 		}

@@ -140,9 +140,13 @@ func (r *runner) list(stmts []*tree.Stmt) {
 
 // condition runs statements whose failure is no error, and reports their success.
 func (r *runner) condition(stmts ...*tree.Stmt) bool {
+	outer := r.testedOut
+	r.testedOut = r.fd(1)
 	r.tested++
 	r.list(stmts)
 	r.tested--
+	r.testedOut = outer
+	r.testStatus()
 	return r.status == 0
 }
 
@@ -151,8 +155,11 @@ func (r *runner) stmt(s *tree.Stmt) {
 	if r.options[optNoExec] {
 		return
 	}
+	arisen := len(r.arisen)
 	if !s.Negated {
-		if r.redirected(s) && r.status != 0 {
+		own := r.redirected(s)
+		r.outcomeFrom = arisen
+		if own && r.status != 0 {
 			r.checkpoint() // a signal's trap comes before that of ERR
 			r.onError()
 		}
@@ -163,6 +170,9 @@ func (r *runner) stmt(s *tree.Stmt) {
 			r.tested++
 		}
 		r.redirected(s)
+		r.outcomeFrom = arisen
+		r.testStatus()
+		r.outcomeFrom = len(r.arisen) // the inverted status tells of none
 		if r.tested = tested; r.flow != flowReturn {
 			r.status = statusOf(r.status != 0)
 		}
@@ -186,7 +196,7 @@ func (r *runner) onError() {
 // redirected runs a command with its redirections. It reports whether the status
 // is the command's own, and not one that a command inside has answered for.
 func (r *runner) redirected(s *tree.Stmt) (own bool) {
-	r.line = s.Line
+	r.line, r.fed = s.Line, r.inherited
 	mark := len(r.undo)
 	if c, ok := s.Cmd.(*tree.Simple); ok {
 		own = r.simple(s, c)
@@ -241,9 +251,7 @@ func (r *runner) compound(s *tree.Stmt) (own bool) {
 		}
 		return true
 	case *tree.AndOr:
-		if r.condition(c.Left) == c.And && r.flow == flowNone {
-			r.stmt(c.Right)
-		}
+		r.andOr(c)
 	case *tree.Block:
 		r.list(c.Body)
 	case *tree.If:
@@ -264,6 +272,16 @@ func (r *runner) compound(s *tree.Stmt) (own bool) {
 		r.coproc(c)
 	}
 	return false
+}
+
+func (r *runner) andOr(c *tree.AndOr) {
+	succeeded := r.condition(c.Left)
+	if r.outcomeFrom < len(r.arisen) && isWaiver(c) {
+		r.testOutcome()
+	}
+	if succeeded == c.And && r.flow == flowNone {
+		r.stmt(c.Right)
+	}
 }
 
 func (r *runner) ifClause(c *tree.If) {

@@ -27,6 +27,7 @@ func (r *runner) commandSubstitution(program *tree.Program) string {
 	r.join(child)
 	r.substituted = true
 	output, _ := capture.Drain(r.ctx)
+	r.feed(capture.Failures())
 	if r.Poll(); bytes.IndexByte(output, 0) >= 0 {
 		r.warn("warning: command substitution: ignored null byte in input")
 		output = bytes.ReplaceAll(output, []byte{0}, nil)
@@ -56,6 +57,7 @@ func (r *runner) copyInput(redirects []*tree.Redirect) {
 		r.write(available)
 		return len(available), false
 	})
+	r.markOutput(r.fd(0).Failures())
 	if err != io.EOF { //nolint:errorlint // EOF is never wrapped
 		r.warn(redirects[0].Word.Text + ": " + command.Reason(err))
 		r.status = 1

@@ -64,9 +64,11 @@ func (r *runner) runAction(signal int, action string) {
 		line = r.line
 	}
 	r.flow, r.tested = flowNone, 0
+	r.outcomeFrom = len(r.arisen) // a trap that prints $? has not dealt with the failure
 	r.runProgram(tree.Parse(action, line))
 	r.tested, r.line, r.current, r.failed = before.tested, before.line, before.current, before.failed
 	r.pipeStatus, r.loneStatus, r.lastArg = before.pipeStatus, before.loneStatus, before.lastArg
+	r.fed, r.fields, r.outcomeFrom = before.fed, before.fields, before.outcomeFrom
 	if r.flow == flowNone {
 		r.status, r.flow, r.flowLevels = before.status, before.flow, before.flowLevels
 	}

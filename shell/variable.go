@@ -185,6 +185,9 @@ func (r *runner) store(t target, key vars.Key, text string, appends bool) (err e
 	} else {
 		v.Set(key, text)
 	}
+	if r.fed != nil {
+		v.Mark(key, r.fed)
+	}
 	if r.options[optAllExport] && !v.Is(vars.Array) {
 		v.Attrs |= vars.Exported
 	}
@@ -206,6 +209,7 @@ func (r *runner) conform(t target, key vars.Key, text string, appends bool) (str
 		n, err := r.evaluateText(text)
 		if old, _ := t.v.Get(key); appends && err == nil {
 			var base int64
+			r.feed(t.v.Failures(key))
 			base, err = r.evaluateText(old)
 			n += base
 		}

@@ -27,6 +27,7 @@ type Call struct {
 
 	cmd    *Command
 	failed bool
+	marked bool
 }
 
 // A Process is a command line with its surroundings.
@@ -87,6 +88,16 @@ func (c *Call) Errorf(format string, args ...any) {
 	c.failed = true
 	if c.Ctx.Err() == nil {
 		c.Warnf(format, args...)
+	}
+}
+
+// MarkFailure says that the command's output is not to be trusted, so that no write
+// carries it unless the script tests the status. Call it before the error is
+// printed, which flushes the output. An answer such as "no match" is no failure.
+func (c *Call) MarkFailure(reason string) {
+	if tracker, tracks := c.Shell.(interface{ MarkFailure(text string) }); tracks && !c.marked {
+		c.marked = true
+		tracker.MarkFailure(c.cmd.Name + ": " + reason)
 	}
 }
 

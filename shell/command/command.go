@@ -79,6 +79,7 @@ func (c *Call) status(err error) int {
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		c.Shell.Note(c.cmd.Name + ": " + refused.text)
+		c.MarkFailure(refused.text)
 	}
 	if c.failed {
 		return c.cmd.failStatus()

@@ -40,6 +40,11 @@ type Request struct {
 	// makes ReadFile read stdin, which is otherwise left alone.
 	ReadFile  func(name string) ([]byte, error)
 	WriteFile func(name string, content []byte) error
+
+	// FedBy, if not nil, describes a failure whose output has reached the arguments
+	// or what ReadFile has read so far, and which the script has not tested. It
+	// returns "" if there is none. A write must not be sent otherwise.
+	FedBy func() string
 }
 
 // A Reply is the outcome of a [Request]. The shell writes Stdout in one piece,
@@ -48,7 +53,7 @@ type Reply struct {
 	Stdout []byte
 	Stderr string
 	Status int
-	Note   string // for [Shell.Note], if not empty
+	Note   string // for [Shell.Note], if not empty; with a Status, it makes the call a failure (see [Request.FedBy])
 
 	// Ends, if set, makes a worker end the whole run for this reason: a limit is passed.
 	Ends error

@@ -40,7 +40,7 @@ func serveBytes(t *testing.T, sent []byte) (*vfs.FS, error) {
 var (
 	openForWriting = frame(wire.Open, 1, wire.Fields{}.Text("/tmp/f").Int(int64(os.O_RDWR|os.O_CREATE)).Int(0o644))
 	done           = frame(wire.Done, 0, wire.Fields{}.Bool(false).Int(0).Int(0).Text("").Bool(false).Text("/").Text(""))
-	callTool       = frame(wire.RunTool, 7, wire.Fields{}.Texts([]string{"t.x"}))
+	callTool       = frame(wire.RunTool, 7, wire.Fields{}.Texts([]string{"t.x"}).Text(""))
 
 	badMessages = map[string][]byte{
 		"an unknown op":         frame(200, 1, nil),
@@ -52,7 +52,7 @@ var (
 		"an unknown handle":     frame(wire.FileRead, 1, wire.Fields{}.Int(5).Int(10)),
 		"a huge read":           append(bytes.Clone(openForWriting), frame(wire.FileRead, 2, wire.Fields{}.Int(1).Int(1<<40))...),
 		"a negative count":      frame(wire.ReadSmall, 1, wire.Fields{}.Int(-1)),
-		"a call with no name":   frame(wire.RunTool, 1, wire.Fields{}.Texts(nil)),
+		"a call with no name":   frame(wire.RunTool, 1, wire.Fields{}.Texts(nil).Text("")),
 		"an id used twice":      bytes.Repeat(callTool, 2),
 		"a status past 255":     frame(wire.Done, 0, wire.Fields{}.Bool(false).Int(256)),
 		"work after the end":    append(bytes.Clone(done), openForWriting...),

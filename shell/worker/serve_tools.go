@@ -77,12 +77,12 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 			return command.Reply{Status: statusNotFound}
 		})
 	case wire.RunTool:
-		args := in.Texts(wire.MaxToolArgs)
+		args, fedBy := in.Texts(wire.MaxToolArgs), in.ShortText(wire.MaxText)
 		if in.Malformed() || len(args) == 0 {
 			return errBadMessage
 		}
 		return s.begin(h.ID, h.Size, func(ctx context.Context, call *toolCall) command.Reply {
-			return tools.Run(ctx, s.request(ctx, h.ID, call, args))
+			return tools.Run(ctx, s.request(ctx, h.ID, call, args, fedBy))
 		})
 	}
 	s.mu.Lock()
@@ -137,7 +137,7 @@ func (s *toolServer) answer(id uint32, reply command.Reply) {
 
 // request lets a tool command reach files through the worker, which alone knows
 // the script's current folder, pipes and descriptors.
-func (s *toolServer) request(ctx context.Context, id uint32, call *toolCall, args []string) command.Request {
+func (s *toolServer) request(ctx context.Context, id uint32, call *toolCall, args []string, fedBy string) command.Request {
 	var oneAtATime sync.Mutex
 	ask := func(op wire.Op, name string, content []byte) ([]byte, error) {
 		oneAtATime.Lock()
@@ -145,6 +145,7 @@ func (s *toolServer) request(ctx context.Context, id uint32, call *toolCall, arg
 		_ = s.run.proc.conn.Send(op, id, wire.Fields{}.Text(name), content)
 		select {
 		case in := <-call.files:
+			fedBy = in.ShortText(wire.MaxText)
 			if cause := in.Cause(); cause != nil {
 				return nil, &fs.PathError{Op: "open", Path: name, Err: cause}
 			}
@@ -154,7 +155,12 @@ func (s *toolServer) request(ctx context.Context, id uint32, call *toolCall, arg
 		}
 	}
 	return command.Request{
-		Args:     args,
+		Args: args,
+		FedBy: func() string {
+			oneAtATime.Lock()
+			defer oneAtATime.Unlock()
+			return fedBy
+		},
 		ReadFile: func(name string) ([]byte, error) { return ask(wire.ToolReads, name, nil) },
 		WriteFile: func(name string, content []byte) error {
 			_, err := ask(wire.ToolWrites, name, content)

@@ -316,3 +316,13 @@ func BenchmarkAppends(b *testing.B) {
 		f.want("rm -f log; for i in {1..1000}; do echo $i >> log; done", "")
 	}
 }
+
+func TestAFailureCrossesTheWire(t *testing.T) {
+	f := newFixture(t, Config{})
+	f.tools = toolFunc(func(_ context.Context, req command.Request) command.Reply {
+		before := req.FedBy()
+		_, _ = req.ReadFile("-")
+		return command.Reply{Stdout: fmt.Appendf(nil, "%.12s/%.12s\n", before, req.FedBy())}
+	})
+	f.want(`t.x; t.x "$(nosuch)"; nosuch | t.x`, "/\nline 1: nosu/line 1: nosu\n/line 1: nosu\n")
+}

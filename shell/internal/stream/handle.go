@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 )
 
 // A Handle is a File as a command sees it: an afero.File bound to the command's job.
@@ -15,9 +17,19 @@ type Handle struct {
 
 	// Holds is true while Close has to release File.
 	Holds atomic.Bool
+
+	// Feed, if set, is told after each read of the failures that have marked File.
+	Feed func(failure.Set)
 }
 
-func (h *Handle) Read(p []byte) (int, error)  { return h.File.Read(h.Ctx, p) }
+func (h *Handle) Read(p []byte) (int, error) {
+	n, err := h.File.Read(h.Ctx, p)
+	if failures := h.File.Failures(); failures != nil && h.Feed != nil {
+		h.Feed(failures)
+	}
+	return n, err
+}
+
 func (h *Handle) Write(p []byte) (int, error) { return h.File.Write(h.Ctx, p) }
 
 // WriteString is Write for a string.

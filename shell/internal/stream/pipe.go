@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"math"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 )
 
 const (
@@ -35,6 +38,9 @@ type Pipe struct {
 
 	demand func() // called, with mu held, when a reader finds nothing
 	err    error  // what ended the input, if not EOF
+
+	failures, provisional failure.Set
+	marked                atomic.Bool // spares readers the lock while those are empty
 }
 
 // NewPipe returns the two ends of a pipe.
@@ -85,6 +91,7 @@ func (p *Pipe) closeEnd(read, write bool) {
 	}
 	if p.readers+p.writers == 0 {
 		p.buf, p.start, p.written = nil, 0, 0
+		p.failures, p.provisional = nil, nil
 	}
 	p.notify()
 }

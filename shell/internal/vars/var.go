@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/shell/internal/failure"
 )
 
 // Attr is a set of a variable's attributes.
@@ -75,6 +77,7 @@ type Var struct {
 	growing *strings.Builder // holds value after an append, so that the next is cheap
 	list    *list
 	table   *table
+	marks   map[Key]failure.Set
 
 	scope  int
 	hidden *Var // the variable of the same name in an outer scope
@@ -132,6 +135,7 @@ func (v *Var) Set(key Key, value string) {
 		v.MakeArray(Indexed)
 	}
 	v.Attrs |= Assigned
+	v.unmark(key)
 	switch {
 	case v.list != nil:
 		v.list.set(key.Index, value)
@@ -146,7 +150,9 @@ func (v *Var) Set(key Key, value string) {
 func (v *Var) Append(key Key, text string) {
 	if key.Present || v.Is(Array) {
 		old, _ := v.Get(key)
+		failures := v.Failures(key)
 		v.Set(key, old+text)
+		v.Mark(key, failures)
 		return
 	}
 	if v.growing == nil {
@@ -160,6 +166,7 @@ func (v *Var) Append(key Key, text string) {
 
 // Remove unsets an array's element.
 func (v *Var) Remove(key Key) {
+	v.unmark(key)
 	if v.list != nil {
 		v.list.remove(key.Index)
 	} else if v.table != nil {
@@ -173,16 +180,18 @@ func (v *Var) MakeArray(kind Attr) {
 		return
 	}
 	value, set := v.Get(Key{})
+	failures := v.Failures(Key{})
 	v.Attrs |= kind
 	v.Clear()
 	if set {
 		v.Set(Key{}, value)
+		v.Mark(Key{}, failures)
 	}
 }
 
 // Clear drops the value or the elements, and keeps the attributes.
 func (v *Var) Clear() {
-	v.value, v.growing, v.list, v.table = "", nil, nil, nil
+	v.value, v.growing, v.list, v.table, v.marks = "", nil, nil, nil, nil
 	if v.Is(Indexed) {
 		v.list = new(list)
 	} else if v.Is(Associative) {
@@ -193,6 +202,7 @@ func (v *Var) Clear() {
 // CopyFrom gives v the attributes and a copy of the value of another variable.
 func (v *Var) CopyFrom(from *Var) {
 	v.Attrs, v.value, v.growing, v.list, v.table = from.Attrs, from.value, nil, nil, nil
+	v.marks = maps.Clone(from.marks)
 	if from.list != nil {
 		v.list = from.list.clone()
 	} else if from.table != nil {

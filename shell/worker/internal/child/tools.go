@@ -30,7 +30,14 @@ func (t remoteTools) Run(ctx context.Context, req command.Request) command.Reply
 		text := clip(req.Args[0]) + ": argument list too long; pass one JSON object on stdin with -"
 		return command.Reply{Status: statusMisuse, Stderr: text + "\n", Note: text}
 	}
-	return t.call(ctx, wire.RunTool, wire.Fields{}.Texts(req.Args), req)
+	return t.call(ctx, wire.RunTool, wire.Fields{}.Texts(req.Args).Text(fedBy(req)), req)
+}
+
+func fedBy(req command.Request) string {
+	if req.FedBy == nil {
+		return ""
+	}
+	return clip(req.FedBy())
 }
 
 func (t remoteTools) call(ctx context.Context, op wire.Op, fields wire.Fields, files command.Request) command.Reply {
@@ -58,7 +65,7 @@ func (t remoteTools) call(ctx context.Context, op wire.Op, fields wire.Fields, f
 				return command.Reply{Status: int(in.Int()), Stderr: in.Text(), Note: in.Text(), Stdout: in.Tail()}
 			}
 			if ctx.Err() == nil { // a killed job's input may have been cut short
-				_ = t.link.send(wire.ToolFile, req.id, wire.Fields{}.Cause(err), content)
+				_ = t.link.send(wire.ToolFile, req.id, wire.Fields{}.Text(fedBy(files)).Cause(err), content)
 			}
 		}
 	}

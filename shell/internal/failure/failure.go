@@ -1,0 +1,88 @@
+// Package failure names the failed commands that a piece of data has come from,
+// so that no write carries their output.
+//
+// Variables and pipes hold a [Set]. A failure is shared by all that it has reached,
+// so a test of its status, wherever that happens, clears them all at once.
+package failure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+)
+
+// A Failure is one command that failed. It is safe for concurrent use.
+type Failure struct {
+	text   string
+	tested atomic.Bool
+
+	// A listed failure is an error line among the results of each. It does no harm
+	// until a command has taken the results blindly.
+	listed bool
+	taken  atomic.Bool
+}
+
+// New returns the failure that text describes.
+func New(text string) *Failure { return &Failure{text: text} }
+
+// Listed returns f as an error line among results.
+func (f *Failure) Listed() *Failure { return &Failure{text: f.text, listed: true} }
+
+// A Set is never changed in place. It is nil in a run where nothing has failed.
+type Set []*Failure
+
+// maxSet keeps a loop of failures linear. One is enough to stop a write.
+const maxSet = 64
+
+func isTested(f *Failure) bool { return f.tested.Load() }
+
+// With returns the failures of both sets, and may leave out those that were tested.
+func (s Set) With(more Set) Set {
+	for _, f := range more {
+		if isTested(f) || slices.Contains(s, f) {
+			continue
+		}
+		if len(s) == maxSet {
+			s = slices.DeleteFunc(slices.Clone(s), isTested)
+		}
+		if len(s) < maxSet {
+			s = append(slices.Clip(s), f)
+		}
+	}
+	return s
+}
+
+// Test records that the script has seen these failures, and goes on knowingly.
+func (s Set) Test() {
+	for _, f := range s {
+		f.tested.Store(true)
+	}
+}
+
+// Untested describes the first failure that must stop a write, or returns "".
+func (s Set) Untested() string {
+	for _, f := range s {
+		if !isTested(f) && (!f.listed || f.taken.Load()) {
+			return f.text
+		}
+	}
+	return ""
+}
+
+// filters matches the words by which a command tells a result from an error line.
+var filters = regexp.MustCompile(`\b(select|error|if|has|try|null|empty|values|objects|arrays|strings|numbers)\b|[^:]//|[\w\])]\?`)
+
+// ReadBy judges the listed failures by the command line that reads them. One that
+// filters has tested them, and one that takes .out without a filter has not.
+func (s Set) ReadBy(args []string) {
+	for _, f := range s {
+		switch {
+		case !f.listed || isTested(f):
+		case args[0] == "grep" || slices.ContainsFunc(args[1:], filters.MatchString):
+			f.tested.Store(true)
+		case slices.ContainsFunc(args[1:], func(arg string) bool { return strings.Contains(arg, ".out") }):
+			f.taken.Store(true)
+		}
+	}
+}
