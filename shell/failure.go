@@ -128,7 +128,9 @@ func (i *invocation) feed(failures failure.Set) {
 	if failures == nil {
 		return
 	}
-	failures.ReadBy(i.args)
+	if i.args != nil {
+		failures.ReadBy(i.args)
+	}
 	i.r.markOutput(failures)
 	i.mu.Lock()
 	defer i.mu.Unlock()

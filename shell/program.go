@@ -248,7 +248,7 @@ func (r *runner) callTool(args []string) command.Reply {
 	if tools == nil {
 		return command.Reply{Status: statusNotFound}
 	}
-	call := r.newInvocation(args)
+	call := r.newInvocation(nil) // its arguments are data, and no filter
 	defer call.end()
 	return tools.Run(r.ctx, command.Request{
 		Args:  args,
