@@ -15,7 +15,7 @@ var timeoutCommand = command.Command{
 	Name:        "timeout",
 	Usage:       "[OPTION]... DURATION COMMAND [ARG]...",
 	Summary:     "Run a command, and end it with status 124 if it takes too long.",
-	Differences: []string{"Whatever the signal, the command ends at once: it cannot catch or ignore it."},
+	Differences: []string{"The command cannot ignore the signal: a script runs its trap for it and its EXIT trap, and then ends."},
 	FailStatus:  wrapperFailStatus,
 	Run:         runTimeout,
 }
@@ -26,15 +26,16 @@ var timeoutSignals = []string{"HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS"
 func runTimeout(c *command.Call) error {
 	const timedOut, sigkill, sigterm = 124, 9, 15
 	var preserve, verbose bool
+	var killAfter float64
 	signal := sigterm
 	f := c.Flags()
 	f.InOrder = true
-	f.Func("-s, --signal=SIGNAL", "the signal to report; KILL gives status 137", func(name string) (err error) {
+	f.Func("-s, --signal=SIGNAL", "the signal to send; KILL gives status 137", func(name string) (err error) {
 		signal, err = timeoutSignal(name)
 		return err
 	})
-	f.Func("-k, --kill-after=DURATION", "never needed: the first signal ends the command", func(text string) error {
-		_, err := sleepSeconds(text)
+	f.Func("-k, --kill-after=DURATION", "end the command's traps after this long", func(text string) (err error) {
+		killAfter, err = sleepSeconds(text)
 		return err
 	})
 	f.Bool(&preserve, "--preserve-status", "exit as the ended command did, not with 124")
@@ -54,7 +55,7 @@ func runTimeout(c *command.Call) error {
 	ctx := c.Ctx
 	if seconds > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, sleepDuration(seconds))
+		ctx, cancel = context.WithTimeoutCause(ctx, sleepDuration(seconds), command.Signal{Number: signal, Grace: sleepDuration(killAfter)})
 		defer cancel()
 	}
 	status := c.Shell.Spawn(ctx, command.Process{Args: args[1:]})
@@ -63,6 +64,9 @@ func runTimeout(c *command.Call) error {
 	}
 	if verbose {
 		c.Warnf("sending signal %s to command ‘%s’", timeoutSignals[signal-1], args[1])
+	}
+	if preserve && status < 128 {
+		return command.Exit(status) // a trap has chosen it
 	}
 	if preserve || signal == sigkill {
 		return command.Exit(128 + signal)

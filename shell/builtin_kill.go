@@ -28,8 +28,12 @@ func runKill(r *runner, args []string) (status int) {
 	}
 	for _, spec := range args {
 		targets := r.findProcesses(spec)
-		switch _, isNumber := parseInteger(spec); {
+		switch pid, isNumber := parseInteger(spec); {
 		case len(targets) > 0:
+		case isNumber && r.sh.isOtherRun(int(pid)):
+			if signal != 0 {
+				status = r.fail("(%s) - Operation not permitted: it belongs to another run", spec)
+			}
 		case isNumber:
 			status = r.fail("(%s) - No such process", spec)
 		case strings.HasPrefix(spec, "%"):
@@ -42,6 +46,11 @@ func runKill(r *runner, args []string) (status int) {
 		}
 	}
 	return status
+}
+
+func (s *Shell) isOtherRun(pid int) bool {
+	ours := s.config.PID <= pid && pid <= int(s.lastPID.Load())
+	return !ours && s.config.Running != nil && s.config.Running(pid)
 }
 
 // findProcesses reads a %job, a pid, or a process group, which is all that a script runs.

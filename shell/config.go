@@ -17,6 +17,14 @@ type Config struct {
 
 	// Note, if set, gets the lines that no redirection hides, from any goroutine.
 	Note func(text string)
+
+	// OnTrap, if set, is called when a run first sets a trap that its end would run.
+	OnTrap func()
+
+	// PID is $$, and subshells count on from it; zero picks one at random. Running,
+	// if set, tells kill whether an id that is not this shell's is in use.
+	PID     int
+	Running func(pid int) bool
 }
 
 // A Script is one run's input.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
@@ -159,6 +160,6 @@ func (r *runner) settle() {
 
 func (r *runner) killJobs() {
 	for _, j := range r.listedJobs() {
-		j.proc.signal(sigKILL)
+		(*j.proc.cancel.Load())(command.Signal{Number: sigTERM, Grace: command.TrapTime})
 	}
 }

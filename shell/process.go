@@ -2,15 +2,15 @@ package shell
 
 import (
 	"context"
-	"errors"
 	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
-)
+	"time"
 
-const firstPID = 1000
+	"github.com/toolpipe/toolpipe/shell/command"
+)
 
 // The signals that the shell treats specially, then the conditions that only trap knows.
 const (
@@ -43,11 +43,6 @@ func parseSignal(text string) (signal int, ok bool) {
 	signal = slices.Index(signalNames, strings.TrimPrefix(strings.ToUpper(text), "SIG"))
 	return signal, signal >= 0
 }
-
-// signalled is the cause with which a signal ends a process's context.
-type signalled int
-
-func (s signalled) Error() string { return "signal " + signalNames[s] }
 
 // A process is the part of a runner that other goroutines may touch.
 type process struct {
@@ -86,7 +81,7 @@ func (p *process) signal(signal int) {
 	}
 	cancel := p.cancel.Load()
 	if !caught && cancel != nil && signal != sigPIPE {
-		(*cancel)(signalled(signal))
+		(*cancel)(command.Signal{Number: signal})
 		return
 	}
 	if p.pending.Or(1 << signal); cancel != nil {
@@ -115,25 +110,34 @@ func (r *runner) setContext(ctx context.Context) { r.ctx, r.done = ctx, ctx.Done
 func (r *runner) Poll() {
 	select {
 	case <-r.done:
-		signal, ok := errors.AsType[signalled](context.Cause(r.ctx))
-		if !ok {
-			signal = sigTERM
-		}
-		r.die(int(signal))
+		r.die(command.SignalOf(context.Cause(r.ctx)))
 	default:
 	}
 }
 
-func (r *runner) die(signal int) {
-	if r.status = statusSignalled + signal; signal == sigKILL || r.run.ctx.Err() != nil || r.interactive {
+// die ends the shell for a signal, after its trap for that and its EXIT trap. Its
+// own context may have ended, so they get another.
+func (r *runner) die(signal command.Signal) {
+	r.status = statusSignalled + signal.Number
+	if signal.Number == sigKILL || r.interactive || r.dying || r.run.lasting.Err() != nil {
 		r.setTrap(trapExit, nil)
 		panic(exiting)
 	}
-	if _, set := r.traps[trapExit]; set {
-		defer r.makeKillable(r.run.ctx)(nil)
+	if len(r.traps) == 0 {
+		panic(exiting)
+	}
+	r.dying, r.group = true, r.run.lasting
+	cancel := r.makeKillable(r.run.lasting)
+	defer cancel(nil)
+	if signal.Grace > 0 {
+		defer time.AfterFunc(signal.Grace, func() { cancel(nil) }).Stop()
+	}
+	exited := r.guard(func() { r.runTrap(signal.Number) })
+	status := r.status
+	if !exited {
 		r.guard(r.runExitTrap)
 	}
-	r.status = statusSignalled + signal
+	r.status = status
 	panic(exiting)
 }
 
@@ -144,7 +148,7 @@ func (r *runner) checkpoint() {
 		signal := bits.TrailingZeros64(r.proc.pending.Load())
 		r.proc.pending.And(^(1 << signal))
 		if _, set := r.traps[signal]; !set || signal == sigKILL {
-			r.die(signal)
+			r.die(command.Signal{Number: signal})
 		}
 		r.runTrap(signal)
 	}

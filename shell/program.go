@@ -248,6 +248,10 @@ func (r *runner) callTool(args []string) command.Reply {
 	if tools == nil {
 		return command.Reply{Status: statusNotFound}
 	}
+	if r.run.ctx.Err() != nil && r.ctx.Err() == nil {
+		text := args[0] + ": not run: once a run has been ended, its traps can call no tool"
+		return command.Reply{Status: statusCannotExecute, Stderr: text, Note: text}
+	}
 	call := r.newInvocation(nil) // its arguments are data, and no filter
 	defer call.end()
 	return tools.Run(r.ctx, command.Request{

@@ -79,6 +79,7 @@ type runner struct {
 	isTop       bool // it is no subshell
 	fromFile    bool // its script is a file, and not the string of bash -c
 	interactive bool
+	dying       bool // a signal has ended it, and only its traps still run
 	replaceable bool // a program may take over its process, as after exec
 
 	builtin string               // the name of the builtin that is running
@@ -111,6 +112,7 @@ func (r *runner) fork(detached bool) *runner {
 	child.undo, child.reaped, child.spare, child.scratch, child.inTrap, child.failed = nil, nil, nil, nil, nil, nil
 	child.random, child.loops, child.isTop, child.interactive, child.replaceable = 0, 0, false, false, false
 	child.arisen, child.outcomeFrom = nil, 0
+	child.dying = false
 	child.subshells++
 	child.resetTraps()
 	return &child

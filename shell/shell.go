@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/internal/dryrun"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
@@ -46,8 +48,27 @@ type run struct {
 	end  context.CancelCauseFunc
 	gate stream.Gate
 
+	// lasting is for traps. It ends command.TrapTime after ctx, or once all jobs have.
+	lasting context.Context
+	expire  context.CancelFunc
+	trapped sync.Once
+
 	jobs      sync.WaitGroup
 	consumers sync.WaitGroup // the >(…) among the jobs
+}
+
+func newRun(parent context.Context) *run {
+	r := new(run)
+	r.ctx, r.end = context.WithCancelCause(parent)
+	r.lasting, r.expire = context.WithCancel(context.WithoutCancel(parent))
+	context.AfterFunc(r.ctx, func() {
+		select {
+		case <-time.After(command.TrapTime):
+			r.expire()
+		case <-r.lasting.Done():
+		}
+	})
+	return r
 }
 
 // An internalError is a panic in the shell or in a command.
@@ -77,16 +98,18 @@ func New(config Config) *Shell {
 	if config.Tools != nil {
 		s.denied = config.Tools.Denied()
 	}
-	s.lastPID.Store(firstPID)
+	s.config.PID = cmp.Or(config.PID, 1000*(1+rand.IntN(1_000_000)))
+	s.lastPID.Store(int64(s.config.PID))
 	s.main = &runner{
 		sh: s, vars: loginVariables().Copy(), options: defaultOptions, fds: make([]*stream.File, 3),
-		dir: home, pwd: home, umask: 0o022, shellPID: firstPID, started: time.Now(), isTop: true,
+		dir: home, pwd: home, umask: 0o022, shellPID: s.config.PID, started: time.Now(), isTop: true,
 	}
 	return s
 }
 
-// Run runs a script. Ending ctx stops it, with status 130. Unless the script is
-// Interactive, its background jobs have ended when Run returns.
+// Run runs a script. Ending ctx stops it, with status 130, after its traps (see
+// [command.Signal]). Unless the script is Interactive,
+// its background jobs have ended when Run returns.
 func (s *Shell) Run(ctx context.Context, script Script) Result {
 	r := s.main
 	if limit := s.config.Limits.ScriptKB; len(script.Source) > limit<<10 {
@@ -110,6 +133,7 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 	if s.session == nil {
 		r.run.end(context.Canceled)
 		r.run.jobs.Wait()
+		r.run.expire()
 	}
 	return result
 }
@@ -118,16 +142,17 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 func (s *Shell) begin(ctx context.Context, script Script) (stop func()) {
 	r := s.main
 	if r.run = s.session; r.run == nil {
-		parent := ctx
-		if r.run = new(run); script.Interactive {
-			s.session, parent = r.run, context.WithoutCancel(ctx)
+		if script.Interactive {
+			r.run = newRun(context.WithoutCancel(ctx))
+			s.session = r.run
+		} else {
+			r.run = newRun(ctx)
 		}
-		r.run.ctx, r.run.end = context.WithCancelCause(parent)
-		r.proc, r.jobs = &process{pid: firstPID, wake: make(chan struct{}, 1)}, nil
+		r.proc, r.jobs = &process{pid: s.config.PID, wake: make(chan struct{}, 1)}, nil
 		r.proc.adopt(r.traps)
-		s.processes.Store(firstPID, r.proc)
+		s.processes.Store(s.config.PID, r.proc)
 	}
-	r.group = r.run.ctx
+	r.group, r.dying = r.run.ctx, false
 	cancel := r.makeKillable(r.run.ctx)
 	s.connect(script)
 	r.name, r.interactive, r.failed, r.calls = cmp.Or(script.Name, "bash"), script.Interactive, nil, nil
@@ -142,7 +167,7 @@ func (s *Shell) begin(ctx context.Context, script Script) (stop func()) {
 		return func() {}
 	}
 	r.options[optExpandAliases] = true
-	unwatch := context.AfterFunc(ctx, func() { cancel(signalled(sigINT)) })
+	unwatch := context.AfterFunc(ctx, func() { cancel(command.Signal{Number: sigINT}) })
 	return func() { unwatch(); cancel(nil) }
 }
 

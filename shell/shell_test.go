@@ -40,7 +40,7 @@ func TestDifferencesOnPurpose(t *testing.T) {
 		": >a >b; echo !(a)":              "b\n",
 		"case ab in +(a|b)) echo y; esac": "y\n",
 		"PATH=/none; command -v sh":       "/usr/bin/sh\n",
-		"echo $USER $UID $HOSTNAME $$ ~":  "agent 1000 toolpipe 1000 /home/agent\n",
+		"echo $USER $UID $HOSTNAME ~":     "agent 1000 toolpipe /home/agent\n",
 	} {
 		if got, _, _ := run(t, script); got != want {
 			t.Errorf("%q: got %q, want %q", script, got, want)

@@ -17,6 +17,9 @@ func (r *runner) setTrap(signal int, action *string) {
 		delete(r.traps, signal)
 	} else {
 		r.traps[signal] = *action
+		if signal < trapDebug && *action != "" && r.sh.config.OnTrap != nil {
+			r.run.trapped.Do(r.sh.config.OnTrap)
+		}
 	}
 	r.proc.adopt(r.traps)
 }
@@ -76,6 +79,10 @@ func (r *runner) runAction(signal int, action string) {
 
 func (r *runner) runExitTrap() {
 	if action, set := r.traps[trapExit]; set {
+		r.Poll() // if it has been killed, die comes back here
+		if r == r.sh.main && !r.dying && !r.interactive {
+			r.makeKillable(r.run.lasting) // so that the run's end does not cut the trap short
+		}
 		r.setTrap(trapExit, nil)
 		defer r.setTrap(trapExit, nil) // one that the action sets never runs
 		r.exitStatus = r.status

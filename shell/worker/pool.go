@@ -20,6 +20,7 @@ import (
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/internal/dryrun"
+	"github.com/toolpipe/toolpipe/shell/worker/internal/pids"
 )
 
 // Config holds for every run of a [Pool]. Its zero value is ready to use.
@@ -94,11 +95,20 @@ func (p *Pool) Run(ctx context.Context, job Job) (Result, error) {
 		if err != nil {
 			return outcome(err)
 		}
+		if !proc.interactive {
+			proc.pid, proc.releasePID = pids.Claim()
+		}
 		r := newRun(ctx, proc, job, p.config)
 		if !r.start() && warm {
+			proc.releasePID()
 			continue // it died while idle, and never saw the script
 		}
 		result, err := r.wait(ctx)
+		if !job.Interactive {
+			proc.releasePID()
+		} else if !proc.interactive {
+			go func(release func()) { <-proc.gone; release() }(proc.releasePID)
+		}
 		p.giveBack(proc, r.reusable() && !dryrun.Is(job.Tools), job.Interactive)
 		return result, err
 	}

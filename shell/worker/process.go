@@ -31,6 +31,9 @@ type process struct {
 	hello chan []Protection
 	gone  chan struct{} // closed when it has exited and all that it sent is dealt with
 
+	pid        int // the script's $$, which a prompt keeps from line to line
+	releasePID func()
+
 	idleSince   time.Time
 	interactive bool
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/shell/worker/internal/pids"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/usage"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
 	"github.com/toolpipe/toolpipe/vfs"
@@ -29,6 +31,8 @@ type run struct {
 	done   chan ending
 
 	readingStdin atomic.Bool
+	trapped      atomic.Bool
+	interruption sync.Once
 
 	mu      sync.Mutex
 	notes   []string
@@ -47,9 +51,11 @@ const (
 
 	watchInterval = 100 * time.Millisecond
 	interruptWait = time.Second
+	trapWait      = command.TrapTime + 250*time.Millisecond // the shell ends the traps itself, if it can
 
 	statusRefused     = 126
 	statusNotFound    = 127
+	statusSignalled   = 128
 	statusInterrupted = 130
 	statusKilled      = 137
 	statusBrokenPipe  = 141
@@ -72,7 +78,8 @@ func (r *run) start() bool {
 	}
 	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).
 		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
-		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB))
+		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB)).
+		Int(int64(r.proc.pid))
 	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil
 }
 
@@ -110,10 +117,10 @@ func (r *run) watch(ctx context.Context) (end ending, finished bool) {
 			}
 		case <-cancelled:
 			if cancelled = nil; r.job.Interactive {
-				_ = r.proc.conn.Send(wire.Interrupt, 0, nil, nil)
+				_ = r.proc.conn.Send(wire.Interrupt, 0, wire.Fields{}.Int(int64(syscall.SIGINT)), nil)
 				ignored = time.After(interruptWait)
 			} else {
-				r.stop(context.Cause(ctx))
+				r.end(context.Cause(ctx))
 			}
 		case <-ignored:
 			r.stop(context.Cause(ctx))
@@ -139,20 +146,52 @@ func (r *run) checkLimits() {
 		}
 	}
 	if r.job.Timeout > 0 && r.clock.spent() >= r.job.Timeout {
-		r.stop(&policy.LimitError{Key: "timeoutSeconds", Value: r.job.Timeout.Seconds(), What: "the run took too long"})
+		r.end(&policy.LimitError{Key: "timeoutSeconds", Value: r.job.Timeout.Seconds(), What: "the run took too long"})
 	}
 }
 
 // stop ends the run for the first reason given. What the worker had already sent
 // is still written, but starts no tool call.
 func (r *run) stop(why error) {
-	r.mu.Lock()
-	if r.stopped == nil {
-		r.stopped = why
-	}
-	r.mu.Unlock()
+	r.record(why)
 	r.tools.cancel()
 	r.proc.kill()
+}
+
+// end is stop that lets the script's traps run first, if it has any. It is not for a
+// write to a file that failed, after which nothing may be carried out.
+func (r *run) end(why error) {
+	if !r.trapped.Load() || r.job.Interactive {
+		r.stop(why)
+	} else if r.record(why) {
+		r.tools.cancel()
+		time.AfterFunc(trapWait, r.proc.kill)
+		go r.interruptIfStopped() // a worker that does not listen must not hold up the caller
+	}
+}
+
+func (r *run) record(why error) (first bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first = r.stopped == nil
+	r.stopped = cmp.Or(r.stopped, why)
+	return first
+}
+
+// interruptIfStopped returns once the worker has been sent the signal, so that no
+// answer which would let the script go on comes before it.
+func (r *run) interruptIfStopped() {
+	r.mu.Lock()
+	why := r.stopped
+	r.mu.Unlock()
+	if why == nil {
+		return
+	}
+	signal := command.SignalOf(why).Number
+	if errors.Is(why, syscall.EPIPE) {
+		signal = statusBrokenPipe - statusSignalled
+	}
+	r.interruption.Do(func() { _ = r.proc.conn.Send(wire.Interrupt, 0, wire.Fields{}.Int(int64(signal)), nil) })
 }
 
 func (r *run) reusable() bool {
@@ -174,6 +213,8 @@ func outcome(why error) (Result, error) {
 		result.Status = statusRefused
 	case errors.Is(why, context.Canceled):
 		result.Status = statusInterrupted
+	case errors.As(why, new(command.Signal)):
+		result.Status = statusSignalled + command.SignalOf(why).Number
 	default:
 		result.Status = statusKilled
 	}
@@ -195,13 +236,19 @@ func (r *run) overQuota(err error) error {
 func (r *run) handle(h wire.Header, in *wire.Reader) error {
 	switch h.Op {
 	case wire.Stdout:
-		return write(r.job.Stdout, in.Tail())
+		return r.write(r.job.Stdout, in.Tail())
 	case wire.Stderr:
-		return write(r.job.Stderr, in.Tail())
+		return r.write(r.job.Stderr, in.Tail())
 	case wire.Stdin:
 		return r.readStdin(h.ID, in.Count(wire.MaxChunk))
 	case wire.Note:
 		r.note(in.ShortText(wire.MaxText))
+		return nil
+	case wire.Trapped:
+		r.trapped.Store(true)
+		return nil
+	case wire.Running:
+		_ = r.proc.conn.Send(wire.Reply, h.ID, wire.Fields{}.Cause(nil).Bool(pids.Running(int(in.Int()))), nil)
 		return nil
 	case wire.Done:
 		return r.finish(in)
@@ -209,12 +256,16 @@ func (r *run) handle(h wire.Header, in *wire.Reader) error {
 	return errBadMessage
 }
 
-func write(w io.Writer, p []byte) error {
+func (r *run) write(w io.Writer, p []byte) error {
 	if w == nil {
 		return nil
 	}
 	if _, err := w.Write(p); err != nil {
-		return fmt.Errorf("cannot write the script's output: %w", err)
+		err = fmt.Errorf("cannot write the script's output: %w", err)
+		if !r.trapped.Load() {
+			return err
+		}
+		r.end(err)
 	}
 	return nil
 }

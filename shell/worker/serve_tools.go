@@ -128,9 +128,9 @@ func (s *toolServer) begin(id uint32, held int, work func(context.Context, *tool
 
 func (s *toolServer) answer(id uint32, reply command.Reply) {
 	if reply.Ends != nil {
-		s.run.stop(reply.Ends)
-		return
+		s.run.end(reply.Ends)
 	}
+	s.run.interruptIfStopped()
 	fields := wire.Fields{}.Int(int64(reply.Status)).Text(reply.Stderr).Text(reply.Note)
 	_ = s.run.proc.conn.Send(wire.Reply, id, fields, reply.Stdout)
 }

@@ -63,6 +63,9 @@ type signalled struct{ signal syscall.Signal }
 
 func (s signalled) Error() string { return s.signal.String() }
 
+// Unwrap tells the shell which trap to run.
+func (s signalled) Unwrap() error { return command.Signal{Number: int(s.signal)} }
+
 // untilSignal returns a context that the first SIGINT, SIGTERM or SIGHUP ends, so that
 // child processes are stopped in good order. A second one ends the process.
 func untilSignal() context.Context {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -189,10 +190,9 @@ func (p *Pipe) write(ctx context.Context, data []byte) (int, error) {
 // await waits for input.
 func (p *Pipe) await(ctx context.Context) error {
 	for p.start == len(p.buf) {
-		if p.writers == 0 && p.err != nil {
-			return p.err
-		} else if p.writers == 0 {
-			return io.EOF
+		if p.writers == 0 {
+			// A writer that was killed along with the reader has not ended its output.
+			return cmp.Or(ctx.Err(), p.err, io.EOF)
 		}
 		if p.demand != nil {
 			p.demand()

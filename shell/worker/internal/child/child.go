@@ -22,7 +22,7 @@ type worker struct {
 	parent      *parent
 	commands    []command.Command
 	memoryBytes int64
-	interrupt   context.CancelFunc
+	interrupt   context.CancelCauseFunc
 	tidy        *time.Timer
 
 	// An interactive script goes on in the shell that the last one left.
@@ -35,7 +35,7 @@ func Serve(commands []command.Command, memoryBytes int64) {
 	tuneRuntime(memoryBytes)
 	in, out, steps := confine.Self(memoryBytes)
 	w := &worker{parent: newParent(wire.NewConn(in, out)), commands: commands, memoryBytes: memoryBytes,
-		interrupt: func() {}, tidy: time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)}
+		interrupt: func(error) {}, tidy: time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)}
 
 	hello := wire.Fields{}.Int(int64(len(steps)))
 	for _, step := range steps {
@@ -62,11 +62,11 @@ func tuneRuntime(memoryBytes int64) {
 
 func (w *worker) obey(op wire.Op, in *wire.Reader) {
 	if op == wire.Interrupt {
-		w.interrupt()
+		w.interrupt(command.Signal{Number: int(in.Int())})
 		return
 	}
 	var ctx context.Context
-	ctx, w.interrupt = context.WithCancel(context.Background())
+	ctx, w.interrupt = context.WithCancelCause(context.Background())
 	go w.run(ctx, in)
 }
 
@@ -75,12 +75,13 @@ func (w *worker) run(ctx context.Context, in *wire.Reader) {
 	script := shell.Script{Source: in.Text(), Name: in.Text(), Args: in.Texts(math.MaxInt32), Interactive: in.Bool()}
 	hasStdin, hasTools, denied := in.Bool(), in.Bool(), in.Texts(math.MaxInt32)
 	config := shell.Config{Commands: w.commands,
-		Limits: policy.Limits{Jobs: int(in.Int()), ParallelCalls: int(in.Int()), ScriptKB: int(in.Int())}}
+		Limits: policy.Limits{Jobs: int(in.Int()), ParallelCalls: int(in.Int()), ScriptKB: int(in.Int())}, PID: int(in.Int())}
 
 	sh, link := w.prompt, w.promptLink
 	if sh == nil || !script.Interactive {
 		link = newLink(w.parent)
 		config.FS, config.Note = &remoteFS{link: link}, link.note
+		config.OnTrap, config.Running = link.trapped, link.running
 		if hasTools {
 			config.Tools = remoteTools{link, denied}
 		}

@@ -158,6 +158,13 @@ func (l *link) write(op wire.Op, fields wire.Fields, p []byte) (int, error) {
 
 func (l *link) note(text string) { _ = l.send(wire.Note, 0, wire.Fields{}.Text(clip(text)), nil) }
 
+func (l *link) trapped() { _ = l.send(wire.Trapped, 0, nil, nil) }
+
+func (l *link) running(pid int) bool {
+	in, err := l.ask(wire.Running, wire.Fields{}.Int(int64(pid)))
+	return err == nil && in.Bool()
+}
+
 type output struct {
 	link *link
 	op   wire.Op

@@ -17,7 +17,7 @@ type Op byte
 // Sent by the parent.
 const (
 	Run         Op = iota + 1 // start a script
-	Interrupt                 // stop an interactive script
+	Interrupt                 // stop the script, as by a signal
 	Reply                     // the answer to the request with the same id
 	Data                      // a Reply that is only bytes that were read
 	ToolReads                 // the tool call with this id wants a file's contents
@@ -33,6 +33,8 @@ const (
 	Stdout
 	Stderr
 	Note
+	Trapped // the script has set a trap, so its end needs a moment
+	Running // asks whether a process id belongs to a run that goes on
 
 	HasTool
 	RunTool
