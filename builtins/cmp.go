@@ -83,7 +83,7 @@ func runCmp(c *command.Call) error {
 		}
 		r.readers[i] = bufio.NewReaderSize(in, 32<<10)
 	}
-	if r.names[0] == r.names[1] && r.skips[0] == r.skips[1] {
+	if cmdline.SameInput(r.names[0], r.names[1]) && r.skips[0] == r.skips[1] {
 		return nil
 	}
 	r.width = len(strconv.FormatInt(longest, 10))

@@ -193,9 +193,15 @@ func (d *diffRun) read(pair [2]*diffFile) (texts [2][]byte, ok bool) {
 	if pair[0].parent != nil && !pair[0].absent && !pair[1].absent {
 		copy(texts[:], d.c.FS.ReadSmall([]string{pair[0].name, pair[1].name}))
 	}
+	a, b := pair[0], pair[1]
+	stream := a.info == nil || !a.info.Mode().IsRegular()
+	same := cmdline.SameInput(a.name, b.name) || stream && a.info != nil && b.info != nil && files.Same(a.info, b.info)
+	if same && stream && !d.printsCommon() {
+		return texts, true
+	}
 	for i, f := range pair {
 		var err error
-		if i == 1 && f.name == pair[0].name {
+		if i == 1 && same {
 			texts[1] = texts[0]
 		} else if texts[i] == nil && !f.absent {
 			if texts[i], err = textio.ReadFile(d.c, f.name); err != nil {

@@ -25,7 +25,7 @@ var mktempCommand = command.Command{
 }
 
 func runMktemp(c *command.Call) error {
-	var folder, dryRun, quiet, inTemp bool
+	var folder, dryRun, quiet, inTemp, tmpdirFirst bool
 	var dir, suffix string
 	setDir := func(text string) error {
 		dir, inTemp = text, true
@@ -38,7 +38,7 @@ func runMktemp(c *command.Call) error {
 	f.String(&suffix, "--suffix=TEXT", "end the name in TEXT")
 	f.Func("-p DIR", "make it in DIR", setDir)
 	f.Func("--tmpdir[=DIR]", "make it in DIR, $TMPDIR or /tmp", setDir)
-	f.Bool(&inTemp, "-t", "make it in $TMPDIR or /tmp")
+	f.On("-t", "make it in $TMPDIR, the DIR of -p or /tmp", func() { inTemp, tmpdirFirst = true, true })
 	operands, err := f.Parse()
 	if err != nil {
 		return err
@@ -59,10 +59,15 @@ func runMktemp(c *command.Call) error {
 		return fmt.Errorf("too few X's in template ‘%s’", template)
 	case strings.Contains(template[end:]+suffix, "/"):
 		return fmt.Errorf("invalid suffix ‘%s’, contains directory separator", template[end:]+suffix)
+	case tmpdirFirst && strings.Contains(template, "/"):
+		return fmt.Errorf("invalid template, ‘%s’, contains directory separator", template)
 	case inTemp && path.IsAbs(template):
 		return fmt.Errorf("invalid template, ‘%s’; with --tmpdir, it may not be absolute", template)
 	case inTemp || len(operands) == 0:
 		tmpdir, _ := c.Shell.LookupEnv("TMPDIR")
+		if tmpdirFirst {
+			dir = cmp.Or(tmpdir, dir)
+		}
 		prefix = files.Join(cmp.Or(dir, tmpdir, "/tmp"), prefix)
 	}
 	suffix += template[end:]

@@ -20,6 +20,7 @@ var xargsCommand = command.Command{
 	Help:    "The status is 123 if any run failed, 124 if one gave 255, 125 if one was killed,\nand 126 or 127 if the command cannot be run.",
 	Differences: []string{
 		"-P runs no more at once than the limit on jobs allows.",
+		"With -I, a command line may have any length unless -s sets one.",
 		"A command that exits with 141 counts as killed by SIGPIPE.",
 	},
 	Run: runXargs,
@@ -40,6 +41,9 @@ func runXargs(c *command.Call) error {
 	}
 	if len(base) == 0 {
 		base = []string{"echo"}
+	}
+	if opts.replace == "" && xargsSize(base) > opts.maxBytes {
+		return errors.New("cannot fit single argument within argument list size limit")
 	}
 	in, err := c.Open(opts.file)
 	if err != nil {
@@ -99,11 +103,17 @@ func (o *xargsOptions) parse(c *command.Call, reader *xargsReader) ([]string, er
 	return f.Parse()
 }
 
+func xargsSize(args []string) int { return len(strings.Join(args, " ")) + 1 }
+
 func (o *xargsOptions) runReplacing(base []string, reader *xargsReader, runner *xargsRunner) {
 	for item, _, ok := reader.next(); ok; item, _, ok = reader.next() {
 		args := slices.Clone(base)
 		for i, arg := range args[1:] {
 			args[i+1] = strings.ReplaceAll(arg, o.replace, item)
+		}
+		if o.maxBytes != files.CommandLineBytes && xargsSize(args) > o.maxBytes {
+			reader.err = errors.New("argument list too long")
+			return
 		}
 		if !runner.run(args) {
 			return
@@ -113,7 +123,7 @@ func (o *xargsOptions) runReplacing(base []string, reader *xargsReader, runner *
 
 func (o *xargsOptions) runAppending(base []string, reader *xargsReader, runner *xargsRunner) {
 	base = slices.Clip(base)
-	baseBytes := len(strings.Join(base, " ")) + 1
+	baseBytes := xargsSize(base)
 	args, used, lineCount, ran := base, baseBytes, 0, false
 	flush := func() bool {
 		full := args

@@ -65,12 +65,15 @@ type array struct {
 	runStart int32
 	runHoles int
 
-	entries     []entry // in the order of their making
-	entryHoles  int
-	byText      map[string]int32
-	byInteger   map[int32]int32
-	layout      layout // that which gawk picks, by the first key
-	usedAsArray bool   // false while it only stands by for an untyped argument
+	entries    []entry // in the order of their making
+	entryHoles int
+	byText     map[string]int32
+	byInteger  map[int32]int32
+	layout     layout // that which gawk picks, by the first key
+
+	// An array also stands by for an untyped variable and the parameters that it is
+	// passed to. The first use of any of them settles what all of them are.
+	usedAsArray, usedAsScalar bool
 }
 
 type entry struct {

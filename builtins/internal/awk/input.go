@@ -186,13 +186,10 @@ func (in *interp) readFrom(operator, name string) (text string, result float64) 
 
 func (c *compiler) getline(n *node) expr {
 	in := c.interp
-	store := func(text string) { in.setRecord(inputValue(text), text) }
-	if target := n.args[0]; target != nil {
-		assign := c.setter(target)
-		store = func(text string) { assign(inputValue(strings.Clone(text))) }
-	}
+	locate, store := c.getlineTarget(n.args[0])
 	if n.text == "" {
 		return numeric(func() float64 {
+			locate()
 			text, found := in.nextRecord()
 			if found {
 				store(text)
@@ -203,10 +200,37 @@ func (c *compiler) getline(n *node) expr {
 	in.hasEffects = in.hasEffects || n.text == "|"
 	source := c.text(n.args[1])
 	return numeric(func() float64 {
-		text, result := in.readFrom(n.text, source())
+		name := source()
+		locate()
+		text, result := in.readFrom(n.text, name)
 		if result > 0 {
 			store(text)
 		}
 		return result
 	})
+}
+
+// getlineTarget compiles the two halves of getline's assignment. A subscript is worked
+// out, and its element made, before the read and whether or not that finds a record.
+func (c *compiler) getlineTarget(n *node) (locate func(), store func(text string)) {
+	in := c.interp
+	kept := func(text string) value { return inputValue(strings.Clone(text)) }
+	switch {
+	case n == nil:
+		return func() {}, func(text string) { in.setRecord(inputValue(text), text) }
+	case n.op == fieldOp:
+		i, index := 0, c.number(n.args[0])
+		return func() { i = toInt(index()) }, func(text string) { in.setField(i, kept(text)) }
+	case n.op == elementOp:
+		var k key
+		var target *array
+		name, source, subscript := nameOf(n), c.array(n.args[0]), c.key(n.args[1])
+		locate = func() {
+			k, target = subscript(), source()
+			target.element(k)
+		}
+		return locate, func(text string) { in.scalar(target.element(k), name).value = kept(text) }
+	}
+	assign := c.setter(n)
+	return func() {}, func(text string) { assign(kept(text)) }
 }

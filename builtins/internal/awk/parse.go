@@ -11,8 +11,10 @@ import (
 type parser struct {
 	tokens  []token
 	program *program
+	globals map[string]bool // the variables named so far
 
-	section          string // BEGIN, function and the like; empty in an ordinary rule
+	parameters       []string // of the function being read
+	section          string   // BEGIN, function and the like; empty in an ordinary rule
 	loops, switches  int
 	greaterRedirects bool // in the items of a print, outside any parentheses
 }
@@ -30,7 +32,8 @@ func parse(source, origin string) (prog *program, err error) {
 			panic(r)
 		}
 	}()
-	p := parser{tokens: tokenize(source), program: &program{special: map[string][]*node{}, functions: map[string]definition{}}}
+	p := parser{tokens: tokenize(source), globals: map[string]bool{}}
+	p.program = &program{special: map[string][]*node{}, functions: map[string]definition{}}
 	for p.skipTerminators(); p.peek().kind != endToken; p.skipTerminators() {
 		p.item()
 	}
@@ -104,7 +107,7 @@ func (p *parser) node(o op, text string, args ...*node) *node {
 }
 
 func (p *parser) item() {
-	p.section = ""
+	p.section, p.parameters = "", nil
 	switch {
 	case p.at("BEGIN", "END", "BEGINFILE", "ENDFILE"):
 		p.section = p.advance().text
@@ -145,7 +148,7 @@ func (p *parser) function() {
 	}
 	p.require(p.peek().kind == nameToken || p.peek().kind == callToken)
 	name := p.advance().text
-	if _, defined := p.program.functions[name]; defined {
+	if _, defined := p.program.functions[name]; defined || isSpecial(name) {
 		p.fail("function name `%s' previously defined", name)
 	}
 	var parameters []string
@@ -158,12 +161,13 @@ func (p *parser) function() {
 			p.reclassify(t.text, nameToken, p.functionEnd())
 		}
 		p.require(p.peek().kind == nameToken)
-		if parameter := p.peek().text; parameter == name || slices.Contains(parameters, parameter) {
+		if parameter := p.peek().text; parameter == name || isSpecial(parameter) || slices.Contains(parameters, parameter) {
 			p.fail("function `%s': parameter `%s' repeats a name", name, parameter)
 		}
 		parameters = append(parameters, p.advance().text)
 	}
 	p.skipNewlines()
+	p.parameters = parameters
 	p.program.functions[name] = definition{parameters, p.block()}
 }
 

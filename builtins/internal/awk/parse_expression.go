@@ -1,5 +1,10 @@
 package awk
 
+import (
+	"slices"
+	"strings"
+)
+
 // The binary operators' levels, from the loosest.
 const (
 	choiceLevel = iota + 1
@@ -139,29 +144,41 @@ func (p *parser) signed(operand func() *node) *node {
 	return operand()
 }
 
-func (p *parser) power() *node {
-	base := p.postfix()
+func (p *parser) power() *node { return p.raised(p.assignment()) }
+
+func (p *parser) raised(base *node) *node {
 	if p.accept("^") {
 		return p.node(arithmeticOp, "^", base, p.unary())
 	}
 	return base
 }
 
-// postfix also takes assignments, which may stand wherever their target can: a && b = c.
-func (p *parser) postfix() *node {
-	operand := p.primary()
-	if !operand.assignable() {
-		return operand
-	}
-	switch symbol := p.symbolAt(0); symbol {
-	case "++", "--":
-		p.advance()
-		return p.increment(postfixOp, symbol, operand)
-	case "=", "+=", "-=", "*=", "/=", "%=", "^=":
-		p.advance()
-		return p.node(assignOp, symbol[:len(symbol)-1], operand, p.expression())
+// assignment reads an operand too, since one may stand wherever its target can: a && b = c.
+func (p *parser) assignment() *node {
+	operand := p.postfix()
+	if operand.assignable() && p.at("=", "+=", "-=", "*=", "/=", "%=", "^=") {
+		return p.node(assignOp, strings.TrimSuffix(p.advance().text, "="), operand, p.expression())
 	}
 	return operand
+}
+
+func (p *parser) postfix() *node {
+	operand := p.primary()
+	if operand.assignable() && p.at("++", "--") {
+		return p.increment(postfixOp, p.advance().text, operand)
+	}
+	return operand
+}
+
+// fieldIndex reads what follows a $. $k++ steps the field, but $+k++ and $$k++ step the index.
+func (p *parser) fieldIndex() *node {
+	switch {
+	case p.at("+", "-", "!"):
+		return p.signed(func() *node { return p.raised(p.postfix()) })
+	case p.at("$"):
+		return p.postfix()
+	}
+	return p.primary()
 }
 
 func (p *parser) increment(o op, symbol string, target *node) *node {
@@ -186,20 +203,27 @@ func (p *parser) primary() *node {
 	case nameToken:
 		return p.variable()
 	case callToken:
-		p.advance()
-		p.expect("(")
-		return p.node(callOp, t.text, p.enclosed(")")...)
+		if p.globals[t.text] || slices.Contains(p.parameters, t.text) {
+			p.fail("attempt to use non-function `%s' in function call", t.text)
+		}
+		return p.call()
 	case builtinToken:
 		return p.builtin()
 	}
 	return p.symbolic()
 }
 
+func (p *parser) call() *node {
+	name := p.advance().text
+	p.expect("(")
+	return p.node(callOp, name, p.enclosed(")")...)
+}
+
 func (p *parser) symbolic() *node {
 	p.require(p.at("$", "++", "--", "(", "getline", "@"))
 	switch symbol := p.advance().text; symbol {
 	case "$":
-		return p.node(fieldOp, "", p.signed(p.primary))
+		return p.node(fieldOp, "", p.fieldIndex())
 	case "(":
 		n := p.group(")")
 		n.parenthesised = true
@@ -215,7 +239,7 @@ func (p *parser) symbolic() *node {
 			return p.node(typedRegexOp, p.advance().text)
 		}
 		p.require(p.peek().kind == callToken)
-		call := p.primary()
+		call := p.call()
 		return p.node(indirectOp, "", append([]*node{p.node(variableOp, call.text)}, call.args...)...)
 	default:
 		return p.increment(prefixOp, symbol, p.primary())
@@ -234,6 +258,9 @@ func (p *parser) group(closer string) *node {
 func (p *parser) variable() *node {
 	p.require(p.peek().kind == nameToken)
 	n := p.node(variableOp, p.advance().text)
+	if !slices.Contains(p.parameters, n.text) {
+		p.globals[n.text] = true
+	}
 	for p.accept("[") {
 		subscript := p.group("]")
 		if n.text == "PROCINFO" {

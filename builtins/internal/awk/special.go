@@ -1,6 +1,9 @@
 package awk
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 var initialValues = map[string]value{
 	"FS": stringValue(" "), "OFS": stringValue(" "), "RS": stringValue("\n"), "ORS": stringValue("\n"),
@@ -9,6 +12,11 @@ var initialValues = map[string]value{
 	"FILENAME": stringValue(""), "ERRNO": stringValue(""), "RT": stringValue(""),
 	"NR": numberValue(0), "FNR": numberValue(0), "ARGIND": numberValue(0), "IGNORECASE": numberValue(0),
 	"RSTART": numberValue(0), "RLENGTH": numberValue(0), "inplace::enable": numberValue(1),
+}
+
+func isSpecial(name string) bool {
+	_, found := initialValues[name]
+	return found || slices.Contains([]string{"NF", "ARGC", "ARGV", "ENVIRON", "PROCINFO"}, name)
 }
 
 // global returns a variable, which comes into being when it is first named.

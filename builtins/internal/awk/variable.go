@@ -93,7 +93,7 @@ func (in *interp) arrayIn(c *cell, name string) *array {
 }
 
 func (in *interp) makeArray(c *cell, name string) {
-	if c.kind != untyped {
+	if kind := c.settledKind(); kind != untyped && kind != arrayKind {
 		in.fatalf("attempt to use scalar `%s' as an array", name)
 	}
 	if c.array == nil {
@@ -102,13 +102,19 @@ func (in *interp) makeArray(c *cell, name string) {
 	c.kind, c.array.usedAsArray = arrayKind, true
 }
 
-// isArray also knows of an untyped variable that a function has made an array through its parameter.
-func (c *cell) isArray() bool {
-	if c.kind == untyped && c.array != nil && c.array.usedAsArray {
+// settledKind also knows what a function has made of an untyped variable through its parameter.
+func (c *cell) settledKind() kind {
+	switch {
+	case c.kind != untyped || c.array == nil:
+	case c.array.usedAsArray:
 		c.kind = arrayKind
+	case c.array.usedAsScalar:
+		c.kind = unassigned
 	}
-	return c.kind == arrayKind
+	return c.kind
 }
+
+func (c *cell) isArray() bool { return c.settledKind() == arrayKind }
 
 // scalar returns c, which from now on cannot become an array.
 func (in *interp) scalar(c *cell, name string) *cell {
@@ -123,6 +129,9 @@ func (in *interp) makeScalar(c *cell, name string) {
 		in.fatalf("attempt to use array `%s' in a scalar context", name)
 	}
 	c.kind = unassigned
+	if c.array != nil {
+		c.array.usedAsScalar = true
+	}
 }
 
 func (c *compiler) load(n *node) expr {

@@ -85,3 +85,9 @@ func ShellQuote(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+// SameInput reports whether two operands name one input, which may be a stream that cannot be read twice.
+func SameInput(a, b string) bool {
+	isStdin := func(name string) bool { return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0" }
+	return a == b || isStdin(a) && isStdin(b)
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -70,6 +71,8 @@ func ParseNumber(text []byte) (Value, bool) {
 	}
 	f, err := strconv.ParseFloat(s, 64)
 	switch {
+	case err != nil && slices.Contains([]string{"+nan", "-nan", "snan", "+snan", "-snan"}, strings.ToLower(s)):
+		return math.NaN(), true
 	case err != nil && !math.IsInf(f, 0):
 		return nil, false
 	case err == nil && (math.IsInf(f, 0) || math.IsNaN(f)):
