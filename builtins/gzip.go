@@ -17,6 +17,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/archive"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 var gzipDifferences = []string{"The compressed bytes, and so their count, differ from GNU gzip's; each program reads the other's."}
@@ -203,10 +204,11 @@ func gzipPeek(in *command.Input, wanted bool) (header gzip.Header, err error) {
 
 func (g *gzipJob) replace(p files.Pair, in io.Reader, info fs.FileInfo, modified time.Time) {
 	fsys := g.c.FS
-	if g.force && path.Clean(p.To) != path.Clean(p.From) {
-		_ = fsys.Remove(p.To)
+	how := vfs.ReplaceName
+	if !g.force || path.Clean(p.To) == path.Clean(p.From) {
+		how |= os.O_EXCL
 	}
-	out, err := fsys.OpenFile(p.To, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := files.Draft(g.c, p.To, how, info.Mode().Perm())
 	if errors.Is(err, fs.ErrExist) {
 		g.warn("%s already exists;\tnot overwritten", p.To)
 		return
@@ -214,11 +216,14 @@ func (g *gzipJob) replace(p files.Pair, in io.Reader, info fs.FileInfo, modified
 		g.c.Errorf("%s: %s", p.To, command.Reason(err))
 		return
 	}
-	ok := g.stream(p.From, out, in, info)
-	err = cmp.Or(out.Close(), fsys.Chmod(p.To, info.Mode().Perm()), fsys.Chtimes(p.To, files.Accessed.Of(info), modified))
-	if !ok || err != nil {
-		_ = fsys.Remove(p.To)
-	} else if !g.keep {
+	if !g.stream(p.From, out, in, info) {
+		_ = out.Close()
+		return
+	}
+	if err = files.Finish(g.c, out, nil); err == nil {
+		err = fsys.Chtimes(p.To, files.Accessed.Of(info), modified)
+	}
+	if err == nil && !g.keep {
 		err = fsys.Remove(p.From)
 	}
 	if err != nil {

@@ -1,7 +1,6 @@
 package builtins
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -64,10 +63,14 @@ func runIconv(c *command.Call) error {
 	if output == "" || output == "-" {
 		return v.convertAll(names, c.Stdout)
 	}
-	// The output may be one of the inputs.
-	var converted bytes.Buffer
-	err = v.convertAll(names, &converted)
-	return cmp.Or(textio.WriteTo(c, output, func(out textio.Writer) error { return textio.Copy(out, &converted) }), err)
+	var failure error
+	err = textio.WriteTo(c, output, func(out textio.Writer) error {
+		if failure = v.convertAll(names, out); v.ignoring && v.dropped {
+			return nil // the output is whole, though the status is 1
+		}
+		return failure
+	})
+	return cmp.Or(err, failure)
 }
 
 func (v *iconvRun) convertAll(names []string, out textio.Writer) error {

@@ -62,6 +62,7 @@ func runInstall(c *command.Call) error {
 	if parents && !in.makeFolder(cmp.Or(targets.Dir, files.Dir(operands[len(operands)-1]))) {
 		return nil
 	}
+	in.Mode = new(in.permissions(0).Perm())
 	pairs, err := targets.Pairs(c.FS, operands)
 	for _, pair := range pairs {
 		if (!in.compare || !in.isCurrent(pair)) && in.Copy(pair) {

@@ -67,6 +67,9 @@ func (ln *lnLinker) link(p files.Pair) {
 	if ln.symbolic {
 		link, kind, arrow = c.FS.Symlink, "symbolic", "->"
 	}
+	if ln.symbolic && ln.replaces() {
+		link = func(target, name string) error { return files.ReplaceWithLink(c, target, name) }
+	}
 	if err := link(target, p.To); err != nil {
 		files.Fail(c, "failed to create "+kind+" link", p.To, err)
 		return
@@ -105,9 +108,11 @@ func (ln *lnLinker) target(p files.Pair) (string, bool) {
 	return target, err == nil && !info.IsDir()
 }
 
+func (ln *lnLinker) replaces() bool { return ln.force || ln.Ask || ln.BacksUp() }
+
 func (ln *lnLinker) makeWay(p files.Pair) (backup string, ok bool) {
 	c := ln.c
-	if !ln.force && !ln.Ask && !ln.BacksUp() {
+	if !ln.replaces() {
 		return "", true
 	}
 	old, err := c.FS.Lstat(p.To)
@@ -123,7 +128,9 @@ func (ln *lnLinker) makeWay(p files.Pair) (backup string, ok bool) {
 	case ln.Ask && !files.Confirm(c, "replace "+files.Quote(p.To)):
 		return "", false
 	case ln.BacksUp():
-		return ln.BackUp(c, p.To)
+		return ln.BackUp(c, p, ln.symbolic)
+	case ln.symbolic:
+		return "", true
 	}
 	if err = c.FS.Remove(p.To); err != nil {
 		files.Fail(c, "cannot remove", p.To, err)

@@ -59,7 +59,7 @@ func (mv *mvMover) move(p files.Pair) {
 	if old, err := c.FS.Lstat(p.To); err == nil {
 		ok := mv.mayReplace(p, source, old)
 		if ok {
-			backup, ok = mv.BackUp(c, p.To)
+			backup, ok = mv.BackUp(c, p, !source.IsDir() && !old.IsDir())
 		}
 		if !ok {
 			return
@@ -67,7 +67,7 @@ func (mv *mvMover) move(p files.Pair) {
 	}
 	switch err := c.FS.Rename(p.From, p.To); {
 	case errors.Is(err, syscall.EXDEV):
-		mv.moveAcross(p)
+		mv.moveAcross(p, source)
 	case errors.Is(err, syscall.EINVAL):
 		c.Errorf("cannot move %s to a subdirectory of itself, %s", files.Quote(p.From), files.Quote(p.To))
 	case err != nil:
@@ -108,13 +108,15 @@ func (mv *mvMover) mayReplace(p files.Pair, source, old fs.FileInfo) bool {
 }
 
 // moveAcross moves between mounts. The source goes only once all of it is copied.
-func (mv *mvMover) moveAcross(p files.Pair) {
+func (mv *mvMover) moveAcross(p files.Pair, source fs.FileInfo) {
 	c := mv.c
-	if err := c.FS.Remove(p.To); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		files.Fail(c, "cannot move "+files.Quote(p.From)+" to", p.To, err)
-		return
+	if source.IsDir() {
+		if err := c.FS.Remove(p.To); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			files.Fail(c, "cannot move "+files.Quote(p.From)+" to", p.To, err)
+			return
+		}
 	}
-	cp := files.Copier{Call: c, Recursive: true, KeepMode: true, KeepTimes: true, KeepLinks: true, Verbose: mv.verbose, Verb: "copied "}
+	cp := files.Copier{Call: c, Recursive: true, RemoveFirst: true, KeepMode: true, KeepTimes: true, KeepLinks: true, Verbose: mv.verbose, Verb: "copied "}
 	if cp.Copy(p) {
 		mv.moved[p.To] = true
 		rm := files.Remover{Call: c, Recursive: true, Verbose: mv.verbose}

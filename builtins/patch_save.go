@@ -2,13 +2,13 @@ package builtins
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 )
@@ -59,19 +59,7 @@ func (j *patchJob) replace(name string, content []byte, mode fs.FileMode) error 
 	if mode == 0 && j.info != nil {
 		mode = j.info.Mode()
 	}
-	draft := path.Join(path.Dir(name), ".patch"+rand.Text())
-	err := textio.Save(j.c, draft, os.O_EXCL, content)
-	if err == nil && mode != 0 {
-		err = j.c.FS.Chmod(draft, mode)
-	}
-	if err == nil {
-		err = j.c.FS.Rename(draft, name)
-	}
-	if err != nil {
-		_ = j.c.FS.Remove(draft)
-		return &fs.PathError{Op: "write", Path: name, Err: err}
-	}
-	return nil
+	return files.ReplaceName(j.c, name, cmp.Or(mode, 0o666&^j.c.Shell.Umask()), content)
 }
 
 // remove removes a file, and the folders that this leaves empty.

@@ -1,11 +1,9 @@
 package builtins
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -214,15 +212,7 @@ func (s *sortRun) mergeAll(names []string) error {
 			return sortReadError(name, err)
 		}
 	}
-	if s.output == "" {
-		return s.mergeTo(s.c.Stdout, sources)
-	}
-	// The output may be one of the inputs.
-	var merged bytes.Buffer
-	if err := s.mergeTo(&merged, sources); err != nil {
-		return err
-	}
-	return textio.Save(s.c, s.output, os.O_TRUNC, merged.Bytes())
+	return textio.WriteTo(s.c, s.output, func(out textio.Writer) error { return s.mergeTo(out, sources) })
 }
 
 func (s *sortRun) mergeTo(out textio.Writer, sources []*sortSource) error {

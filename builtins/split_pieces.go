@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 const (
@@ -107,12 +107,12 @@ func (p *splitPieces) next() error {
 	if existing, err := p.c.FS.Stat(name); err == nil && p.source != nil && files.Same(existing, p.source) {
 		return fmt.Errorf("'%s' would overwrite input; aborting", name)
 	}
-	file, err := p.c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	file, err := files.Draft(p.c, name, vfs.ReplaceContent, 0o666)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(file)
-	p.out, p.end = out, func() error { return cmp.Or(out.Flush(), file.Close()) }
+	p.out, p.end = out, func() error { return files.Finish(p.c, file, out.Flush()) }
 	return nil
 }
 

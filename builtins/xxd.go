@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -51,24 +53,21 @@ func runXxd(c *command.Call) error {
 	} else if len(names) > 2 {
 		return fmt.Errorf("extra operand ‘%s’", names[2])
 	}
-	var out io.Writer = c.Stdout
-	if len(names) == 2 && names[1] != "-" {
-		mode := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-		if d.reverse {
-			mode &^= os.O_TRUNC // it patches the file
-		}
-		file, err := c.FS.OpenFile(names[1], mode, 0o666)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		out = file
+	inputs, output := names[:min(1, len(names))], cmdline.Operand(names, 1, "-")
+	switch {
+	case output == "-" && d.reverse:
+		return d.revert(c, inputs, c.Stdout)
+	case output == "-":
+		return d.dump(c, inputs, c.Stdout)
+	case !d.reverse:
+		return files.Replace(c, output, func(out io.Writer) error { return d.dump(c, inputs, out) })
 	}
-	names = names[:min(1, len(names))]
-	if d.reverse {
-		return d.revert(c, names, out)
+	file, err := c.FS.OpenFile(output, os.O_WRONLY|os.O_CREATE, 0o666) // it patches the file
+	if err != nil {
+		return err
 	}
-	return d.dump(c, names, out)
+	defer file.Close()
+	return d.revert(c, inputs, file)
 }
 
 func (d *xxdDumper) flags(c *command.Call) *command.Flags {

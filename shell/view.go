@@ -115,6 +115,10 @@ func (v view) inDev(abs string) bool {
 // open returns either a file of the file system or a stream.
 func (v view) open(name string, flag int, perm fs.FileMode) (afero.File, *stream.File, error) {
 	abs := v.abs(name)
+	if flag&vfs.ReplaceName != 0 {
+		file, err := v.fs.OpenFile(abs, flag, perm)
+		return file, nil, asGiven(err, name)
+	}
 	special, err := v.openSpecial(abs)
 	if special == nil && err == nil {
 		var file afero.File
@@ -151,6 +155,19 @@ func (v view) Open(name string) (afero.File, error) { return v.OpenFile(name, os
 
 func (v view) Create(name string) (afero.File, error) {
 	return v.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+// replace writes a file whole or not at all.
+func (v view) replace(name string, content []byte) error {
+	draft, err := v.OpenFile(name, os.O_WRONLY|os.O_CREATE|vfs.ReplaceContent, 0o666)
+	if err != nil {
+		return err
+	}
+	if _, err := draft.Write(content); err != nil {
+		_ = draft.Close()
+		return err
+	}
+	return asGiven(vfs.Commit(draft), name)
 }
 
 func (v view) Stat(name string) (fs.FileInfo, error)  { return v.stat(name, v.fs.Stat) }

@@ -1,6 +1,9 @@
 package vfs
 
-import "slices"
+import (
+	"io"
+	"slices"
+)
 
 const chunkSize = 64 << 10
 
@@ -32,6 +35,14 @@ func (c *content) readAt(p []byte, offset int64) int {
 		rest, offset = rest[len(part):], offset+int64(len(part))
 	}
 	return len(p)
+}
+
+// ReadAt is readAt as an io.ReaderAt.
+func (c *content) ReadAt(p []byte, offset int64) (int, error) {
+	if n := c.readAt(p, offset); n < len(p) {
+		return n, io.EOF
+	}
+	return len(p), nil
 }
 
 // bytes returns a copy of it all, which is not nil.

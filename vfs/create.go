@@ -101,7 +101,7 @@ func (p place) checkAddable(newFolder bool) error {
 
 // add puts a new node in a free place.
 func (o *op) add(p place, n *node) error {
-	if err := p.checkAddable(n.isDir()); err != nil {
+	if err := cmp.Or(p.checkAddable(n.isDir()), o.guardNew(p, n)); err != nil {
 		return err
 	}
 	if p.dir.mountedAs(ReadWrite) {
@@ -139,7 +139,7 @@ func (o *op) link(oldname, newname string) error {
 	case from.node.mount != to.dir.mount:
 		return syscall.EXDEV
 	}
-	switch err := to.checkAddable(false); {
+	switch err := cmp.Or(to.checkAddable(false), o.guardChange(from), o.guardNew(to, from.node)); {
 	case err != nil:
 		return err
 	case from.node.isDir() || from.node.keep != 0:
@@ -200,9 +200,13 @@ func (f *FS) change(name string, last follow, to attributes) error {
 }
 
 func (o *op) change(p place, to attributes) error {
-	switch {
+	switch err := o.guardChange(p); {
+	case err != nil:
+		return err
 	case p.node.mountedAs(ReadOnly):
 		return syscall.EROFS
+	case p.node.guarded() && !p.node.isDir() && to.mode&setID != 0:
+		return p.refuse(syscall.EPERM, whySetID)
 	case to.setMode && p.node.keep == keepMode:
 		return syscall.EPERM
 	case p.node.mountedAs(ReadWrite):

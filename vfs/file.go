@@ -17,6 +17,7 @@ type file struct {
 	name   string
 	flags  openFlags
 	writer *writer
+	slack  int64 // by how much its writes may pass the quota
 
 	mu      sync.Mutex // taken before the tree's
 	closed  bool
@@ -99,10 +100,7 @@ func (f *file) readAt(p []byte, offset int64) (int, error) {
 	case f.node.isDir():
 		return 0, syscall.EISDIR
 	}
-	if n := f.node.content.readAt(p, offset); n < len(p) {
-		return n, io.EOF
-	}
-	return len(p), nil
+	return f.node.content.ReadAt(p, offset)
 }
 
 func (f *file) WriteString(s string) (int, error) { return f.Write([]byte(s)) }
@@ -152,9 +150,11 @@ func (f *file) writeAt(p []byte, offset int64) (end int64, err error) {
 		return 0, ErrQuota
 	}
 	end = offset + int64(len(p))
-	if err := f.fs.charge(max(end-f.node.content.size, 0)); err != nil {
+	growth := max(end-f.node.content.size, 0)
+	if err := f.fs.affordWith(growth, f.slack); err != nil {
 		return 0, err
 	}
+	f.fs.account(growth)
 	f.node.content.writeAt(p, offset)
 	f.node.markModified()
 	f.writer.wrote()

@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolpipe/toolpipe/internal/text/gitignore"
 )
 
 // A veil is how far a path in a mount is kept from scripts.
@@ -29,21 +31,37 @@ const (
 type hiding struct {
 	veils map[string]veil // by folded path within the mount
 	paths []string        // on the host, free of links, within the mount or not
+
+	patterns gitignore.Rules
+}
+
+// defaultPatterns hide the usual files of secrets. A folder named .env is a Python environment.
+var defaultPatterns = strings.Fields(`
+	.env .env.* !.env/ !.env.*/ !.env*.example !.env*.sample !.env*.template
+	.ssh .aws .azure .gnupg .kube .netrc _netrc .git-credentials .npmrc .pypirc .pgpass .vault-token
+	**/.docker/config.json **/.config/gcloud **/.config/gh !**/node_modules/**`)
+
+// matches reports whether the patterns hide a path whose folder they do not.
+func (h hiding) matches(name string, isDir bool) bool {
+	return len(h.patterns) > 0 && name != "." && h.patterns.Judge(strings.Split(fold(name), "/"), isDir) == gitignore.Matched
 }
 
 // kernelFolders would show the server's own environment and memory.
 var kernelFolders = []string{"/proc", "/sys"}
 
-func newHiding(host string, top fs.FileInfo, hide []string) (hiding, error) {
-	h := hiding{veils: map[string]veil{}}
+// newHiding takes the mount's host path free of links.
+func newHiding(host string, top fs.FileInfo, m Mount) (hiding, error) {
+	h, hide := hiding{veils: map[string]veil{}}, m.Hide
+	if m.HidePatterns == nil {
+		m.HidePatterns = defaultPatterns
+	}
+	for _, line := range m.HidePatterns {
+		h.patterns.Add(foldLetters(line), false)
+	}
 	mark := func(hostPath string, v veil) {
 		if inside, ok := pathBelow(hostPath, top); ok {
 			h.veils[fold(inside)] = max(h.veils[fold(inside)], v)
 		}
-	}
-	host, err := trace(host, func(string, veil) {})
-	if err != nil {
-		return h, err
 	}
 	for i, name := range slices.Concat(hide, kernelFolders) {
 		resolved, err := trace(name, mark)
@@ -117,17 +135,28 @@ func pathBelow(hostPath string, top fs.FileInfo) (string, bool) {
 // fold gives one spelling to all the paths that some file system takes for one:
 // in another case, composed otherwise, with invisible characters or with trailing dots.
 func fold(name string) string {
-	name = strings.Map(func(r rune) rune {
-		if r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return unicode.ToLower(unicode.ToUpper(r))
-	}, norm.NFKD.String(name))
-	parts := strings.Split(strings.ReplaceAll(name, "ß", "ss"), "/")
+	name = foldLetters(name)
+	if !strings.Contains(name, "./") && !strings.Contains(name, " /") && strings.TrimRight(name, ". ") == name {
+		return name
+	}
+	parts := strings.Split(name, "/")
 	for i, part := range parts {
 		parts[i] = cmp.Or(strings.TrimRight(part, ". "), part)
 	}
 	return strings.Join(parts, "/")
+}
+
+func foldLetters(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return strings.ToLower(name)
+	}
+	name = strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, norm.NFKD.String(name))
+	return strings.ReplaceAll(name, "ß", "ss")
 }
 
 // veil is for a path whose folder is not hidden.

@@ -2,8 +2,10 @@ package vfs
 
 import (
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,6 +19,7 @@ import (
 type hostFolder struct {
 	root   *os.Root
 	hiding hiding
+	top    zone   // for the guard of a ReadWrite mount
 	salt   uint64 // sets an overlay's folders apart from the host's own
 }
 
@@ -29,8 +32,15 @@ func openHostFolder(m Mount) (*hostFolder, error) {
 		return nil, errors.New("only a folder can be mounted")
 	}
 	host := &hostFolder{}
-	if host.hiding, err = newHiding(m.Host, info, m.Hide); err != nil {
+	resolved, err := trace(m.Host, func(string, veil) {})
+	if err != nil {
 		return nil, err
+	}
+	if host.hiding, err = newHiding(resolved, info, m); err != nil {
+		return nil, err
+	}
+	if m.Mode == ReadWrite {
+		host.top = topZone(resolved, info)
 	}
 	if m.Mode == Overlay {
 		host.salt = lastNumber.Add(1)
@@ -49,12 +59,16 @@ var numberSeed = maphash.MakeSeed()
 
 // convert describes a host file. Its number is the same in every mount, so that
 // cp sees when it would copy a file onto itself, and far from those of files in memory.
+// Its low half is the host's, which git compares with its index.
 func (h *hostFolder) convert(name string, host fs.FileInfo) *fileInfo {
 	id, inode := hostInode(h.root.Name(), name, host)
 	if host.IsDir() {
 		id.device ^= h.salt << 32
 	}
-	inode.Number = maphash.Comparable(numberSeed, id)>>2 | 1<<62
+	inode.Number = 1<<62 | maphash.Comparable(numberSeed, id)>>2
+	if id.inode != 0 {
+		inode.Number = inode.Number&^math.MaxUint32 | id.inode&math.MaxUint32
+	}
 	mode := host.Mode() & (fs.ModeType | permissionBits)
 	return &fileInfo{name: path.Base(name), size: host.Size(), mode: mode, modified: host.ModTime(), inode: inode}
 }
@@ -150,16 +164,28 @@ func (c *cursor) look(at string) (parent *os.Root, name string, info fs.FileInfo
 		if err != nil {
 			return nil, "", nil, cause(err)
 		}
-		if c.hides(at, info) {
-			return nil, "", nil, syscall.ENOENT
+		if err := c.checkShown(at, info); err != nil {
+			return nil, "", nil, err
 		}
 		c.lastName, c.last = at, info
 	}
 	return parent, name, c.last, nil
 }
 
+var errHidden = fmt.Errorf("hidden by a pattern: %w", syscall.ENOENT)
+
+func (c *cursor) checkShown(at string, info fs.FileInfo) error {
+	switch {
+	case c.hides(at, info):
+		return syscall.ENOENT
+	case c.hiding.matches(at, info.IsDir()):
+		return errHidden
+	}
+	return nil
+}
+
 func (c *cursor) hides(at string, info fs.FileInfo) bool {
-	if c.hiding.veil(at) == hidden {
+	if c.hiding.veil(at) == hidden || isSpare(info.Name()) {
 		return true
 	}
 	id, inode := hostInode("", at, info)
@@ -180,7 +206,8 @@ func (c *cursor) lstat(at string) (*fileInfo, error) {
 	return c.convert(at, info), nil
 }
 
-func (c *cursor) list(dir string) ([]*fileInfo, error) {
+// entries returns all that a folder holds, hidden or not.
+func (c *cursor) entries(dir string) ([]fs.FileInfo, error) {
 	root, err := c.enter(dir)
 	if err != nil {
 		return nil, err
@@ -190,10 +217,14 @@ func (c *cursor) list(dir string) ([]*fileInfo, error) {
 		return nil, cause(err)
 	}
 	defer folder.Close()
-	entries, err := folder.Readdir(0)
+	return folder.Readdir(0)
+}
+
+func (c *cursor) list(dir string) ([]*fileInfo, error) {
+	entries, err := c.entries(dir)
 	infos := make([]*fileInfo, 0, len(entries))
 	for _, entry := range entries {
-		if at := path.Join(dir, entry.Name()); !c.hides(at, entry) {
+		if at := path.Join(dir, entry.Name()); c.checkShown(at, entry) == nil {
 			infos = append(infos, c.convert(at, entry))
 		}
 	}

@@ -38,7 +38,7 @@ func (o *op) addOnHost(p place, n *node) error {
 	switch {
 	case n.isDir():
 		return o.makeOnHost(p, func(parent *os.Root, name string) error { return parent.Mkdir(name, n.mode.Perm()) })
-	case n.isSymlink() && p.dir.mount.host.staysInside(p.hostPath(), n.target):
+	case n.isSymlink():
 		return o.makeOnHost(p, func(parent *os.Root, name string) error { return parent.Symlink(n.target, name) })
 	}
 	return syscall.EPERM
@@ -57,7 +57,7 @@ func (h *hostFolder) staysInside(at, target string) bool {
 			return false
 		}
 		descended = descended || part != ".." && part != "." && part != ""
-		if reached = path.Join(reached, part); h.hiding.veil(reached) == hidden {
+		if reached = path.Join(reached, part); h.hiding.veil(reached) == hidden || h.hiding.matches(reached, part != path.Base(target)) {
 			return false
 		}
 	}
@@ -66,35 +66,8 @@ func (h *hostFolder) staysInside(at, target string) bool {
 	return err == nil || isErrno
 }
 
-// checkLinksAfterMove checks the symbolic links at or below from, as if they were at to.
-func (c *cursor) checkLinksAfterMove(from, to string, mode fs.FileMode) error {
-	switch mode.Type() {
-	case fs.ModeSymlink:
-		target, err := c.readlink(from)
-		if err == nil && !c.staysInside(to, target) {
-			return syscall.EPERM
-		}
-		return err
-	case fs.ModeDir:
-		infos, err := c.list(from)
-		for _, info := range infos {
-			if err == nil && !info.mode.IsRegular() {
-				err = c.checkLinksAfterMove(path.Join(from, info.name), path.Join(to, info.name), info.mode)
-			}
-		}
-		return err
-	}
-	return nil
-}
-
 func (o *op) linkOnHost(from, to place) error {
 	c := o.cursor(to.dir.mount)
-	if from.node.mode&setID != 0 {
-		return syscall.EPERM
-	}
-	if err := c.checkLinksAfterMove(from.hostPath(), to.hostPath(), from.node.mode); err != nil {
-		return err
-	}
 	return o.makeOnHost(to, func(*os.Root, string) error { return c.root.Link(from.hostPath(), to.hostPath()) })
 }
 
@@ -119,9 +92,6 @@ func (n *node) hostCost() int64 {
 
 func (o *op) renameOnHost(from, to place) error {
 	c := o.cursor(from.dir.mount)
-	if err := c.checkLinksAfterMove(from.hostPath(), to.hostPath(), from.node.mode); err != nil {
-		return err
-	}
 	parent, name, err := c.locate(to.hostPath())
 	if err != nil {
 		return err
@@ -146,7 +116,7 @@ func (o *op) renameOnHost(from, to place) error {
 
 func (o *op) changeOnHost(n *node, to attributes) error {
 	c := o.cursor(n.mount)
-	if n.origin == nil || !n.isDir() && !n.isSymlink() && (!n.mode.IsRegular() || to.mode&setID != 0) {
+	if n.origin == nil || !n.isDir() && !n.isSymlink() && !n.mode.IsRegular() {
 		return syscall.EPERM
 	}
 	parent, name, err := c.locate(n.origin.path)

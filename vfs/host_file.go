@@ -15,7 +15,7 @@ import (
 )
 
 // maxHostFiles bounds the mounted files that one tree has open.
-const maxHostFiles = 256
+const maxHostFiles = 4096
 
 // hostUse is what a tree takes of the host.
 type hostUse struct {
@@ -73,7 +73,8 @@ type mountedFile struct {
 	name   string
 	flags  openFlags
 	writer *writer
-	node   node // as it was when opened
+	slack  int64 // by how much its writes may pass the quota
+	node   node  // as it was when opened
 }
 
 func (o *op) newMountedFile(n *node, name string, flags openFlags) *mountedFile {
@@ -96,9 +97,6 @@ func (f openFlags) hostFlag() int {
 
 func (o *op) openOrigin(n *node, name string, flags openFlags, writer *writer) (afero.File, error) {
 	changes := flags.access()&mayWrite != 0
-	if changes && n.mode&setID != 0 {
-		return nil, syscall.EPERM
-	}
 	f := o.newMountedFile(n, name, flags)
 	err := o.host.track(f, func() (afero.File, error) {
 		if changes {
@@ -120,11 +118,8 @@ func (o *op) openOrigin(n *node, name string, flags openFlags, writer *writer) (
 }
 
 func (o *op) createOnHost(p place, name string, flags openFlags, perm fs.FileMode, writer *writer) (afero.File, error) {
-	if err := p.checkAddable(false); err != nil {
+	if err := cmp.Or(p.checkAddable(false), o.guardNew(p, &node{mode: perm})); err != nil {
 		return nil, err
-	}
-	if perm&setID != 0 {
-		return nil, syscall.EPERM
 	}
 	f := o.newMountedFile(originNode(p.dir.mount, p.hostPath(), &fileInfo{}), name, flags)
 	f.writer = writer
@@ -241,7 +236,7 @@ func (f *mountedFile) reserve(offset int64, length int) error {
 	case offset > math.MaxInt64-int64(length):
 		return ErrQuota
 	}
-	return f.fs.host.grow(max(offset+int64(length)-info.Size(), 0), f.fs.quota)
+	return f.fs.host.grow(max(offset+int64(length)-info.Size(), 0), f.fs.quota+min(f.slack, math.MaxInt64-f.fs.quota))
 }
 
 func (f *mountedFile) Truncate(size int64) error {

@@ -24,11 +24,27 @@ func hostInode(_, _ string, info fs.FileInfo) (identity, Inode) {
 }
 
 func setLinkTimes(parent *os.Root, name string, accessed, modified time.Time) error {
-	folder, err := parent.Open(".")
+	times := []unix.Timespec{unix.NsecToTimespec(accessed.UnixNano()), unix.NsecToTimespec(modified.UnixNano())}
+	return withDescriptor(parent, func(dir int) error { return unix.UtimesNanoAt(dir, name, times, unix.AT_SYMLINK_NOFOLLOW) })
+}
+
+func withDescriptor(folder *os.Root, use func(dir int) error) error {
+	opened, err := folder.Open(".")
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
-	times := []unix.Timespec{unix.NsecToTimespec(accessed.UnixNano()), unix.NsecToTimespec(modified.UnixNano())}
-	return unix.UtimesNanoAt(int(folder.Fd()), name, times, unix.AT_SYMLINK_NOFOLLOW)
+	defer opened.Close()
+	return use(int(opened.Fd()))
+}
+
+// canStandIn gives fresh the owner of old, and reports whether nothing else of old would be lost.
+func canStandIn(fresh, old *os.File) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(int(old.Fd()), &stat) == nil && fresh.Chown(int(stat.Uid), int(stat.Gid)) == nil && !hasOwnAttributes(old, fresh)
+}
+
+func attributeNames(file *os.File) string {
+	var names [512]byte
+	size, _ := unix.Flistxattr(int(file.Fd()), names[:])
+	return string(names[:max(size, 0)])
 }

@@ -22,3 +22,6 @@ func hostInode(root, name string, info fs.FileInfo) (identity, Inode) {
 }
 
 func setLinkTimes(*os.Root, string, time.Time, time.Time) error { return syscall.EPERM }
+
+// canStandIn is false, since a new file would lose the old one's access list.
+func canStandIn(_, _ *os.File) bool { return false }

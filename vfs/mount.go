@@ -34,12 +34,18 @@ type Mount struct {
 	// Hide lists host paths, of files or folders that need not exist yet, that can
 	// be neither seen nor made. The folders on the way to them cannot be renamed or removed.
 	Hide []string
+
+	// HidePatterns are lines as in a .gitignore file at the top of the mount, for names that
+	// it does not show in any letter case. Nil stands for the usual files of secrets, such
+	// as .env and .ssh; an empty list hides none.
+	HidePatterns []string
 }
 
 type mount struct {
-	guest string
-	mode  MountMode
-	top   *node
+	guest   string
+	mode    MountMode
+	top     *node
+	guarded bool // it is ReadWrite, or was before a fork
 
 	host     *hostFolder // or else:
 	attached attachment
@@ -58,10 +64,24 @@ func (f *FS) Mount(m Mount) error {
 	if err != nil {
 		return fmt.Errorf("mount %s: %w", m.Host, err)
 	}
-	if err := f.addMount(&mount{guest: m.Guest, mode: m.Mode, host: host}); err != nil {
+	if err := f.addMount(&mount{guest: m.Guest, mode: m.Mode, guarded: m.Mode == ReadWrite, host: host}); err != nil {
 		return errors.Join(fmt.Errorf("mount %s on %s: %w", m.Host, m.Guest, err), host.root.Close())
 	}
 	return nil
+}
+
+// Mounts returns the Guest and Mode of each mount, sorted by Guest, and the Host of those that have one.
+func (f *FS) Mounts() []Mount {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	mounts := make([]Mount, len(f.mounts))
+	for i, m := range f.mounts {
+		mounts[i] = Mount{Guest: m.guest, Mode: m.mode}
+		if m.host != nil {
+			mounts[i].Host = m.host.root.Name()
+		}
+	}
+	return mounts
 }
 
 // Attach shows the folder dir of another tree at guest, read-only and as it is

@@ -217,7 +217,7 @@ func TestHostUseIsBounded(t *testing.T) {
 	check(t, errors.Join(tree.Remove("/p/a"), write(tree, "/p/b", half)))
 
 	first, err := tree.Open("/p/f")
-	for opened := 0; err == nil && opened < 1000; opened++ {
+	for opened := 0; err == nil && opened < 5000; opened++ {
 		_, err = tree.Open("/p/f")
 	}
 	wantError(t, err, syscall.EMFILE)

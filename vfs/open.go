@@ -33,11 +33,16 @@ func (f openFlags) access() (access fs.FileMode) {
 	return access
 }
 
-// OpenFile is os.OpenFile. It knows O_CREATE, O_EXCL, O_TRUNC and O_APPEND, and
-// passes over other flags. A file lives on without a name until it is closed.
+// OpenFile is os.OpenFile. It knows O_CREATE, O_EXCL, O_TRUNC, O_APPEND,
+// [ReplaceContent] and [ReplaceName], and passes over other flags.
+// A file lives on without a name until it is closed.
 func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
 	o := f.write()
 	defer o.end()
+	if flag&(ReplaceContent|ReplaceName) != 0 {
+		draft, err := o.openDraft(name, openFlags(flag), perm&(permissionBits|fs.ModeSymlink))
+		return draft, pathError("open", name, err)
+	}
 	opened, err := o.open(name, openFlags(flag), perm&permissionBits)
 	return opened, pathError("open", name, err)
 }
@@ -107,7 +112,10 @@ func (o *op) findOpenable(name string, flags openFlags) (place, error) {
 	case exclusive:
 		return p, syscall.EEXIST
 	}
-	return p, p.checkOpenable(flags)
+	if err := p.checkOpenable(flags); err != nil || flags.access()&mayWrite == 0 {
+		return p, err
+	}
+	return p, o.guardWrite(p)
 }
 
 func (p place) checkOpenable(flags openFlags) error {

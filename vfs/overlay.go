@@ -58,6 +58,7 @@ func (o *op) load(dir *node, name string) (*node, error) {
 	from, at := o.source(dir.mount), path.Join(dir.origin.path, name)
 	info, err := from.lstat(at)
 	if errors.Is(err, fs.ErrNotExist) {
+		o.metHidden = errors.Is(err, errHidden)
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -212,7 +212,7 @@ func (p *pair) step() {
 	}
 	do := p.operation(verb)
 	got, err := do(p.tree, "/w/")
-	if p.kind == "rw" && errors.Is(err, syscall.EPERM) && (verb == "symlink" || verb == "rename" || verb == "link") {
+	if (p.kind == "rw" || p.kind == "fork") && errors.Is(err, syscall.EPERM) && (verb == "symlink" || verb == "rename" || verb == "link") {
 		return // a link that might lead out
 	}
 	if got, want := outcome(got, err), outcome(do(realSide{}, p.dir+"/")); got != want {

@@ -27,13 +27,16 @@ func (f *FS) Usage() int64 {
 }
 
 // afford checks that there is room for bytes more.
-func (f *FS) afford(bytes int64) error {
+func (f *FS) afford(bytes int64) error { return f.affordWith(bytes, 0) }
+
+// affordWith is afford, counting on slack bytes that are about to be freed.
+func (f *FS) affordWith(bytes, slack int64) error {
 	switch {
 	case bytes <= 0:
 		return nil
-	case bytes > f.quota-f.used:
+	case bytes-slack > f.quota-f.used:
 		return ErrQuota
-	case f.total != nil && bytes > f.total.limit-f.total.used.Load():
+	case f.total != nil && bytes-slack > f.total.limit-f.total.used.Load():
 		return ErrBudget
 	}
 	return nil

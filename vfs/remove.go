@@ -26,7 +26,7 @@ func (o *op) remove(p place) error {
 	case "/":
 		return syscall.EBUSY
 	}
-	if err := p.checkRemovable(); err != nil {
+	if err := cmp.Or(p.checkRemovable(), o.guardChange(p), o.checkHoldsNoHidden(p)); err != nil {
 		return err
 	}
 	if p.dir.mountedAs(ReadWrite) {
@@ -51,6 +51,14 @@ func (p place) checkRemovable() error {
 		return err
 	case p.node.keep != 0 || p.veil() != visible:
 		return syscall.EACCES
+	}
+	return nil
+}
+
+// checkHoldsNoHidden keeps a folder that only looks empty.
+func (o *op) checkHoldsNoHidden(p place) error {
+	if p.node != nil && p.node.isDir() && len(o.hiddenIn(p.node)) > 0 {
+		return p.refuse(syscall.ENOTEMPTY, whyHoldsHidden)
 	}
 	return nil
 }

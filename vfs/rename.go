@@ -29,6 +29,9 @@ func (o *op) rename(oldname, newname string) error {
 	if err := checkRenameAccess(from, to); err != nil {
 		return err
 	}
+	if err := cmp.Or(o.guardMove(from, to), o.checkHoldsNoHidden(to)); err != nil {
+		return err
+	}
 	change, move := o.changeAt(Renamed, to, from.node), o.move
 	change.From = from.path()
 	if from.dir.mountedAs(ReadWrite) {
@@ -78,7 +81,7 @@ func checkRenamePlaces(from, to place) error {
 	case !from.isEntry() || !to.isEntry():
 		return syscall.EBUSY
 	case from.node == nil:
-		return syscall.ENOENT
+		return from.checkExists()
 	case from.node.holds(to.dir):
 		return syscall.EINVAL
 	case to.node != nil && to.node.holds(from.dir):

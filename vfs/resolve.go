@@ -16,10 +16,11 @@ const (
 
 // A place is where a path leads: a name in a folder, which may be free.
 type place struct {
-	dir   *node
-	name  string // "." or ".." if the path ends so, and "/" for the root
-	node  *node  // nil if there is no such entry
-	slash bool   // the path ended in a slash
+	dir    *node
+	name   string // "." or ".." if the path ends so, and "/" for the root
+	node   *node  // nil if there is no such entry
+	hidden bool   // the mount's patterns hide a file that is there
+	slash  bool   // the path ended in a slash
 }
 
 // isEntry reports whether the place is a name that could be added or removed.
@@ -64,6 +65,7 @@ func (o *op) resolve(name string, last follow) (place, error) {
 		part, _, _ := strings.Cut(rest, "/")
 		rest = rest[len(part):]
 		final := strings.TrimLeft(rest, "/") == ""
+		o.metHidden = false
 		n, err := o.step(dir, part)
 		switch {
 		case err != nil:
@@ -76,9 +78,9 @@ func (o *op) resolve(name string, last follow) (place, error) {
 				dir = o.root
 			}
 		case final:
-			return place{dir: dir, name: part, node: n, slash: rest != ""}, nil
+			return place{dir: dir, name: part, node: n, slash: rest != "", hidden: o.metHidden}, nil
 		case n == nil:
-			return place{}, syscall.ENOENT
+			return place{}, place{dir: dir, name: part, hidden: o.metHidden}.checkExists()
 		case !n.isDir():
 			return place{}, syscall.ENOTDIR
 		default:
@@ -131,6 +133,8 @@ func (o *op) findNear(name string) (place, error) {
 
 func (p place) checkExists() error {
 	switch {
+	case p.hidden:
+		return p.refuse(syscall.ENOENT, whyHidden)
 	case p.node == nil:
 		return syscall.ENOENT
 	case p.slash && !p.node.isDir():

@@ -89,6 +89,8 @@ type op struct {
 	quiet   bool // watchers are not told
 	cursors []*cursor
 
+	metHidden bool // load has passed over a file that the mount's patterns hide
+
 	// The last folder that findNear reached, and how it was spelt.
 	near     *node
 	nearName string

@@ -142,6 +142,18 @@ func (w *writer) close() {
 	delete(w.watch.writers, w)
 }
 
+// isWritten reports whether a path is open for writing.
+func (w *watch) isWritten(path string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for writer := range w.writers {
+		if writer.change.Load().Path == path {
+			return true
+		}
+	}
+	return false
+}
+
 // follow moves the writers at or below a path to another, or to none if that is "".
 func (w *watch) follow(from, to string) {
 	w.mu.Lock()

@@ -147,7 +147,7 @@ func (proc *process) dispatch(r *run, h wire.Header, in *wire.Reader) error {
 	case r == nil:
 		return errBadMessage
 	case h.Op >= wire.Open:
-		err = r.overQuota(proc.files.handle(h, in))
+		err = r.overQuota(proc.files.handle(h, in, r.note))
 	case h.Op >= wire.HasTool:
 		err = r.tools.handle(h, in)
 	default:

@@ -23,24 +23,28 @@ type fileServer struct {
 	open    map[int64]afero.File
 	last    int64
 	scratch []byte
+
+	explained map[string]bool // the reasons for refusal that the run has a note about
 }
 
 const maxOpenFiles = 1024
 
 func newFileServer(fs command.FS, conn *wire.Conn) *fileServer {
-	return &fileServer{fs: fs, conn: conn, open: map[int64]afero.File{}}
+	return &fileServer{fs: fs, conn: conn, open: map[int64]afero.File{}, explained: map[string]bool{}}
 }
 
+// closeAll drops the drafts that were not committed.
 func (s *fileServer) closeAll() {
 	for _, file := range s.open {
 		_ = file.Close()
 	}
 	clear(s.open)
+	clear(s.explained)
 }
 
 // handle carries out one operation. An error ends the run: the quota is passed, or
 // something failed that the worker has already taken for done.
-func (s *fileServer) handle(h wire.Header, in *wire.Reader) error {
+func (s *fileServer) handle(h wire.Header, in *wire.Reader, note func(string)) error {
 	var do operation
 	if h.Op >= wire.FileRead {
 		do = s.onFile(h, in)
@@ -51,6 +55,10 @@ func (s *fileServer) handle(h wire.Header, in *wire.Reader) error {
 		return errBadMessage
 	}
 	result, err := do()
+	if refusal, ok := errors.AsType[*vfs.Refusal](err); ok && !s.explained[refusal.Why] {
+		s.explained[refusal.Why] = true
+		note(refusal.Path + ": " + refusal.Why)
+	}
 	switch {
 	case errors.Is(err, errAnswered):
 	case errors.Is(err, vfs.ErrQuota):
@@ -154,6 +162,11 @@ func (s *fileServer) onFile(h wire.Header, in *wire.Reader) operation {
 	case wire.FileReaddir:
 		count := int(in.Int())
 		return func() (wire.Fields, error) { return infosField(file.Readdir(count)) }
+	case wire.FileCommit:
+		return func() (wire.Fields, error) {
+			delete(s.open, handle)
+			return nil, vfs.Commit(file)
+		}
 	case wire.FileClose:
 		return func() (wire.Fields, error) {
 			delete(s.open, handle)

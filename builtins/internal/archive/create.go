@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // recordSize is the multiple to which tar pads an archive.
@@ -48,9 +49,9 @@ func (j *job) create() error {
 	p := &packer{job: j, names: map[uint64]string{}, stored: map[string]time.Time{}}
 	if j.file == "-" {
 		j.listing = j.c.Stderr
-		return p.write(j.c.Stdout, 0)
+		return p.finish(p.write(j.c.Stdout, 0))
 	}
-	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	flags := os.O_WRONLY | os.O_CREATE | vfs.ReplaceContent
 	if j.mode != 'c' {
 		flags = os.O_RDWR | os.O_CREATE
 	}
@@ -59,13 +60,13 @@ func (j *job) create() error {
 		return fmt.Errorf("%s: Cannot open: %s", j.file, command.Reason(err))
 	}
 	var start int64
-	if p.self, _ = file.Stat(); j.mode != 'c' {
+	if p.self, _ = j.c.FS.Stat(j.file); j.mode != 'c' {
 		start, err = p.seekEnd(file)
 	}
 	if err == nil {
 		err = p.write(file, start)
 	}
-	return cmp.Or(err, file.Close())
+	return p.finish(files.Finish(j.c, file, err))
 }
 
 // seekEnd moves to the end of an archive's last member.
@@ -106,7 +107,12 @@ func (p *packer) write(out io.Writer, start int64) (err error) {
 	if err = p.to.Close(); err == nil {
 		_, err = counted.Write(make([]byte, (recordSize-counted.Count%recordSize)%recordSize))
 	}
-	if err = cmp.Or(err, finish(), buffered.Flush()); err != nil {
+	return cmp.Or(err, finish(), buffered.Flush())
+}
+
+// finish removes what --remove-files asks for, once the archive is safe.
+func (p *packer) finish(err error) error {
+	if err != nil {
 		return err
 	}
 	for _, name := range p.done {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"archive/tar"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +13,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spf13/afero"
+
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // An unpacker lists or extracts an archive.
@@ -139,7 +141,7 @@ func (u *unpacker) extract(dir string, h *tar.Header, content io.Reader) error {
 	case tar.TypeDir:
 		u.makeFolder(name, h)
 	case tar.TypeSymlink:
-		link := func() { u.make(name, "create symlink", func() error { return fsys.Symlink(h.Linkname, name) }) }
+		link := func() { u.makeLink(name, h) }
 		if path.IsAbs(h.Linkname) || climbs(h.Linkname) {
 			u.afterwards = append(u.afterwards, link)
 		} else {
@@ -176,6 +178,21 @@ func (u *unpacker) make(name, what string, create func() error) (made bool) {
 	return err == nil
 }
 
+func (u *unpacker) makeLink(name string, h *tar.Header) {
+	made := u.make(name, "create symlink", func() error {
+		err := u.c.FS.Symlink(h.Linkname, name)
+		if errors.Is(err, fs.ErrExist) && !u.keepOld && !u.skipOld {
+			if replaced := files.ReplaceWithLink(u.c, h.Linkname, name); !errors.Is(replaced, syscall.EISDIR) {
+				return replaced
+			}
+		}
+		return err
+	})
+	if made && !u.touch {
+		_ = u.c.FS.Lchtimes(name, time.Time{}, h.ModTime) // not every host can
+	}
+}
+
 func (u *unpacker) makeFolder(name string, h *tar.Header) {
 	fsys, existed := u.c.FS, false
 	made := u.make(name, "mkdir", func() error {
@@ -193,17 +210,30 @@ func (u *unpacker) makeFolder(name string, h *tar.Header) {
 }
 
 func (u *unpacker) makeFile(name string, h *tar.Header, content io.Reader) error {
-	var file io.WriteCloser
+	how, mode := vfs.ReplaceName, h.FileInfo().Mode().Perm()
+	if !u.keepMode {
+		mode &^= u.c.Shell.Umask()
+	}
+	if u.keepOld || u.skipOld {
+		how |= os.O_EXCL
+	} else if u.overwrite {
+		if old, err := u.c.FS.Lstat(name); err == nil && old.Mode().IsRegular() {
+			how = vfs.ReplaceContent
+		}
+	}
+	var file afero.File
 	made := u.make(name, "open", func() (err error) {
-		file, err = u.c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, h.FileInfo().Mode().Perm())
+		if file, err = files.Draft(u.c, name, how, mode); errors.Is(err, syscall.EISDIR) {
+			return syscall.EEXIST // an empty folder gives way
+		}
 		return err
 	})
 	if !made {
 		return nil
 	}
 	_, err := files.Stream(file, content)
-	if err = cmp.Or(err, file.Close()); err == nil {
-		u.restore(name, h, u.keepMode)
+	if err = files.Finish(u.c, file, err); err == nil {
+		u.restore(name, h, u.keepMode || how == vfs.ReplaceContent)
 	}
 	return err
 }

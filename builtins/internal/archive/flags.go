@@ -180,5 +180,6 @@ func (j *job) declareReading(f *command.Flags) {
 	f.Bool(&j.skipOld, "--skip-old-files", "pass over files that exist")
 	f.Bool(&j.keepMode, "-p, --preserve-permissions, --same-permissions", "do not apply the umask")
 	f.Bool(&j.touch, "-m, --touch", "do not restore times")
-	f.Accept("-o, --no-same-owner, --no-same-permissions, --overwrite", "the default")
+	f.Accept("-o, --no-same-owner, --no-same-permissions", "the default")
+	f.Bool(&j.overwrite, "--overwrite", "write into files that exist, so that their hard links follow")
 }

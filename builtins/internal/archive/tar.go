@@ -31,8 +31,8 @@ type job struct {
 	renames                        []rename
 	strip                          int
 
-	toStdout, keepOld, skipOld, keepMode, touch bool
-	wildcards, numeric, fullTime                bool
+	toStdout, keepOld, skipOld, overwrite, keepMode, touch bool
+	wildcards, numeric, fullTime                           bool
 
 	format       tar.Format
 	owner, group *account

@@ -6,10 +6,13 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
 
+	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // A writer holds output back until it has more than limit bytes.
@@ -247,8 +250,8 @@ func (in *interp) setError(err error) {
 
 // An edit sends what is printed to a new file, which then takes the place of the one being read.
 type edit struct {
-	original string
-	draft    *writer
+	file  afero.File
+	draft *writer
 }
 
 func (in *interp) beginEdit(name string) {
@@ -260,32 +263,33 @@ func (in *interp) beginEdit(name string) {
 		in.call.Warnf("warning: `%s' is not a regular file, so it is not edited in place", name)
 		return
 	}
-	draft := in.createFile(name+".awk"+strconv.FormatInt(in.now().UnixNano(), 36), os.O_EXCL)
-	in.edit, in.output = &edit{name, draft}, draft
-	in.checkWrite(draft, in.call.FS.Chmod(draft.name, info.Mode().Perm()))
+	file, err := files.Draft(in.call, name, vfs.ReplaceName, info.Mode().Perm())
+	if err != nil {
+		in.fatalf("cannot edit `%s' in place: %s", name, command.Reason(err))
+	}
+	in.output = &writer{name: name, to: file, limit: fileBuffer}
+	in.edit = &edit{file, in.output}
 }
 
 func (in *interp) finishEdit() {
 	if in.edit == nil {
 		return
 	}
-	name, draft := in.edit.original, in.edit.draft
+	name, draft := in.edit.draft.name, in.edit.draft
 	in.flush(draft)
-	draft.close()
 	suffix := in.toText(in.global("inplace::suffix").value)
 	if suffix == "" {
 		suffix = in.toText(in.global("INPLACE_SUFFIX").value)
 	}
 	if suffix != "" {
-		in.checkWrite(draft, in.call.FS.Rename(name, name+suffix))
+		in.checkWrite(draft, files.KeepAs(in.call.FS, name, name+suffix))
 	}
-	in.checkWrite(draft, in.call.FS.Rename(draft.name, name))
+	in.checkWrite(draft, files.Finish(in.call, in.edit.file, nil))
 	in.edit, in.output = nil, in.stdout
 }
 
 func (in *interp) abandonEdit() {
 	if in.edit != nil {
-		_ = in.call.FS.Remove(in.edit.draft.name)
-		in.edit.draft.close()
+		_ = in.edit.file.Close()
 	}
 }

@@ -2,13 +2,15 @@ package files
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"syscall"
 
+	"github.com/spf13/afero"
+
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // A Copier copies files and folders, as cp does.
@@ -19,8 +21,9 @@ type Copier struct {
 
 	Recursive, Verbose             bool
 	KeepMode, KeepTimes, KeepLinks bool
-	DefaultMode                    bool // new files get 0666, and folders 0777
-	Force                          bool // a destination that does not open is removed
+	DefaultMode                    bool         // new files get 0666, and folders 0777
+	Mode                           *fs.FileMode // if not nil, new files get it
+	Force                          bool         // a destination that does not open is removed
 	RemoveFirst                    bool
 	HardLink, Symlink, NoContent   bool
 	Verb                           string // before each line of Verbose
@@ -102,7 +105,7 @@ func (cp *Copier) copy(from *Entry, to string, free bool, content []byte) {
 	if cp.Verbose {
 		Announce(cp.Call, cp.Verb, Pair{from.Path, to}, backup)
 	}
-	cp.copyFile(from, to, content)
+	cp.copyFile(from, to, old != nil, content)
 }
 
 // byContent reports whether a file is copied by reading it, rather than made anew.
@@ -110,10 +113,14 @@ func (cp *Copier) byContent(info fs.FileInfo) bool {
 	return !cp.HardLink && !cp.Symlink && (info.Mode().IsRegular() || !cp.Recursive && !IsLink(info))
 }
 
+// writesThrough reports whether a destination that exists is written, rather than replaced by another file.
+func (cp *Copier) writesThrough() bool { return !cp.RemoveFirst && !cp.BacksUp() }
+
 // makeWay deals with a destination that exists, and reports whether to go on.
 func (cp *Copier) makeWay(from *Entry, to string, old fs.FileInfo) (backup string, ok bool) {
 	c := cp.Call
-	through := cp.byContent(from.Info) && !cp.RemoveFirst && !cp.BacksUp() && cp.copies[Inode(from.Info).Number] == ""
+	atAStroke := (cp.byContent(from.Info) && !cp.NoContent || IsLink(from.Info) && !cp.HardLink && !cp.Symlink) && cp.copies[Inode(from.Info).Number] == ""
+	through := cp.byContent(from.Info) && cp.writesThrough() && cp.copies[Inode(from.Info).Number] == ""
 	if through && IsLink(old) {
 		var err error
 		if old, err = c.FS.Stat(to); err != nil {
@@ -133,10 +140,10 @@ func (cp *Copier) makeWay(from *Entry, to string, old fs.FileInfo) (backup strin
 	case !cp.Allows(c, to, from.Info, old):
 		return "", false
 	case cp.BacksUp():
-		backup, ok = cp.BackUp(c, to)
+		backup, ok = cp.BackUp(c, Pair{from.Path, to}, atAStroke)
 		cp.failed = cp.failed || !ok
 		return backup, ok
-	case through || (cp.HardLink || cp.Symlink) && !cp.Force && !cp.RemoveFirst:
+	case through || atAStroke || (cp.HardLink || cp.Symlink) && !cp.Force && !cp.RemoveFirst:
 		return "", true
 	}
 	err := c.FS.Remove(to)
@@ -153,7 +160,7 @@ func (cp *Copier) leadsTo(from *Entry, old fs.FileInfo) bool {
 	return err == nil && Same(target, old)
 }
 
-func (cp *Copier) copyFile(from *Entry, to string, content []byte) {
+func (cp *Copier) copyFile(from *Entry, to string, taken bool, content []byte) {
 	fsys, inode := cp.Call.FS, Inode(from.Info)
 	switch first := cp.copies[inode.Number]; {
 	case cp.HardLink:
@@ -169,14 +176,7 @@ func (cp *Copier) copyFile(from *Entry, to string, content []byte) {
 		cp.fail("cannot create hard link "+Quote(to)+" to", first, fsys.Link(first, to))
 		return
 	case IsLink(from.Info):
-		target, err := fsys.Readlink(from.Path)
-		if err == nil {
-			err = fsys.Symlink(target, to)
-		}
-		if err == nil && cp.KeepTimes {
-			err = fsys.Lchtimes(to, inode.Accessed, from.Info.ModTime())
-		}
-		cp.fail("cannot create symbolic link", to, err)
+		cp.fail("cannot create symbolic link", to, cp.copyLink(from, to, taken))
 		return
 	case cp.byContent(from.Info):
 		if !cp.copyContent(from, to, content) {
@@ -192,6 +192,22 @@ func (cp *Copier) copyFile(from *Entry, to string, content []byte) {
 		cp.copies[inode.Number] = to
 	}
 	cp.keepAttributes(from.Info, to)
+}
+
+func (cp *Copier) copyLink(from *Entry, to string, taken bool) error {
+	target, err := cp.Call.FS.Readlink(from.Path)
+	switch {
+	case err != nil:
+		return err
+	case taken:
+		err = ReplaceWithLink(cp.Call, target, to)
+	default:
+		err = cp.Call.FS.Symlink(target, to)
+	}
+	if err == nil && cp.KeepTimes {
+		_ = cp.Call.FS.Lchtimes(to, Inode(from.Info).Accessed, from.Info.ModTime()) // not every host can
+	}
+	return err
 }
 
 func (cp *Copier) copyContent(from *Entry, to string, content []byte) bool {
@@ -216,24 +232,31 @@ func (cp *Copier) copyContent(from *Entry, to string, content []byte) bool {
 	} else if len(content) > 0 && !cp.NoContent {
 		_, err = dest.Write(content)
 	}
-	if err = errors.Join(err, dest.Close()); err != nil {
+	if err = Finish(c, dest, err); err != nil {
 		cp.fail("error copying "+Quote(from.Path)+" to", to, err)
 	}
 	return err == nil
 }
 
-func (cp *Copier) create(name string, perm fs.FileMode) (io.WriteCloser, error) {
-	fsys, flags := cp.Call.FS, os.O_WRONLY|os.O_CREATE
-	if !cp.NoContent {
-		flags |= os.O_TRUNC
-	}
+func (cp *Copier) create(name string, perm fs.FileMode) (file afero.File, err error) {
+	c := cp.Call
 	if cp.DefaultMode {
 		perm = 0o666
 	}
-	cp.Call.Stdout.Flush() // the destination may be /dev/stdout
-	file, err := fsys.OpenFile(name, flags, perm)
-	if err != nil && cp.Force && fsys.Remove(name) == nil {
-		file, err = fsys.OpenFile(name, flags, perm)
+	c.Stdout.Flush() // the destination may be /dev/stdout
+	switch {
+	case cp.NoContent:
+		file, err = c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE, perm)
+	case cp.writesThrough():
+		file, err = Draft(c, name, vfs.ReplaceContent, perm)
+	}
+	if file == nil && (err == nil || cp.Force && !cp.NoContent) {
+		if cp.Mode != nil {
+			perm = *cp.Mode
+		} else if !cp.KeepMode {
+			perm &^= c.Shell.Umask()
+		}
+		file, err = Draft(c, name, vfs.ReplaceName, perm)
 	}
 	if errors.Is(err, syscall.EISDIR) {
 		err = syscall.ENOTDIR // the name ends in a slash

@@ -71,23 +71,38 @@ func Confirm(c *command.Call, question string) bool {
 // BacksUp reports whether backups were asked for.
 func (o *Overwrite) BacksUp() bool { return o.backup != "" }
 
-// BackUp moves a file aside, if backups were asked for, and returns its new name.
-func (o *Overwrite) BackUp(c *command.Call, name string) (backup string, ok bool) {
+// BackUp moves a destination aside, if backups were asked for, and returns its new name.
+// It keeps its old name too if it stays, which suits a caller that will replace it at a stroke.
+func (o *Overwrite) BackUp(c *command.Call, p Pair, stays bool) (backup string, ok bool) {
 	if o.backup == "" {
 		return "", true
 	}
-	name = TrimSlashes(name)
+	name := TrimSlashes(p.To)
 	backup = name + cmp.Or(o.suffix, "~")
 	if o.backup != "simple" {
 		if last := lastBackup(c.FS, name); last > 0 || o.backup == "numbered" {
 			backup = fmt.Sprintf("%s.~%d~", name, last+1)
 		}
 	}
-	if err := c.FS.Rename(name, backup); err != nil {
+	if wouldReplace(c.FS, backup, p.From) {
+		c.Errorf("backing up %s might destroy source; %s left alone", Quote(name), Quote(p.From))
+		return "", false
+	}
+	setAside := command.FS.Rename
+	if stays {
+		setAside = KeepAs
+	}
+	if err := setAside(c.FS, name, backup); err != nil {
 		Fail(c, "cannot backup", name, err)
 		return "", false
 	}
 	return backup, true
+}
+
+func wouldReplace(fsys command.FS, backup, source string) bool {
+	old, oldErr := fsys.Lstat(backup)
+	from, fromErr := fsys.Lstat(source)
+	return oldErr == nil && fromErr == nil && Same(old, from) && Base(backup) == Base(source)
 }
 
 func lastBackup(fsys command.FS, name string) (last int) {

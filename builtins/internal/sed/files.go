@@ -5,14 +5,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
-	"path"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/afero"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -197,20 +195,8 @@ func backupName(name, pattern string) string {
 	return name + pattern
 }
 
-// replace writes a file beside name and renames it, so that name is whole at every moment.
 func (m *machine) replace(name string, mode fs.FileMode, content []byte) error {
-	dir, _ := path.Split(name)
-	temporary := dir + "sed" + strconv.FormatUint(rand.Uint64(), 36)
-	file, err := m.c.FS.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return fatalf("couldn't open temporary file %s: %s", temporary, command.Reason(err))
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close(), m.c.FS.Chmod(temporary, mode)); err == nil {
-		err = m.c.FS.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = m.c.FS.Remove(temporary)
+	if err := files.ReplaceName(m.c, name, mode, content); err != nil {
 		return fatalf("couldn't write %s: %s", name, command.Reason(err))
 	}
 	return nil

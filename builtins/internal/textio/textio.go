@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -111,14 +112,20 @@ func WriteTo(c *command.Call, name string, write func(out Writer) error) error {
 	return WriteFile(c, name, os.O_TRUNC, write)
 }
 
-// WriteFile lets write fill a file; how is os.O_TRUNC or os.O_APPEND.
+// WriteFile lets write fill a file; how is os.O_APPEND, or os.O_TRUNC for [files.Replace].
 func WriteFile(c *command.Call, name string, how int, write func(out Writer) error) error {
+	fill := func(file io.Writer) error {
+		out := bufio.NewWriterSize(file, 32<<10)
+		return cmp.Or(write(out), out.Flush())
+	}
+	if how == os.O_TRUNC {
+		return files.Replace(c, name, fill)
+	}
 	file, err := c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|how, 0o666)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(file, 32<<10)
-	return cmp.Or(write(out), out.Flush(), file.Close())
+	return cmp.Or(fill(file), file.Close())
 }
 
 // WriteNumber writes n, padded on the left with blanks to width.

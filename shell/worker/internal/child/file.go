@@ -144,3 +144,21 @@ func (f *remoteFile) Close() error {
 }
 
 func (f *openFile) release() { _ = f.fs.link.send(wire.FileClose, 0, f.handle, nil) }
+
+// A remoteDraft is a vfs.Draft in the parent, which drops it if this process dies.
+type remoteDraft struct{ *remoteFile }
+
+func (d remoteDraft) Commit() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := error(syscall.EBADF)
+	if !d.closed {
+		d.closed = true
+		_, err = d.fs.link.ask(wire.FileCommit, d.handle)
+		d.fs.link.nameChanged()
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write", Path: d.name, Err: err}
+	}
+	return nil
+}

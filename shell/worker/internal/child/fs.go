@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // remoteFS is the parent's command.FS.
@@ -66,6 +67,9 @@ func (r *remoteFS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File
 		return nil, err
 	}
 	file := &remoteFile{openFile: openFile{fs: r, handle: wire.Fields{}.Int(in.Int()), name: name, flag: flag, named: named}}
+	if flag&(vfs.ReplaceContent|vfs.ReplaceName) != 0 {
+		return remoteDraft{file}, nil
+	}
 	if hasStart := in.Bool(); hasStart {
 		return &fileReader{remoteFile: file, opened: opened, asked: opened, info: in.Info(), isLast: in.Bool(), atHand: in.Bytes()}, nil
 	}

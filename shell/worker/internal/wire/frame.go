@@ -69,6 +69,7 @@ const (
 	FileStat
 	FileTruncate
 	FileReaddir
+	FileCommit
 	FileClose
 )
 

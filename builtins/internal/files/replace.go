@@ -1,0 +1,67 @@
+package files
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// Replace makes or overwrites a file with what write writes: all of it, or none if write
+// fails or the command is killed. Until then the old content can be read. As with >,
+// symbolic links are followed, and the file keeps its mode and its hard links.
+func Replace(c *command.Call, name string, write func(io.Writer) error) error {
+	return replace(c, name, vfs.ReplaceContent, 0o666, write)
+}
+
+// ReplaceName is Replace for a new file, of exactly the mode given, that takes the name from whatever has it.
+func ReplaceName(c *command.Call, name string, mode fs.FileMode, content []byte) error {
+	return replace(c, name, vfs.ReplaceName, mode, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
+}
+
+// ReplaceWithLink makes name a symbolic link, in the place of any file that has the name.
+func ReplaceWithLink(c *command.Call, target, name string) error {
+	return ReplaceName(c, name, fs.ModeSymlink, []byte(target))
+}
+
+func replace(c *command.Call, name string, how int, mode fs.FileMode, write func(io.Writer) error) error {
+	draft, err := Draft(c, name, how, mode)
+	if err != nil {
+		return err
+	}
+	defer draft.Close() // should write panic
+	return Finish(c, draft, write(draft))
+}
+
+// Draft opens a [vfs.Draft], or the device or pipe that has the name.
+func Draft(c *command.Call, name string, how int, mode fs.FileMode) (afero.File, error) {
+	return c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|how, mode)
+}
+
+// Finish commits a draft, unless filling it has failed or the command has been killed.
+func Finish(c *command.Call, draft afero.File, failure error) error {
+	if err := cmp.Or(failure, c.Ctx.Err()); err != nil {
+		_ = draft.Close()
+		return err
+	}
+	return vfs.Commit(draft)
+}
+
+// KeepAs gives a file that is about to be replaced a second name, so that the first is never missing.
+func KeepAs(fsys command.FS, name, backup string) error {
+	if info, err := fsys.Lstat(backup); err == nil && !info.IsDir() {
+		_ = fsys.Remove(backup)
+	}
+	if fsys.Link(name, backup) == nil {
+		return nil
+	}
+	return fsys.Rename(name, backup)
+}
