@@ -134,6 +134,10 @@ func (r *runner) background(s *tree.Stmt) {
 	if !r.interactive && !r.options[optMonitor] {
 		child.proc.ignored.Or(1<<sigINT | 1<<sigQUIT)
 	}
+	child.jobStmt = s
+	if timed, isTimed := s.Cmd.(*tree.Timed); isTimed {
+		child.jobStmt = timed.Stmt
+	}
 	r.start(child, s.Text, func() { child.live(func() { child.runAsProcess(s) }) })
 	r.status = 0
 }

@@ -63,6 +63,7 @@ type runner struct {
 	line        int
 	current     *tree.Stmt
 	failed      *tree.Stmt
+	jobStmt     *tree.Stmt // what this job was started for; a "!" does not invert its status
 
 	lineage
 

@@ -155,8 +155,8 @@ func (r *runner) stmt(s *tree.Stmt) {
 	if r.options[optNoExec] {
 		return
 	}
-	arisen := len(r.arisen)
 	if !s.Negated {
+		arisen := len(r.arisen)
 		own := r.redirected(s)
 		r.outcomeFrom = arisen
 		if own && r.status != 0 {
@@ -164,23 +164,31 @@ func (r *runner) stmt(s *tree.Stmt) {
 			r.onError()
 		}
 	} else {
-		// Bash decides here: a set -e inside the command still counts.
-		tested := r.tested
-		if r.options[optErrExit] {
-			r.tested++
-		}
-		r.redirected(s)
-		r.outcomeFrom = arisen
-		r.testStatus()
-		r.outcomeFrom = len(r.arisen) // the inverted status tells of none
-		if r.tested = tested; r.flow != flowReturn {
-			r.status = statusOf(r.status != 0)
-		}
-		if r.status != 0 && r.flow == flowNone {
-			r.failed = s
-		}
+		r.negated(s)
 	}
 	r.checkpoint()
+}
+
+func (r *runner) negated(s *tree.Stmt) {
+	// Bash decides here: a set -e inside the command still counts.
+	tested, arisen := r.tested, len(r.arisen)
+	if r.options[optErrExit] {
+		r.tested++
+	}
+	r.redirected(s)
+	r.tested, r.outcomeFrom = tested, arisen
+	r.testStatus()
+	r.outcomeFrom = len(r.arisen) // the inverted status tells of none
+	if r.flow != flowReturn && s != r.jobStmt {
+		r.status = statusOf(r.status != 0)
+	}
+	switch s.Cmd.(type) {
+	case *tree.Arith, *tree.Cond:
+		r.loneStatus = r.status // only for these does PIPESTATUS hold the inverted status
+	}
+	if r.status != 0 && r.flow == flowNone {
+		r.failed = s
+	}
 }
 
 // onError does what set -e and the ERR trap ask for after a command that failed.

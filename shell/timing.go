@@ -9,15 +9,18 @@ import (
 )
 
 func (r *runner) timed(c *tree.Timed) {
-	start := time.Now()
+	defer r.printTime(c, time.Now()) // even if the command exits
 	if r.status = 0; c.Stmt != nil {
 		r.stmt(c.Stmt)
 	}
+}
+
+func (r *runner) printTime(c *tree.Timed, start time.Time) {
 	format := r.valueOr("TIMEFORMAT", "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS")
 	if c.POSIX {
 		format = "real %2R\nuser %2U\nsys %2S"
 	}
-	if format != "" {
+	if format != "" && r.ctx.Err() == nil {
 		r.printError(formatTimes(format, time.Since(start)) + "\n")
 	}
 }

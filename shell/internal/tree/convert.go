@@ -27,9 +27,13 @@ func (r *reader) stmts(list []*syntax.Stmt) []*Stmt {
 	return converted
 }
 
-func (r *reader) stmt(from *syntax.Stmt) *Stmt {
+// single converts one command with its redirections.
+func (r *reader) single(from *syntax.Stmt) link {
 	start := r.offset(from.Pos())
-	s := &Stmt{Negated: from.Negated, Background: from.Background, Line: r.line(start)}
+	if from.Negated {
+		start = skipBlanks(r.src, start+len("!"), false)
+	}
+	s := &Stmt{Line: r.line(start)}
 	end := start
 	if from.Cmd == nil {
 		s.Cmd = &Simple{}
@@ -41,7 +45,7 @@ func (r *reader) stmt(from *syntax.Stmt) *Stmt {
 		end = max(end, r.offset(redirect.Word.End()))
 	}
 	s.Text = r.src[start:max(start, end)]
-	return s
+	return link{start: start, end: end, stmt: s}
 }
 
 func (r *reader) command(from syntax.Command, line int) Command {
@@ -50,13 +54,6 @@ func (r *reader) command(from syntax.Command, line int) Command {
 		return r.simple(c.Assigns, starts(r, c.Args), line)
 	case *syntax.DeclClause:
 		return r.simple(c.Assigns, append([]int{r.offset(c.Variant.Pos())}, starts(r, c.Args)...), line)
-	case *syntax.LetClause:
-		return r.let(c, line)
-	case *syntax.BinaryCmd:
-		if c.Op == syntax.AndStmt || c.Op == syntax.OrStmt {
-			return &AndOr{r.stmt(c.X), r.stmt(c.Y), c.Op == syntax.AndStmt}
-		}
-		return r.pipeline(c)
 	case *syntax.Block:
 		return &Block{r.stmts(c.Stmts)}
 	case *syntax.Subshell:
@@ -69,25 +66,10 @@ func (r *reader) command(from syntax.Command, line int) Command {
 		return r.forClause(c, line)
 	case *syntax.CaseClause:
 		return r.caseClause(c)
-	case *syntax.FuncDecl:
-		if c.Name == nil {
-			panic(r.errorAt(r.offset(c.Pos()), "a function needs a name"))
-		}
-		return &Function{r.wordText(r.offset(c.Name.Pos())), r.stmt(c.Body)}
 	case *syntax.ArithmCmd:
 		return parseArith(r.arithmeticText(c.Left), line)
 	case *syntax.TestClause:
 		return r.cond(r.offset(c.Left), line)
-	case *syntax.TimeClause:
-		if c.Stmt == nil {
-			return &Timed{POSIX: c.PosixFormat}
-		}
-		return &Timed{r.stmt(c.Stmt), c.PosixFormat}
-	case *syntax.CoprocClause:
-		if c.Name == nil {
-			return &Coproc{"COPROC", r.stmt(c.Stmt)}
-		}
-		return &Coproc{c.Name.Lit(), r.stmt(c.Stmt)}
 	}
 	panic(r.errorAt(r.offset(from.Pos()), "this command is not part of Bash"))
 }
@@ -130,7 +112,7 @@ func (r *reader) simple(assigns []*syntax.Assign, words []int, line int) *Simple
 		switch {
 		case a != nil && len(c.Words) == 0:
 			c.Assigns = append(c.Assigns, a)
-		case a != nil && a.Value == nil && !declares:
+		case a != nil && !declares && (a.Value == nil || strings.HasPrefix(a.Value.Text, "(")):
 			c.Words = append(c.Words, parseWord(a.Text, unquoted, line))
 		case a != nil && declares && (a.Value == nil || !hasBraces(a.Text)):
 			c.Words = append(c.Words, &Word{Text: a.Text, Assign: a})
@@ -145,37 +127,6 @@ func (r *reader) simple(assigns []*syntax.Assign, words []int, line int) *Simple
 		r.cover(start, read)
 	}
 	return c
-}
-
-// let's operands are ordinary words, though the library reads them as arithmetic.
-func (r *reader) let(from *syntax.LetClause, line int) *Simple {
-	var words []int
-	for at := r.offset(from.Pos()); at < r.offset(from.End()); at = skipBlanks(r.src, at, false) {
-		words = append(words, at)
-		if a, end := readAssign(r.src, at, line); a != nil {
-			at = end
-		} else {
-			at += len(r.wordText(at))
-		}
-	}
-	return r.simple(nil, words, line)
-}
-
-func (r *reader) pipeline(from *syntax.BinaryCmd) *Pipeline {
-	left := r.stages(from.X)
-	if from.Op == syntax.PipeAll {
-		last := left[len(left)-1]
-		last.Redirects = append(last.Redirects, &Redirect{Op: ">&", FD: 2, Word: ParseWord("1")})
-	}
-	return &Pipeline{append(left, r.stages(from.Y)...)}
-}
-
-func (r *reader) stages(from *syntax.Stmt) []*Stmt {
-	s := r.stmt(from)
-	if inner, ok := s.Cmd.(*Pipeline); ok && !s.Negated && s.Redirects == nil {
-		return inner.Stages
-	}
-	return []*Stmt{s}
 }
 
 func (r *reader) ifClause(from *syntax.IfClause) *If {

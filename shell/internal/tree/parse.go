@@ -45,10 +45,19 @@ func newReader(source string, firstLine int) *reader {
 		c, size := utf8.DecodeRuneInString(source[i:])
 		if c == '\r' || c == 0 || c == utf8.RuneError {
 			fill(r.masked[i : i+size])
+		} else if c == 'l' && isLet(source, i) {
+			r.masked[i] = filler
 		}
 		i += size
 	}
 	return r
+}
+
+// isLet finds the command let, whose words, redirections and comment the library
+// would read as arithmetic. To hide any other "let" but a here-document's does no harm.
+func isLet(s string, i int) bool {
+	return strings.HasPrefix(s[i:], "let") && len(s) > i+3 && isOneOf(s[i+3], " \t") &&
+		(i == 0 || isOneOf(s[i-1], metacharacters)) && !strings.HasSuffix(strings.TrimRight(s[:i], " \t-"), "<<")
 }
 
 func fill(text []byte) {

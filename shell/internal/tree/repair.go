@@ -36,6 +36,10 @@ func (r *reader) repair(failure *SyntaxError) (stmts []*syntax.Stmt, next *Synta
 	return nil, failure, false
 }
 
+var functionWithoutParentheses = regexp.MustCompile(`^function[ \t]+[^\s(]+([ \t]+(if|for|while|until|case|select|\[\[)[\s(]|[ \t]*\(\s*[^\s)])`)
+
+var afterPrefix = regexp.MustCompile(`(^|[\s;&|()])(!|time|time[ \t]+-p)[ \t]+![ \t]$`)
+
 // hide masks the construct that starts at i, if there is one and it reaches to at.
 func (r *reader) hide(i, at int) bool {
 	s := r.src
@@ -58,9 +62,22 @@ func (r *reader) hide(i, at int) bool {
 			return r.mask(i, end-len(operator), at-len(operator))
 		}
 		return lineEnd(s, i) >= at && r.mask(i, i+1, i)
+	case rest[0] == '!' && afterPrefix.MatchString(s[max(r.base, i-repairReach):min(i+2, len(s))]):
+		// The library takes "!" only at a pipeline's very start. It is read from the source later.
+		r.masked = slices.Clone(r.masked)
+		for ; i+1 < len(s) && s[i] == '!' && isOneOf(s[i+1], " \t"); i = skipBlanks(s, i+1, false) {
+			r.masked[i] = ' '
+		}
+		return true
+	case i == at && functionWithoutParentheses.MatchString(rest):
+		// The library wants them before any body but a block.
+		end := skipWord(s, skipBlanks(s, i+len("function"), false), false)
+		r.insert(end, ')')
+		r.insert(end, '(')
+		return true
 	case startsWord:
 		keyword := rest[:nameLength(rest)]
-		return (keyword == "let" || IsDeclaration(keyword)) && lineEnd(s, i) >= at && r.mask(i, i+len(keyword), i)
+		return IsDeclaration(keyword) && lineEnd(s, i) >= at && r.mask(i, i+len(keyword), i)
 	}
 	return false
 }
