@@ -1,12 +1,11 @@
 package builtins_test
 
 import (
-	"context"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/toolpipe/toolpipe/builtins"
+	"github.com/toolpipe/toolpipe/internal/dev/fuzzing"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -14,8 +13,7 @@ import (
 // runBriefly fails on a panic in a command. The fuzzer itself reports a run that
 // ignores its deadline.
 func runBriefly(t *testing.T, source string, args ...string) {
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
-	defer cancel()
+	ctx := fuzzing.Context(t)
 	sh := shell.New(shell.Config{FS: vfs.New(1 << 20), Commands: builtins.All(), Note: func(text string) {
 		if strings.HasPrefix(text, "bash: internal error") {
 			t.Error(text)

@@ -36,5 +36,8 @@ func runWithTools(t testing.TB, tools command.Tools, script string) outcome {
 	}
 	sh := shell.New(shell.Config{FS: vfs.New(256 << 20), Commands: builtins.All(), Tools: tools, Note: note})
 	result := sh.Run(ctx, shell.Script{Source: script, Stdout: &stdout, Stderr: &stderr})
+	if ctx.Err() != nil {
+		t.Errorf("%s\ndid not end: %v", script, ctx.Err())
+	}
 	return outcome{stdout.String(), stderr.String(), result.Status, notes}
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/toolpipe/toolpipe/internal/dev/fuzzing"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -13,8 +13,7 @@ import (
 // runBriefly fails on a panic in the shell. The fuzzer itself reports a run that
 // ignores its deadline.
 func runBriefly(t *testing.T, source string, args ...string) {
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
-	defer cancel()
+	ctx := fuzzing.Context(t)
 	sh := shell.New(shell.Config{FS: vfs.New(1 << 20), Note: func(text string) {
 		if strings.HasPrefix(text, "bash: internal error") {
 			t.Error(text)
@@ -70,7 +69,7 @@ func FuzzScript(f *testing.F) {
 	for _, seed := range []string{
 		`a=(x "y z" [5]=w); echo "${a[@]:1:2}" ${#a[@]} ${!a[*]} "${a[@]/x/&&}" ${a[@]@A} ${u:-$'\t'} ~+ {a,b}{1..3}`,
 		`declare -A m=([a.b]=1 [c d]=2); ((m[a.b]++)); declare -n r=m; declare -p r m; unset 'm[c d]'; echo ${!r} ${m[@]@K}`,
-		`f() { local -i n=$1; ((n)) && f n-1 || return 3; }; trap 'echo $LINENO' ERR RETURN EXIT; set -eEx; f 2; declare -f f`,
+		`f() { local -i n=$1; ((n)) && f $((n-1)) || return 3; }; trap 'echo $LINENO' ERR RETURN EXIT; set -eEx; f 2; declare -f f`,
 		"while read -r a b; do case $a in x|y*) continue 2;& *) echo `echo $b`;; esac; done <<-E\n\tx $((1+2)) $(echo z)\n\tE",
 		`exec {fd}<>f 3>&1; echo a >&$fd; mapfile -t l < <(echo b) | : >(:) |& :; coproc { read x; }; kill %1; wait -n; jobs -l`,
 		`for ((i=0; i<2; i++)); do [[ $i -lt 1 && ! ( a =~ ^(a)$ || -v x ) ]]; [ a = b -o ! -f c ]; done; select s in a; do :; done`,
@@ -80,4 +79,29 @@ func FuzzScript(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) { runBriefly(t, source, "one", "two words") })
+}
+
+// A stopper ends a run once that has written so many times.
+type stopper struct {
+	writes int
+	stop   func()
+}
+
+func (s *stopper) Write(p []byte) (int, error) {
+	s.writes--
+	if s.writes == 0 {
+		s.stop()
+	}
+	return len(p), nil
+}
+
+// The fuzzer found this. It cannot be a seed, since a seed has to end by itself.
+func TestEndlessRecursionEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	const source = `f() { f n-1 || return 3; }; trap 'echo $LINENO' ERR RETURN EXIT; set -eEx; f 2`
+	sh := shell.New(shell.Config{FS: vfs.New(1 << 20)})
+	if result := sh.Run(ctx, shell.Script{Source: source, Stderr: &stopper{1000, cancel}}); result.Status != 130 {
+		t.Errorf("status %d, want that of an interrupt", result.Status)
+	}
 }

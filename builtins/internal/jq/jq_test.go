@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
+	"github.com/toolpipe/toolpipe/internal/dev/fuzzing"
 )
 
 func outputs(ctx context.Context, source string, input value) (string, error) {
@@ -109,8 +109,7 @@ func FuzzPrograms(f *testing.F) {
 		if greedy.MatchString(strings.ToLower(source)) {
 			t.Skip("may only use up memory")
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		defer cancel()
+		ctx := fuzzing.Context(t)
 		const text = `{"a":[1,[2.50],{"a":null}],"b":"é-1","c":true}`
 		input, _ := jsonval.Parse(text)
 		if _, err := outputs(ctx, source, input); errors.Is(err, errEmpty) || errors.Is(err, errEnough) {
