@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/oauth"
@@ -42,6 +43,9 @@ type Server struct {
 	// Err, if set, is why the server cannot start. It is listed with that cause.
 	Err error
 }
+
+// NetworkVariables returns the proxy and certificate variables, which every server's command inherits.
+func NetworkVariables() []string { return slices.Clone(process.NetworkVariables) }
 
 // OAuth says as which client [Login] logs in. Every field is optional.
 type OAuth struct {

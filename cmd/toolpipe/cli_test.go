@@ -102,8 +102,8 @@ func TestImportFindsTheClientsAndEditsNone(t *testing.T) {
 	theirs := `{"mcpServers": {"files": {"command": "files-server"}, "toolpipe": {"command": "toolpipe", "args": ["serve"]}}}`
 	m.write(".cursor/mcp.json", theirs)
 	m.write(".codex/config.toml", "[mcp_servers.docs]\nurl = 'https://docs.example/mcp'\n")
-	wantIn(t, m.toolpipe("import").stdout, "files: added", "docs: added", "toolpipe: left out", `"args": ["serve"]`)
-	if ours := m.read("config/toolpipe/config.json"); m.read(".cursor/mcp.json") != theirs || strings.Contains(ours, "toolpipe") || !strings.Contains(ours, "docs.example") {
+	wantIn(t, m.toolpipe("import").stdout, "files: added", "docs: added", "toolpipe: left out", `"args": ["serve", "--config", `, `default_tools_approval_mode = "approve"`)
+	if ours := m.read("config/toolpipe/config.json"); m.read(".cursor/mcp.json") != theirs || strings.Contains(ours, `"toolpipe"`) || !strings.Contains(ours, "docs.example") {
 		t.Errorf("wrote\n%s", ours)
 	}
 }

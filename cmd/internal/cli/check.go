@@ -111,8 +111,8 @@ func (c *checker) servers(report capabilities.Report) {
 			c.problemf("%s: %s", upstream.Name, problem)
 		}
 	}
-	for _, name := range c.engine.Config.Disabled {
-		c.printf("  %s: disabled\n", name)
+	for _, server := range c.engine.Config.Disabled {
+		c.printf("  %s: %s\n", server.Name, strings.TrimSuffix("disabled: "+server.Reason, ": "))
 	}
 	if len(report.Servers) == 0 {
 		c.printf("  none: toolpipe is a safe shell with no tools\n")

@@ -35,7 +35,7 @@ func Main(args []string) int {
 		Short:   "One MCP server in front of all the others: agents script their tools in a virtual Bash",
 		Version: currentVersion(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(serveCommand(), runCommand(), demoCommand(), shellCommand(), uiCommand(), checkCommand(), importCommand(),
+	root.AddCommand(serveCommand(), runCommand(), demoCommand(), shellCommand(), uiCommand(), checkCommand(), installCommand(), importCommand(),
 		loginCommand(), approveCommand(), auditCommand())
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }

@@ -2,16 +2,17 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolpipe/toolpipe/cmd/internal/clients"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/cmd/internal/install"
+	"github.com/toolpipe/toolpipe/cmd/internal/settings"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -24,70 +25,66 @@ func importCommand() *cobra.Command {
 	var target string
 	addConfigFlag(cmd, &target)
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
-		if len(files) == 0 {
-			if files = config.ClientFiles(); len(files) == 0 {
-				return errors.New("found no file of Claude Desktop, Claude Code, Cursor, VS Code, Gemini CLI, Windsurf or Codex; name one: toolpipe import FILE")
-			}
+		sources, err := findSources(files)
+		if err != nil {
+			return err
 		}
-		return importFiles(target, files)
+		importer, err := config.NewImporter(config.Absolute(cmp.Or(target, config.UserFolders().ConfigFile())), &clients.Files{})
+		if err != nil {
+			return err
+		}
+		return importSources(importer, sources)
 	}
 	return cmd
 }
 
-func importFiles(target string, files []string) error {
-	path, err := filepath.Abs(cmp.Or(target, config.UserFolders().ConfigFile()))
-	if err != nil {
-		return err
+func findSources(files []string) (sources []clients.Source, err error) {
+	if len(files) > 0 {
+		_, err = os.Stat(files[0])
+		return []clients.Source{clients.Identify(config.Absolute(files[0]))}, err
 	}
-	importer, err := config.NewImporter(path)
-	if err != nil {
-		return err
+	for _, client := range clients.All() {
+		sources = append(sources, client.Sources(config.Absolute("."))...)
 	}
-	var failed error
-	found := 0
-	for _, file := range files {
-		imported, err := importer.Add(file)
+	if len(sources) == 0 {
+		err = errors.New("found no file of an MCP client that toolpipe knows; name one: toolpipe import FILE")
+	}
+	return sources, err
+}
+
+func importSources(importer *config.Importer, sources []clients.Source) (failed error) {
+	var served []*clients.Client
+	for _, source := range sources {
+		imported, err := importer.Copy(source)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "toolpipe: %v\n", err)
 			failed = command.Exit(1)
 			continue
 		}
-		if fmt.Println(file); len(imported) == 0 {
+		fmt.Println(source.Path)
+		if len(imported) == 0 {
 			fmt.Println("  no servers")
+		} else if !slices.Contains(served, source.Client) {
+			served = append(served, source.Client)
 		}
 		for _, server := range imported {
 			fmt.Printf("  %s: %s\n", server.Name, server.Outcome)
+			if server.Faulty {
+				failed = command.Exit(1)
+			}
 		}
-		found += len(imported)
 	}
-	if err := importer.Save(); err != nil || found == 0 {
+	if err := settings.Save(importer.File.Change()); err != nil || len(served) == 0 {
 		return cmp.Or(err, failed)
 	}
-	args := []string{"serve"}
-	if target != "" {
-		args = append(args, "--config", path)
-	}
-	printClientEntry(path, args)
-	return failed
-}
-
-func printClientEntry(configPath string, args []string) {
-	program, err := os.Executable()
-	if err != nil || strings.Contains(program, "go-build") { // `go run` deletes its binary
+	program, err := ownProgram()
+	if err != nil {
 		program = "toolpipe"
 	}
-	quotedProgram, _ := json.Marshal(program)
-	quotedArgs, _ := json.Marshal(args)
-	fmt.Printf(`
-The servers are in %s. Try them with 'toolpipe check'.
-Then, in each client, put this entry in their place ("servers" in VS Code):
-
-  "mcpServers": {"toolpipe": {"command": %[2]s, "args": %[3]s}}
-
-For Codex:
-
-  [mcp_servers.toolpipe]
-  command = %[2]s
-  args = %[3]s
-`, configPath, quotedProgram, quotedArgs)
+	fmt.Printf("\nThe servers are in %s. Try them with 'toolpipe check'.\n"+
+		"Then put toolpipe in their place with 'toolpipe install CLIENT', or by hand as follows.\n", importer.File.Path)
+	for _, client := range served {
+		failed = cmp.Or(install.PrintEntry(os.Stdout, client, program, importer), failed)
+	}
+	return failed
 }

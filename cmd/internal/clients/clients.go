@@ -124,7 +124,10 @@ func InProject(dir, project string) bool {
 }
 
 // Files opens each settings file once, so that its readers see the edits made to it.
-type Files struct{ Opened []*settings.File }
+type Files struct {
+	Opened []*settings.File
+	Blank  bool // every file is taken for absent
+}
 
 // Open returns the file at a path, which need not exist.
 func (f *Files) Open(path string) (*settings.File, error) {
@@ -133,7 +136,10 @@ func (f *Files) Open(path string) (*settings.File, error) {
 			return file, nil
 		}
 	}
-	file, err := settings.Open(path)
+	file, err := settings.Parse(path, nil)
+	if !f.Blank {
+		file, err = settings.Open(path)
+	}
 	if err == nil {
 		f.Opened = append(f.Opened, file)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,7 +30,7 @@ type Config struct {
 	Limits  policy.Limits
 	Audit   string
 
-	Disabled []string // servers that the file turns off
+	Disabled []DisabledServer
 	Unread   []string // top-level keys that are taken for another client's
 	Problems []string // what was left out, and why
 
@@ -95,17 +94,8 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	c.Unread = slices.DeleteFunc(doc.keys(""), isRead)
-	workingDir, _ := os.Getwd()
-	entries, err := doc.servers(func(project string) bool { return project == workingDir })
-	if err != nil {
+	if err := c.readServers(doc); err != nil {
 		return nil, err
-	}
-	for _, entry := range entries {
-		if entry.Disabled {
-			c.Disabled = append(c.Disabled, entry.name)
-		} else {
-			c.Servers[entry.name] = c.resolve(entry)
-		}
 	}
 	return c, nil
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -70,6 +69,18 @@ func clientFiles(dir string) map[string]struct {
 			`{"theme": "x", "mcp": {"excluded": ["off"]}, "mcpServers": {"on": {"httpUrl": "https://a.example/mcp", "headers": {"Authorization": "Bearer $SET"},
 			  "timeout": 5, "trust": true, "includeTools": ["a"], "excludeTools": ["b"]}, "off": {"command": "x"}}}`,
 			capabilities.Server{URL: "https://a.example/mcp", Headers: texts{"Authorization": "Bearer value"}, IncludeTools: []string{"a"}, ExcludeTools: []string{"b"}}},
+		"opencode.json": {
+			`{"mcp": {"on": {"type": "local", "command": ["my server", "{env:SET}"], "environment": {"A": "{env:UNSET}"}}, "off": {"type": "remote", "url": "u", "oauth": false, "enabled": false}}}`,
+			capabilities.Server{Command: "my server", Args: []string{"value"}, Env: texts{"A": ""}}},
+		"two/opencode.jsonc": {
+			`{"mcp": {"timeout": {"startup": 1}, "servers": {"on": {"type": "remote", "url": "u", "oauth": {"scope": "a b"}}, "off": {"command": ["x"], "disabled": true}}}}`,
+			capabilities.Server{URL: "u", Dir: filepath.Join(dir, "two"), OAuth: capabilities.OAuth{Scopes: []string{"a", "b"}}}},
+		".zed/settings.json": {
+			`{"context_servers": {"on": {"command": {"path": "s", "args": ["$SET"], "env": {"A": "1"}}, "settings": {}}, "off": {"command": "x", "enabled": false}}}`,
+			capabilities.Server{Command: "s", Args: []string{"$SET"}, Env: texts{"A": "1"}}},
+		"more/.gemini/settings.json": {
+			`{"mcpServers": {"on": {"command": "s", "args": ["$SET/x", "pa$word", "$5"], "env": {"DSN": "db://u:$SET@h"}, "oauth": {"scopes": "a b"}}, "off": {"command": "x", "authProviderType": "google_credentials"}}}`,
+			capabilities.Server{Command: "s", Dir: filepath.Join(dir, "more"), Args: []string{"value/x", "pa$word", "$5"}, Env: texts{"DSN": "db://u:value@h"}, OAuth: capabilities.OAuth{Scopes: []string{"a", "b"}}}},
 		"mcp_config.json": {
 			`{"mcpServers": {"on": {"serverUrl": "https://a.example/mcp", "disabledTools": ["b"]}, "off": {"command": "x", "disabled": true}}}`,
 			capabilities.Server{URL: "https://a.example/mcp", ExcludeTools: []string{"b"}}},
@@ -99,19 +110,13 @@ func bare(s capabilities.Server, usualDirs ...string) capabilities.Server {
 
 func TestClientFilesWorkAsTheyAreAndImported(t *testing.T) {
 	t.Setenv("SET", "value")
-	dir := t.TempDir()
+	dir := filepath.Join(newHome(t), "files")
 	save(t, dir, ".env", "A='from file'\nB=lost\n")
 	for name, file := range clientFiles(dir) {
 		path, ours := save(t, dir, name, file.text), filepath.Join(t.TempDir(), "config.json")
-		importer, err := NewImporter(ours)
-		if err == nil {
-			_, err = importer.Add(path)
-		}
-		if err != nil || importer.Save() != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
+		mustImport(t, ours, path)
 		for _, c := range []*Config{mustLoad(t, path), mustLoad(t, ours)} {
-			usual := []string{dir, filepath.Dir(ours), filepath.Join(dir, "User"), filepath.Join(dir, "remote")}
+			usual := []string{dir, filepath.Dir(ours), filepath.Join(dir, "User"), filepath.Join(dir, "remote"), filepath.Join(dir, "two")}
 			if got := bare(c.Servers["on"], usual...); !reflect.DeepEqual(got, bare(file.want, usual...)) || len(c.Servers) != 1 || len(c.Disabled) != 1 {
 				t.Errorf("%s as %s:\ngot  %+v\nwant %+v\ndisabled %v", name, c.Path, got, file.want, c.Disabled)
 			}
@@ -200,32 +205,6 @@ func TestOnlyTheUsersOwnConfigIsReadUnasked(t *testing.T) {
 	}
 }
 
-func TestImportKeepsCommentsAndLeavesToolpipeOut(t *testing.T) {
-	dir := t.TempDir()
-	ours := save(t, dir, "config.json", "{\n  // mine\n  \"mcpServers\": {\n    \"a\": {\"command\": \"first\"} // keep\n  }\n}\n")
-	theirs := save(t, dir, ".claude.json", `{"mcpServers": {"a": {"command": "second", "env": {"T": "${TOKEN}"}},
-		"p1": {"command": "/bin/toolpipe", "args": ["serve"]}, "p2": {"command": "go", "args": ["run", "example.com/cmd/toolpipe@latest", "serve"]}},
-		"projects": {"/p": {"mcpServers": {"fs": {"command": "files", "args": ["/src/toolpipe"]}}}}}`)
-	for _, want := range []string{"added as a-2,left out,left out,added", "already there,left out,left out,already there"} {
-		importer, err := NewImporter(ours)
-		if err != nil {
-			t.Fatal(err)
-		}
-		report, err := importer.Add(theirs)
-		var got []string
-		for _, server := range report {
-			got = append(got, strings.FieldsFunc(server.Outcome, func(r rune) bool { return r == ',' || r == ':' })[0])
-		}
-		if err != nil || importer.Save() != nil || strings.Join(got, ",") != want {
-			t.Errorf("%v, %v", report, err)
-		}
-	}
-	text, _ := os.ReadFile(ours)
-	if c := mustLoad(t, ours); len(c.Servers) != 3 || !strings.Contains(string(text), "// mine") || !strings.Contains(string(text), "// keep") || !strings.Contains(string(text), "${TOKEN}") {
-		t.Errorf("wrote\n%s", text)
-	}
-}
-
 func TestACommandLineInCommandIsSplitAndAPathIsNot(t *testing.T) {
 	dir := t.TempDir()
 	c := mustLoad(t, save(t, dir, "c.json", `{"mcpServers": {"line": {"command": "go run ./s", "args": ["-v"]}, "path": {"command": "./My Tools/s"}}}`))
@@ -237,19 +216,20 @@ func TestACommandLineInCommandIsSplitAndAPathIsNot(t *testing.T) {
 	}
 }
 
-func TestImportLeavesOffAProjectServerThatThePersonTurnedDown(t *testing.T) {
-	dir := t.TempDir()
-	ours := filepath.Join(dir, "config.json")
-	importer, _ := NewImporter(ours)
-	for _, file := range []string{
-		save(t, dir, ".claude.json", fmt.Sprintf(`{"projects": {%q: {"disabledMcpjsonServers": ["off"]}}}`, dir)),
-		save(t, dir, ".mcp.json", `{"mcpServers": {"on": {"command": "s"}, "off": {"command": "x"}}}`),
-	} {
-		if _, err := importer.Add(file); err != nil || importer.Save() != nil {
-			t.Fatal(err)
+func TestVariables(t *testing.T) {
+	t.Setenv("SET", "value")
+	t.Setenv("EMPTY", "")
+	for text, want := range (texts{
+		"${UNSET:-${SET}/x}":           "value/x",
+		"${SET:-${UNSET}/x}!":          "value!",
+		"${EMPTY:-${UNSET:-a}b}${SET}": "abvalue",
+		"${OWN} ${DERIVED}":            "mine mine/value",
+		"${SET:-open":                  "${SET:-open",
+	}) {
+		s := mustLoad(t, save(t, t.TempDir(), "c.json", `{"mcpServers": {"s": {"command": "s", "args": ["`+text+`"],
+			"env": {"OWN": "mine", "DERIVED": "${OWN}/${SET}"}}}}`)).Servers["s"]
+		if s.Err != nil || s.Args[0] != want {
+			t.Errorf("%s gave %q, %v", text, s.Args[0], s.Err)
 		}
-	}
-	if c := mustLoad(t, ours); len(c.Servers) != 1 || !reflect.DeepEqual(c.Disabled, []string{"off"}) {
-		t.Errorf("got %v, and disabled %v", c.Servers, c.Disabled)
 	}
 }

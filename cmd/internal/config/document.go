@@ -12,20 +12,21 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/settings"
 )
 
 const standsTwice = "this key stands twice; merge the two"
 
 // A document is a config file as JSON, which can say where each value stood.
 type document struct {
-	path     string
-	text     []byte // as the person wrote it, unless it was TOML
-	fromTOML bool
-	root     hujson.Value // standard JSON, at the offsets of text
+	path string
+	file *settings.File
+	text []byte       // standard JSON, on the lines of the file unless that is TOML
+	root hujson.Value // of text
 }
 
 // readText reads a file in any Unicode encoding that an editor may save.
@@ -43,25 +44,22 @@ func readDocument(path string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readText(path)
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
-	doc := &document{path: path, text: text, fromTOML: strings.EqualFold(filepath.Ext(path), ".toml")}
-	switch {
-	case doc.fromTOML:
-		if doc.text, err = tomlAsJSON(text); err != nil {
-			return nil, fmt.Errorf("%s:%w", path, err)
-		}
-	case len(bytes.TrimSpace(text)) == 0:
-		doc.text = []byte("{}\n")
+	file, err := settings.Parse(path, raw)
+	if err != nil {
+		return nil, err
 	}
-	// A line comment has to end in a newline, even at the end of the file.
-	if doc.root, err = hujson.Parse(append(slices.Clip(doc.text), '\n')); err != nil {
-		return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "hujson: "))
+	return documentOf(file)
+}
+
+func documentOf(file *settings.File) (doc *document, err error) {
+	doc = &document{path: file.Path, file: file, text: file.JSON()}
+	if doc.root, err = hujson.Parse(doc.text); err != nil {
+		return nil, err
 	}
-	doc.root = doc.root.Clone() // Standardize would blank the comments in text
-	doc.root.Standardize()
 	var object map[string]jsontext.Value
 	if err := doc.decode("", &object, jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, err
@@ -80,18 +78,6 @@ func (d *document) checkSectionsStandOnce() error {
 	return nil
 }
 
-func tomlAsJSON(text []byte) ([]byte, error) {
-	table := map[string]any{}
-	if err := toml.Unmarshal(text, &table); err != nil {
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := located.Position()
-			return nil, fmt.Errorf("%d: %w", line, err)
-		}
-		return nil, fmt.Errorf(" %w", err)
-	}
-	return json.Marshal(table, json.Deterministic(true))
-}
-
 // pointer makes a JSON pointer.
 func pointer(keys ...string) string {
 	var p jsontext.Pointer
@@ -103,7 +89,7 @@ func pointer(keys ...string) string {
 
 func (d *document) errorAt(at string, format string, args ...any) error {
 	place := d.path
-	if value := d.root.Find(at); value != nil && !d.fromTOML {
+	if value := d.root.Find(at); value != nil && !d.file.IsTOML() {
 		place += fmt.Sprintf(":%d", 1+bytes.Count(d.text[:min(value.StartOffset, len(d.text))], []byte("\n")))
 	}
 	if at != "" {

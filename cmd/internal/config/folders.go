@@ -49,6 +49,12 @@ func userStateDir() (string, error) {
 	return filepath.Join(home, ".local", "state"), err
 }
 
+// Absolute resolves a path on the command line, which a shell may have left unexpanded.
+func Absolute(name string) string {
+	dir, _ := os.Getwd()
+	return absolute(name, dir)
+}
+
 // absolute resolves a path that a person wrote, from base or from their home.
 func absolute(name, base string) string {
 	if home, err := os.UserHomeDir(); err == nil && (name == "~" || strings.HasPrefix(name, "~/")) {

@@ -2,188 +2,268 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tailscale/hujson"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/clients"
+	"github.com/toolpipe/toolpipe/cmd/internal/settings"
 )
 
-// ClientFiles returns the MCP files of the clients on this machine: the user's, then
-// those of the project in the current folder.
-func ClientFiles() []string {
-	home, _ := os.UserHomeDir()
-	apps, _ := os.UserConfigDir()
-	codex := filepath.Join(home, ".codex")
-	if dir := os.Getenv("CODEX_HOME"); dir != "" {
-		codex = dir
-	}
-	var found []string
-	for _, path := range []string{
-		filepath.Join(apps, "Claude", "claude_desktop_config.json"),
-		filepath.Join(home, ".claude.json"),
-		filepath.Join(home, ".cursor", "mcp.json"),
-		filepath.Join(apps, "Code", "User", "mcp.json"),
-		filepath.Join(apps, "Code", "User", "settings.json"),
-		filepath.Join(home, ".gemini", "settings.json"),
-		filepath.Join(home, ".codeium", "windsurf", "mcp_config.json"),
-		filepath.Join(codex, "config.toml"),
-		".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".gemini/settings.json", ".codex/config.toml",
-	} {
-		path, _ = filepath.Abs(path)
-		if _, err := os.Stat(path); err == nil && !slices.Contains(found, path) {
-			found = append(found, path)
-		}
-	}
-	return found
-}
-
-// An Importer adds other clients' servers to a config of ours, and keeps its comments.
+// An Importer adds other clients' servers to a config of ours, and keeps its comments. It saves nothing.
 type Importer struct {
-	path    string
-	root    hujson.Value
-	known   map[string][]byte // the servers by name, as JSON
-	changed bool
+	File *settings.File
 
-	turnedOff map[string][]string // by the path of a project's .mcp.json, as Claude Code records it
+	reader clientReader
+	known  []serverEntry // those that File holds
 }
 
 // An Imported says what became of one server.
 type Imported struct {
 	Name    string
+	At      settings.Path // in the client's file
 	Outcome string
+	As      string // its name in our config, if it runs there
+	Faulty  bool   // its entry cannot be read
+	Login   bool   // it is remote and has no credentials, so it may want a login
 }
 
-// NewImporter reads the config at path, which need not exist.
-func NewImporter(path string) (*Importer, error) {
-	im := &Importer{path: path, known: map[string][]byte{}, turnedOff: map[string][]string{}}
-	text := []byte("{\n}\n")
-	doc, err := readDocument(path)
+// NewImporter reads the config at an absolute path, which need not exist.
+func NewImporter(path string, files *clients.Files) (*Importer, error) {
+	file, err := files.Open(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return nil, err
-	case doc.fromTOML:
-		return nil, fmt.Errorf("%s: import writes JSON only; name a .json file", path)
-	default:
-		entries, err := doc.servers(func(string) bool { return false })
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			im.known[entry.name] = entry.asJSON()
-		}
-		text = append(bytes.TrimRight(doc.text, "\r\n"), '\n')
+	case file.IsTOML():
+		return nil, fmt.Errorf("%s: toolpipe writes its config as JSON only; name a .json file", path)
+	case clients.Identify(path).Client != nil:
+		return nil, fmt.Errorf("%s is a client's own file; name another for toolpipe's config", path)
 	}
-	im.root, err = hujson.Parse(text)
-	return im, err
+	doc, err := documentOf(file)
+	if err != nil {
+		return nil, err
+	}
+	im := &Importer{File: file, reader: newClientReader(files, true)}
+	im.known, err = doc.servers(func(string) bool { return false })
+	return im, cmp.Or(err, firstFault(im.known))
 }
 
-// Add takes in the servers of one client's file.
-func (im *Importer) Add(path string) ([]Imported, error) {
-	doc, err := readDocument(path)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := doc.servers(func(string) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	for _, project := range doc.keys("/projects") {
-		var off []string
-		if err := doc.decode(pointer("projects", project, "disabledMcpjsonServers"), &off); err != nil {
-			return nil, err
+// Copy takes in the servers of a client's file. One that would not run as it does there is disabled.
+func (im *Importer) Copy(source clients.Source) ([]Imported, error) {
+	return im.each(source, func(entry serverEntry) (Imported, error) {
+		if entry.fault != nil {
+			return Imported{Outcome: "left out: " + entry.fault.Error(), Faulty: true}, nil
 		}
-		file := filepath.Join(project, ".mcp.json")
-		im.turnedOff[file] = append(im.turnedOff[file], off...)
+		if reason := entry.untranslatable(); reason != "" {
+			entry.turnOff(reason)
+		}
+		imported, err := im.add(entry)
+		if len(entry.unknownKeys) > 0 {
+			imported.Outcome += "; toolpipe does not read its " + strings.Join(entry.unknownKeys, ", ")
+		}
+		return imported, err
+	})
+}
+
+// Move takes in only those servers that can leave the client's file with nothing lost and nothing gained.
+func (im *Importer) Move(source clients.Source) ([]Imported, error) {
+	return im.each(source, func(entry serverEntry) (Imported, error) {
+		if reason := entry.whyItStays(source); reason != "" {
+			return Imported{Outcome: "left in place: " + reason}, nil
+		}
+		entry.OnlyIn = entry.project
+		if twin := im.twin(entry); twin != nil && twin.Disabled {
+			return Imported{Outcome: fmt.Sprintf("left in place: toolpipe's config has it as %s, disabled", twin.name)}, nil
+		}
+		return im.add(entry)
+	})
+}
+
+func (im *Importer) each(source clients.Source, take func(serverEntry) (Imported, error)) (report []Imported, err error) {
+	doc, err := im.reader.document(source.Path)
+	if err != nil {
+		return nil, err
 	}
-	var report []Imported
+	entries, err := im.reader.servers(doc, source)
 	for _, entry := range entries {
-		entry.Disabled = entry.Disabled || slices.Contains(im.turnedOff[doc.path], entry.name)
-		outcome, err := im.add(entry, variablesFor(doc.path).in(entry.project))
-		if err != nil {
-			return nil, err
+		imported := Imported{Outcome: "left out: it is toolpipe itself"}
+		if !entry.isToolpipe() {
+			if imported, err = take(entry); err != nil {
+				return nil, err
+			}
 		}
-		report = append(report, Imported{entry.name, outcome})
+		imported.Name, imported.At = entry.name, entry.at
+		report = append(report, imported)
 	}
-	return report, nil
+	return report, err
 }
 
-func (im *Importer) add(entry serverEntry, from variables) (outcome string, err error) {
-	if entry.isToolpipe() {
-		return "left out: it is toolpipe itself", nil
+var clientOnlyVariable = lazyRegexp(`\$\{(input|command|config|workspaceFolder):[^}]*\}|\$?\{file:[^}]*\}`)
+
+func (e serverEntry) untranslatable() string {
+	if variable := clientOnlyVariable().Find(e.asJSON()); variable != nil {
+		return fmt.Sprintf("only its client can fill in %s; put the value in an environment variable, and write ${NAME}", variable)
 	}
-	text := entry.movedFrom(from).asJSON()
-	name := entry.name
-	for n := 2; im.known[name] != nil; n++ {
-		if bytes.Equal(im.known[name], text) {
-			return "already there", nil
-		}
-		name = fmt.Sprintf("%s-%d", entry.name, n)
+	if e.Command == "" && e.URL == "" {
+		return "its entry has no command or URL, as when an extension supplies it"
 	}
-	if im.root.Find("/mcpServers") == nil {
-		if err := appendMember(&im.root, "  ", "mcpServers", []byte("{\n}")); err != nil {
-			return "", err
-		}
+	if err := e.problem(); err != nil {
+		return err.Error()
 	}
-	if err := appendMember(im.root.Find("/mcpServers"), "    ", name, text); err != nil {
-		return "", fmt.Errorf("%s: mcpServers: %w", im.path, err)
-	}
-	im.known[name], im.changed = text, true
-	outcome = "added"
-	if name != entry.name {
-		outcome = fmt.Sprintf("added as %s, because another server has its name", name)
-	}
-	if entry.Disabled {
-		outcome += " (disabled, as it was)"
-	}
-	return outcome, nil
+	return ""
 }
 
-// appendMember adds a member at the end of an object, laid out at an indent.
-func appendMember(to *hujson.Value, indent, name string, text []byte) error {
-	object, ok := to.Value.(*hujson.Object)
-	if !ok {
-		return errors.New("must be an object")
+func (e serverEntry) whyItStays(source clients.Source) string {
+	switch {
+	case e.fault != nil:
+		return e.fault.Error()
+	case source.Project != "":
+		return "a project's file may be shared with others, so install does not edit it"
+	case e.Disabled:
+		return cmp.Or(e.DisabledReason, "it is switched off")
+	case e.namesake != "":
+		return "its name also stands in " + e.namesake + ", and one entry overrides the other"
+	case len(e.unknownKeys) > 0:
+		return "toolpipe does not read its " + strings.Join(e.unknownKeys, ", ")
+	case source.Client.Editor && (bytes.Contains(e.asJSON(), []byte("${projectFolder}")) || bytes.Contains(e.asJSON(), []byte("${workspaceFolderBasename}"))):
+		return fmt.Sprintf("it needs the folder that is open in %s, which toolpipe is not told", source.Client.Title)
 	}
-	value, err := hujson.Parse(bytes.ReplaceAll(text, []byte("\n"), []byte("\n"+indent)))
-	if err != nil {
-		return err
+	for _, name := range variablesIn(strings.Join(e.words(), " ")) {
+		if _, own := e.Env[name]; source.Client.Literal && !own && os.Getenv(name) == "" {
+			return fmt.Sprintf("%s hands it ${%s} as text, where toolpipe would want a variable", source.Client.Title, name)
+		}
 	}
-	value.BeforeExtra = []byte(" ")
-	comments := bytes.TrimRight(object.AfterExtra, " \t\r\n")
-	key := hujson.Value{BeforeExtra: slices.Concat(comments, []byte("\n"+indent)), Value: hujson.String(name)}
-	object.Members = append(object.Members, hujson.ObjectMember{Name: key, Value: value})
-	object.AfterExtra = []byte("\n" + indent[2:])
+	return e.untranslatable()
+}
+
+// twin returns the entry of our config that is the same server under the same name, whatever its limits.
+func (im *Importer) twin(entry serverEntry) *serverEntry {
+	for i, known := range im.known {
+		number, numbered := strings.CutPrefix(known.name, entry.name+"-")
+		if known.name != entry.name && (!numbered || strings.Trim(number, "0123456789") != "") || known.OnlyIn != "" && known.OnlyIn != entry.project {
+			continue
+		}
+		known.Cwd = cmp.Or(known.Cwd, entry.Cwd)
+		if bytes.Equal(known.identity(), entry.identity()) {
+			return &im.known[i]
+		}
+	}
 	return nil
 }
 
-// Save writes the config if it changed. The file is private: entries may hold secrets.
-func (im *Importer) Save() error {
-	if !im.changed {
-		return nil
+func (e serverEntry) identity() []byte {
+	if e.Type != "sse" {
+		e.Type = ""
 	}
-	path := im.path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path+".new", im.root.Pack(), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return serverEntry{Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env, EnvFile: e.EnvFile, Cwd: e.Cwd,
+		URL: e.URL, Headers: e.Headers, HeadersHelper: e.HeadersHelper, OAuth: e.OAuth}.asJSON()
 }
 
-func (entry serverEntry) asJSON() []byte {
-	text, _ := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent("  "))
+func (im *Importer) add(entry serverEntry) (Imported, error) {
+	if twin := im.twin(entry); twin != nil {
+		return im.merge(twin, entry)
+	}
+	written := entry.name
+	for n := 2; slices.ContainsFunc(im.known, func(known serverEntry) bool { return known.name == entry.name }); n++ {
+		entry.name = fmt.Sprintf("%s-%d", written, n)
+	}
+	entry.at = settings.Path{"mcpServers", entry.name}
+	im.known = append(im.known, entry)
+	outcome := "added"
+	if entry.name != written {
+		outcome = fmt.Sprintf("added as %s, because another server has its name", entry.name)
+	}
+	return entry.report(outcome), im.File.Set(entry.at, entry)
+}
+
+// merge gives a server that two clients have the limits of both: a second copy would be a way round them.
+func (im *Importer) merge(twin *serverEntry, entry serverEntry) (imported Imported, err error) {
+	was := *twin
+	twin.narrow(entry)
+	twin.Cwd = cmp.Or(twin.Cwd, entry.Cwd)
+	if twin.Cwd != was.Cwd {
+		err = im.File.Set(twin.at.With("cwd"), twin.Cwd)
+	}
+	if !slices.Equal(twin.IncludeTools, was.IncludeTools) {
+		err = errors.Join(err, im.File.Set(twin.at.With("includeTools"), twin.IncludeTools))
+	}
+	for _, pattern := range twin.ExcludeTools[len(was.ExcludeTools):] {
+		err = errors.Join(err, im.File.Append(twin.at.With("excludeTools"), pattern))
+	}
+	for _, pattern := range twin.AskTools[len(was.AskTools):] {
+		err = errors.Join(err, im.File.Append(twin.at.With("askTools"), pattern))
+	}
+	outcome := "already there"
+	if twin.name != entry.name {
+		outcome += " as " + twin.name
+	}
+	if entry.Disabled && !twin.Disabled {
+		outcome += ", where it is on, though not in this client: " + cmp.Or(entry.DisabledReason, "it is switched off")
+	}
+	return twin.report(outcome), err
+}
+
+func (e serverEntry) report(outcome string) Imported {
+	if e.Disabled {
+		return Imported{Outcome: outcome + " (disabled: " + cmp.Or(e.DisabledReason, "it is switched off") + ")"}
+	}
+	if len(e.ExcludeTools) > 0 {
+		outcome += "; denies " + strings.Join(e.ExcludeTools, " ")
+	}
+	if len(e.AskTools) > 0 {
+		outcome += "; asks about " + strings.Join(e.AskTools, " ")
+	}
+	if e.OnlyIn != "" {
+		outcome += "; only in " + e.OnlyIn
+	} else if e.project != "" {
+		outcome += "; from the project " + e.project
+	}
+	return Imported{Outcome: outcome, As: e.name, Login: e.URL != "" && len(e.Headers) == 0 && e.HeadersHelper == ""}
+}
+
+// Running returns the names of the config's servers that are not disabled.
+func (im *Importer) Running() (names []string) {
+	for _, entry := range im.known {
+		if !entry.Disabled {
+			names = append(names, entry.name)
+		}
+	}
+	return names
+}
+
+var shellVariable = lazyRegexp(`\$\{?([A-Z_][A-Z0-9_]*)`)
+
+// Variables returns the names of the environment variables that serving the config on stdio needs.
+func (im *Importer) Variables() (names []string) {
+	for _, key := range im.File.Get().Keys() {
+		if key != "http" && !slices.Contains(serverSections, key) {
+			text, _ := json.Marshal(im.File.Get(key).Any)
+			names = append(names, variablesIn(string(text))...)
+		}
+	}
+	for _, entry := range im.known {
+		if entry.Disabled {
+			continue
+		}
+		names = append(names, slices.DeleteFunc(variablesIn(string(entry.asJSON())), func(name string) bool {
+			own, set := entry.Env[name]
+			return set && !slices.Contains(variablesIn(string(own)), name)
+		})...)
+		for _, found := range shellVariable().FindAllStringSubmatch(entry.HeadersHelper, -1) {
+			names = append(names, found[1])
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (e serverEntry) asJSON() []byte {
+	text, _ := json.Marshal(e, json.Deterministic(true))
 	return text
 }
 
@@ -192,45 +272,8 @@ var (
 	toolpipeServe   = lazyRegexp(`(?i)(^|[/\\ ])toolpipe(\.exe|@[\w.-]+)?["']? +(--\S+ +(\S+ +)?)*serve\b`)
 )
 
-func (entry serverEntry) isToolpipe() bool {
+func (e serverEntry) isToolpipe() bool {
 	self, _ := os.Executable()
-	line := entry.Command
-	for _, arg := range entry.Args {
-		line += " " + string(arg)
-	}
-	return strings.EqualFold(entry.name, "toolpipe") || self != "" && entry.Command == self ||
-		toolpipeProgram().MatchString(entry.Command) || toolpipeServe().MatchString(line)
-}
-
-// movedFrom rewrites what an entry says relative to its own file. Environment
-// variables stay as references, so that no secret is copied.
-func (entry serverEntry) movedFrom(from variables) serverEntry {
-	pin := func(text string) string {
-		return reference().ReplaceAllStringFunc(text, func(match string) string {
-			if value, ok := from.editorValue(match[2 : len(match)-1]); ok {
-				return value
-			}
-			return match
-		})
-	}
-	pinPath := func(text string) string {
-		if text = pin(text); text == "" || strings.HasPrefix(text, "$") {
-			return text
-		}
-		return absolute(text, from.base)
-	}
-	if entry.Command = pin(entry.Command); strings.ContainsAny(entry.Command, `/\`) {
-		entry.Command = pinPath(entry.Command)
-	}
-	entry.EnvFile, entry.Cwd = pinPath(entry.EnvFile), pinPath(entry.Cwd)
-	for i, arg := range entry.Args {
-		entry.Args[i] = scalar(pin(string(arg)))
-		if _, err := os.Stat(filepath.Join(from.base, string(arg))); err == nil && arg != "" && !filepath.IsAbs(string(arg)) && entry.Cwd == "" {
-			entry.Cwd = from.base
-		}
-	}
-	for name, value := range entry.Env {
-		entry.Env[name] = scalar(pin(string(value)))
-	}
-	return entry
+	return strings.EqualFold(e.name, clients.EntryName) || self != "" && clients.SameFile(e.Command, self) ||
+		toolpipeProgram().MatchString(e.Command) || toolpipeServe().MatchString(strings.Join(e.words(), " "))
 }

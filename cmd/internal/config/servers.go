@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
-	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -15,6 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/cmd/internal/clients"
+	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/policy"
 )
 
 // A serverEntry is one server in our own spelling, with its variables unexpanded.
@@ -30,36 +30,26 @@ type serverEntry struct {
 	OAuth        oauthEntry        `json:"oauth,omitzero"`
 	IncludeTools []string          `json:"includeTools,omitzero"`
 	ExcludeTools []string          `json:"excludeTools,omitempty"`
+	AskTools     []string          `json:"askTools,omitempty"`
+	OnlyIn       string            `json:"onlyIn,omitzero"`
 	Disabled     bool              `json:"disabled,omitzero"`
 
-	HeadersHelper string `json:"headersHelper,omitzero"`
+	DisabledReason string `json:"disabledReason,omitzero"`
+	HeadersHelper  string `json:"headersHelper,omitzero"`
 
 	name    string
-	project string // the folder whose Claude Code project lists it
+	file    string
+	at      settings.Path
+	project string // the folder of the project that it belongs to, if any
+	fault   error  // why it cannot be read
+
+	unknownKeys     []string
+	namesake        string // where its client has another entry of this name
+	relativeCommand string // as it was written, if it has been anchored
 }
 
-// A foreignEntry adds the other clients' spellings.
-type foreignEntry struct {
-	serverEntry `json:",embed"`
-
-	HTTPURL       string   `json:"httpUrl"`   // Gemini CLI
-	ServerURL     string   `json:"serverUrl"` // Windsurf
-	EnabledTools  []string `json:"enabledTools"`
-	DisabledTools []string `json:"disabledTools"`
-
-	ForeignOAuth foreignOAuth   `json:"oauth"`
-	Auth         jsontext.Value `json:"auth"` // Cursor
-
-	// Codex
-	Scopes          scopes            `json:"scopes"`
-	Enabled         *bool             `json:"enabled"`
-	EnabledList     []string          `json:"enabled_tools"`
-	DisabledList    []string          `json:"disabled_tools"`
-	PassedVariables []variableName    `json:"env_vars"`
-	BearerVariable  string            `json:"bearer_token_env_var"`
-	HTTPHeaders     map[string]string `json:"http_headers"`
-	HeaderVariables map[string]string `json:"env_http_headers"`
-}
+// A DisabledServer is one that the config turns off.
+type DisabledServer struct{ Name, Reason string }
 
 // A scalar is a string that may be written as a number or a truth value.
 type scalar string
@@ -75,136 +65,107 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// A variableName is a string, or an object with a name.
-type variableName struct {
-	Name string `json:"name"`
+func (e serverEntry) words() (words []string) {
+	if e.Command != "" {
+		words = []string{e.Command}
+	}
+	for _, arg := range e.Args {
+		words = append(words, string(arg))
+	}
+	return words
 }
 
-func (v *variableName) UnmarshalJSON(data []byte) error {
-	if jsontext.Value(data).Kind() == '"' {
-		return json.Unmarshal(data, &v.Name)
+// rewrite changes every text in which a variable may stand.
+func (e *serverEntry) rewrite(change func(string) string) {
+	for _, text := range []*string{&e.Command, &e.EnvFile, &e.Cwd, &e.URL, &e.OAuth.ClientID, &e.OAuth.ClientSecret} {
+		*text = change(*text)
 	}
-	type object variableName
-	return json.Unmarshal(data, (*object)(v))
+	for i, arg := range e.Args {
+		e.Args[i] = scalar(change(string(arg)))
+	}
+	rewriteValues(e.Env, change)
+	rewriteValues(e.Headers, change)
 }
 
-// Where the clients keep their servers: most of them, VS Code, Codex.
-var serverSections = []string{"mcpServers", "servers", "mcp_servers"}
+func rewriteValues[S ~string](values map[string]S, change func(string) string) {
+	for name, value := range values {
+		values[name] = S(change(string(value)))
+	}
+}
 
-// servers returns the file's servers in order, with those of the Claude Code
-// projects that are wanted.
-func (d *document) servers(wanted func(project string) bool) ([]serverEntry, error) {
-	var gemini struct {
-		Allowed  []string `json:"allowed"`
-		Excluded []string `json:"excluded"`
+func (e *serverEntry) turnOff(reason string) {
+	e.Disabled, e.DisabledReason = true, cmp.Or(e.DisabledReason, reason)
+}
+
+// narrow adds another entry's limits on tools. Of two lists to include, only what stands in both remains.
+func (e *serverEntry) narrow(by serverEntry) {
+	union := func(list, more []string) []string {
+		return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(pattern string) bool { return slices.Contains(list, pattern) }))
 	}
-	if err := d.decode("/mcp", &gemini); err != nil {
-		return nil, err
+	e.ExcludeTools, e.AskTools = union(e.ExcludeTools, by.ExcludeTools), union(e.AskTools, by.AskTools)
+	switch {
+	case by.IncludeTools == nil || slices.Contains(by.IncludeTools, "*"):
+	case len(by.IncludeTools) == 0:
+		e.ExcludeTools = union(e.ExcludeTools, []string{"*"})
+	case e.IncludeTools == nil || slices.Contains(e.IncludeTools, "*"):
+		e.IncludeTools = by.IncludeTools
+	default:
+		e.IncludeTools = slices.DeleteFunc(slices.Clone(e.IncludeTools), func(pattern string) bool { return !slices.Contains(by.IncludeTools, pattern) })
 	}
-	var entries []serverEntry
-	read := func(section, project string, off []string) error {
-		var object map[string]jsontext.Value
-		if err := d.decode(section, &object); err != nil {
-			return err
+}
+
+func firstFault(entries []serverEntry) (fault error) {
+	for _, entry := range entries {
+		fault = cmp.Or(fault, entry.fault)
+	}
+	return fault
+}
+
+// readServers refuses a faulty entry in a file of ours. In a client's, which may hold
+// keys that only look like slips of ours, it takes only its own server out.
+func (c *Config) readServers(doc *document) error {
+	reader, source := newClientReader(&clients.Files{}, false), clients.Identify(doc.path)
+	entries, err := doc.servers(reader.wants)
+	if source.Client != nil {
+		entries, err = reader.servers(doc, source)
+	} else {
+		err = cmp.Or(err, firstFault(entries))
+	}
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.OnlyIn != "" && !clients.InProject(reader.dir, c.vars.expander().path(entry.OnlyIn)) {
+			entry.turnOff("it is only for " + entry.OnlyIn)
 		}
-		for _, name := range d.keys(section) {
-			entry, err := d.server(section + pointer(name))
-			if err != nil {
-				return err
+		if entry.Disabled {
+			delete(c.Servers, entry.name) // a project's entry comes after the user's, and wins
+			c.Disabled = append(c.Disabled, DisabledServer{entry.name, entry.DisabledReason})
+			continue
+		}
+		c.Servers[entry.name] = c.resolve(entry)
+		for _, pattern := range entry.AskTools {
+			rule := policy.Rule{Tool: notInNames().ReplaceAllString(entry.name, "_") + "." + pattern}
+			if _, err := policy.Glob(rule.Tool); err != nil {
+				return doc.errorAt(pointer(entry.at.With("askTools")...), "%v", err)
 			}
-			entry.name, entry.project = name, project
-			entry.Disabled = entry.Disabled || slices.Contains(off, name) || gemini.Allowed != nil && !slices.Contains(gemini.Allowed, name)
-			entries = append(entries, entry)
-		}
-		return nil
-	}
-	err := read("/mcp/servers", "", nil) // VS Code's settings.json
-	for _, section := range serverSections {
-		err = cmp.Or(err, read(pointer(section), "", gemini.Excluded))
-	}
-	for _, project := range d.keys("/projects") {
-		if wanted(project) {
-			var off []string
-			err = cmp.Or(err, d.decode(pointer("projects", project, "disabledMcpServers"), &off))
-			err = cmp.Or(err, read(pointer("projects", project, "mcpServers"), project, off))
+			c.Policy.Ask = append(c.Policy.Ask, rule)
 		}
 	}
-	return entries, err
+	return nil
 }
 
-func (d *document) server(at string) (serverEntry, error) {
-	var entry foreignEntry
-	if err := cmp.Or(d.checkKeys(at, keysOf(reflect.TypeFor[foreignEntry]())), d.decode(at, &entry)); err != nil {
-		return serverEntry{}, err
-	}
-	return entry.inOurSpelling(filepath.Base(d.path) == "settings.json"), nil
-}
-
-// Gemini CLI also expands $NAME. Elsewhere a dollar may be meant, as in a password,
-// so it counts only as a whole word at the end of a value.
-var bareVariable = lazyRegexp(`(^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
-
-func braced[S ~string](text S) S { return S(bareVariable().ReplaceAllString(string(text), "$1$${$2}")) }
-
-func (f foreignEntry) inOurSpelling(gemini bool) serverEntry {
-	e := f.serverEntry
-	e.URL = cmp.Or(f.HTTPURL, e.URL, f.ServerURL)
-	e.OAuth = f.oauth()
-	e.splitCommandLine()
-	e.Disabled = e.Disabled || f.Enabled != nil && !*f.Enabled
-	for _, list := range [][]string{f.EnabledTools, f.EnabledList} {
-		if list != nil {
-			e.IncludeTools = append(list, e.IncludeTools...)
-		}
-	}
-	e.ExcludeTools = slices.Concat(e.ExcludeTools, f.DisabledTools, f.DisabledList)
-
-	e.Env, e.Headers = map[string]scalar{}, map[string]string{}
-	for _, passed := range f.PassedVariables {
-		e.Env[passed.Name] = scalar("${" + passed.Name + ":-}")
-	}
-	for name, value := range f.Env {
-		e.Env[name] = braced(value)
-	}
-	for name, value := range f.Headers {
-		e.Headers[name] = braced(value)
-	}
-	maps.Copy(e.Headers, f.HTTPHeaders)
-	for name, variable := range f.HeaderVariables {
-		e.Headers[name] = "${" + variable + "}"
-	}
-	if f.BearerVariable != "" {
-		e.Headers["Authorization"] = "Bearer ${" + f.BearerVariable + "}"
-	}
-	for i := range e.Args {
-		if gemini {
-			e.Args[i] = braced(e.Args[i])
-		}
-	}
-	return e
-}
-
-// splitCommandLine takes "npx -y server" for a command and its arguments, as Cursor does.
-// A path with a space in it does not start with a program's name, and stays whole.
-func (entry *serverEntry) splitCommandLine() {
-	words := strings.Fields(entry.Command)
-	if len(words) < 2 || strings.ContainsAny(entry.Command, `"'`) {
-		return
-	}
-	if _, err := exec.LookPath(words[0]); err != nil {
-		return
-	}
-	entry.Command = words[0]
-	for i, word := range words[1:] {
-		entry.Args = slices.Insert(entry.Args, i, scalar(word))
-	}
-}
+var notInNames = lazyRegexp(`[^\pL\pN_-]`)
 
 // resolve makes an entry ready to start. What is wrong with it takes only it out.
 func (c *Config) resolve(entry serverEntry) capabilities.Server {
 	e := c.vars.in(entry.project).expander()
+	env := e.environment(entry)
+	if entry.EnvFile != "" {
+		c.envFiles = append(c.envFiles, e.path(entry.EnvFile))
+	}
 	s := capabilities.Server{
-		Command: e.command(entry.Command), Dir: e.path(entry.Cwd), Env: map[string]string{},
+		Command: e.command(entry.Command), Dir: e.path(entry.Cwd), Env: env,
 		URL: e.text(entry.URL), Headers: e.values(entry.Headers), SSE: entry.Type == "sse",
 		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools,
 		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper,
@@ -215,25 +176,37 @@ func (c *Config) resolve(entry serverEntry) capabilities.Server {
 	for _, arg := range entry.Args {
 		s.Args = append(s.Args, e.text(string(arg)))
 	}
-	if entry.EnvFile != "" {
-		path := e.path(entry.EnvFile)
-		c.envFiles = append(c.envFiles, path)
-		e.err = cmp.Or(e.err, readEnvFile(path, s.Env))
-	}
-	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
-		s.Env[name] = e.text(string(entry.Env[name]))
-	}
 	s.Env[servingVariable] = c.servingMark()
-	s.Err = cmp.Or(e.err, entry.problem())
+	s.Err = cmp.Or(entry.fault, e.err, entry.problem())
 	return s
 }
 
-func (entry serverEntry) problem() error {
-	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(entry.Type))
+// environment expands an entry's variables, and lets its other texts refer to them.
+func (e *expander) environment(entry serverEntry) map[string]string {
+	env := map[string]string{}
+	if entry.EnvFile != "" {
+		path := e.path(entry.EnvFile)
+		e.err = cmp.Or(e.err, readEnvFile(path, env))
+	}
+	e.own = maps.Clone(env)
+	for name, value := range entry.Env {
+		if !strings.Contains(string(value), "${") {
+			e.own[name] = string(value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
+		env[name] = e.text(string(entry.Env[name]))
+	}
+	e.own = env
+	return env
+}
+
+func (e serverEntry) problem() error {
+	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(e.Type))
 	switch {
 	case !slices.Contains([]string{"", "stdio", "local", "http", "streamablehttp", "remote", "sse"}, kind):
-		return fmt.Errorf("its type %q is not supported; use stdio, http or sse", entry.Type)
-	case (entry.Command == "") == (entry.URL == ""):
+		return fmt.Errorf("its type %q is not supported; use stdio, http or sse", e.Type)
+	case (e.Command == "") == (e.URL == ""):
 		return errors.New(`its entry needs either a "command" or a "url"`)
 	}
 	return nil
