@@ -263,7 +263,7 @@ func (r *runner) callTool(args []string) command.Reply {
 			}
 			return afero.ReadFile(call.FS(), name)
 		},
-		WriteFile: func(name string, content []byte) error { return afero.WriteFile(r.files(), name, content, 0o666) },
+		WriteFile: r.files().replace,
 	})
 }
 
