@@ -4,46 +4,49 @@ import "slices"
 
 // A list is an indexed array. It keeps no indices until it has a gap.
 type list struct {
-	values  []string
-	indices []int64 // ascending; nil while they are 0, 1, 2…
+	values  deque[string]
+	indices deque[int64] // ascending
+	sparse  bool         // if not, the indices are 0, 1, 2… and are not kept
 }
 
-func (l *list) clone() *list { return &list{slices.Clone(l.values), slices.Clone(l.indices)} }
+func (l *list) clone() *list { return &list{l.values.clone(), l.indices.clone(), l.sparse} }
+
+func (l *list) len() int { return len(l.values.items()) }
 
 func (l *list) index(position int) int64 {
-	if l.indices == nil {
+	if !l.sparse {
 		return int64(position)
 	}
-	return l.indices[position]
+	return l.indices.items()[position]
 }
 
 // end returns the index after the highest one.
 func (l *list) end() int64 {
-	if len(l.values) == 0 {
+	if l.len() == 0 {
 		return 0
 	}
-	return l.index(len(l.values)-1) + 1
+	return l.index(l.len()-1) + 1
 }
 
 // find returns the position of the first element at or after an index.
 func (l *list) find(index int64) (position int, found bool) {
-	if l.indices == nil {
-		return int(min(index, int64(len(l.values)))), index < int64(len(l.values))
+	if !l.sparse {
+		return int(min(index, int64(l.len()))), index < int64(l.len())
 	}
-	return slices.BinarySearch(l.indices, index)
+	return slices.BinarySearch(l.indices.items(), index)
 }
 
 func (l *list) set(index int64, value string) {
 	position, found := l.find(index)
 	if found {
-		l.values[position] = value
+		l.values.items()[position] = value
 		return
 	}
-	if l.indices != nil || index != int64(position) {
+	if l.sparse || index != int64(position) {
 		l.spellIndices()
-		l.indices = slices.Insert(l.indices, position, index)
+		l.indices.insert(position, index)
 	}
-	l.values = slices.Insert(l.values, position, value)
+	l.values.insert(position, value)
 }
 
 func (l *list) remove(index int64) {
@@ -51,29 +54,19 @@ func (l *list) remove(index int64) {
 	if !found {
 		return
 	}
-	if l.indices != nil || position != len(l.values)-1 {
+	if l.sparse || position != l.len()-1 {
 		l.spellIndices()
-		l.indices = without(l.indices, position)
+		l.indices.remove(position)
 	}
-	l.values = without(l.values, position)
-}
-
-// without moves the shorter side, so that both ends of a queue are cheap.
-func without[T any](s []T, position int) []T {
-	if position >= len(s)/2 {
-		return slices.Delete(s, position, position+1)
-	}
-	copy(s[1:], s[:position])
-	clear(s[:1])
-	return s[1:]
+	l.values.remove(position)
 }
 
 func (l *list) spellIndices() {
-	if l.indices != nil {
+	if l.sparse {
 		return
 	}
-	l.indices = make([]int64, len(l.values), len(l.values)+1)
-	for i := range l.indices {
-		l.indices[i] = int64(i)
+	l.sparse, l.indices.buf = true, make([]int64, l.len(), l.len()+1)
+	for i := range l.indices.buf {
+		l.indices.buf[i] = int64(i)
 	}
 }

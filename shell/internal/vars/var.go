@@ -89,7 +89,7 @@ func Scalar(value string, attrs Attr) *Var { return &Var{Attrs: attrs | Assigned
 
 // List returns an indexed array that is in no store.
 func List(values []string, attrs Attr) *Var {
-	return &Var{Attrs: attrs | Indexed | Assigned, list: &list{values: values}}
+	return &Var{Attrs: attrs | Indexed | Assigned, list: &list{values: deque[string]{buf: values}}}
 }
 
 // Table returns an associative array that is in no store.
@@ -119,7 +119,7 @@ func (v *Var) Get(key Key) (value string, set bool) {
 	case v == nil:
 	case v.list != nil:
 		if position, found := v.list.find(key.Index); found {
-			return v.list.values[position], true
+			return v.list.values.items()[position], true
 		}
 	case v.table != nil:
 		return v.table.get(key.text())
@@ -216,7 +216,7 @@ func (v *Var) Len() int {
 	case !v.Is(Assigned):
 		return 0
 	case v.list != nil:
-		return len(v.list.values)
+		return v.list.len()
 	case v.table != nil:
 		return v.table.count
 	}
@@ -246,7 +246,7 @@ func (v *Var) Values() []string {
 	case v.Len() == 0:
 		return nil
 	case v.list != nil:
-		return v.list.values
+		return v.list.values.items()
 	case v.table == nil:
 		return []string{v.value}
 	}
@@ -266,7 +266,7 @@ func (v *Var) Keys() []string {
 			keys = append(keys, key)
 		}
 	case v.Is(Indexed):
-		for position := range v.list.values {
+		for position := range v.list.len() {
 			keys = append(keys, strconv.FormatInt(v.list.index(position), 10))
 		}
 	case v.Len() > 0:
