@@ -10,24 +10,27 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/jq"
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
+	"github.com/toolpipe/toolpipe/internal/text/jsonout"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 var eachCommand = command.Command{
 	Name:    "each",
-	Usage:   "[-P N] TOOL [JQ] [FLAG]...",
-	Summary: "Call a tool once for each JSON value on stdin, several at a time.",
+	Usage:   "[-P N] [--raw] TOOL [JQ] [FLAG]...",
+	Summary: "Call a tool once for each JSON value on stdin.",
 	Help: `TOOL is one word: SERVER.TOOL. A lone array on stdin is unpacked. JQ turns an item
 into one object of arguments, and sees exported variables as $ENV.NAME; without JQ, the
 item is the arguments. The FLAGs are added to every call.
 
 Each item gives one line, in input order: {"in":ITEM,"out":RESULT} or
-{"in":ITEM,"error":TEXT}. RESULT is JSON if it parses, else a string. The status is 1
-if any item failed.
+{"in":ITEM,"error":TEXT}. RESULT is JSON if the result is structured, an object, an array,
+or exactly a number, true, false or null. All else is the exact text, as a string; to
+copy text that may be JSON, use --raw. The status is 1 if any item failed.
+
+Reads run several at a time. Writes go one at a time, in order, unless -P is given.
 
   github.list_pull_requests --state open | each github.get_checks '{prNumber: .number}'`,
 	FailStatus: 2,
@@ -44,16 +47,20 @@ type eachRun struct {
 	tool   string
 	flags  []string
 	filter *jq.Runner // nil without JQ
+	raw    bool
+	kind   string // what [command.ToolKind] says of the tool; "" for any other command
 
 	queue    []*eachItem    // started and not yet printed
 	finished chan *eachItem // from the calls in flight
 	running  int
+	begun    int // items that were called, or that had no arguments
 
-	total, failures int
-	firstProblem    string
+	failed, cutOff []int // the numbers of items
+	firstProblem   string
 }
 
 type eachItem struct {
+	number         int // counts from 1
 	json           string
 	done           bool
 	stdout, stderr bytes.Buffer
@@ -62,14 +69,15 @@ type eachItem struct {
 
 func runEach(c *command.Call) error {
 	var parallel int
+	r := &eachRun{Call: c}
 	f := c.Flags()
 	f.InOrder = true
-	f.Int(&parallel, "-P, --parallel=N", "calls at a time; the default and the most is the limit parallelCalls")
+	f.Int(&parallel, "-P, --parallel=N", "calls at a time, writes too; the most is the limit parallelCalls")
+	f.Bool(&r.raw, "--raw, --raw-output", "RESULT is always a string: the result's text, byte for byte")
 	args, err := f.Parse()
 	if err != nil {
 		return err
 	}
-	r := &eachRun{Call: c}
 	if err := r.prepare(args); err != nil {
 		return err
 	}
@@ -77,18 +85,25 @@ func runEach(c *command.Call) error {
 	if err != nil {
 		return fmt.Errorf("stdin is not JSON, so nothing was called: %w", err)
 	}
+	if _, asks := c.Shell.LookPath(command.ToolKind); asks {
+		r.kind = r.askKind(r.tool)
+	}
+	defer r.noteLosses(len(items))
 	jobs, calls := c.Shell.Parallelism()
-	if err := r.callAll(items, max(1, min(cmp.Or(parallel, calls), calls, jobs))); err != nil {
+	if err := r.callAll(items, max(1, min(cmp.Or(parallel, calls), calls, jobs)), parallel == 0); err != nil {
 		return err
 	}
-	if r.failures == 0 {
+	if len(r.failed) == 0 {
 		return nil
 	}
-	first, _, _ := strings.Cut(r.firstProblem, "\n")
-	summary := fmt.Sprintf("%d of %d failed", r.failures, r.total)
-	c.Warnf("%s", summary)
-	c.Shell.Note(fmt.Sprintf("each %s: %s; the first: %.300s", r.tool, summary, first))
+	c.Warnf("%d of %d failed", len(r.failed), len(items))
 	return command.Exit(1)
+}
+
+func (r *eachRun) askKind(line ...string) string {
+	var kind strings.Builder
+	r.Shell.Spawn(r.Ctx, command.Process{Args: append([]string{command.ToolKind}, line...), Stdin: strings.NewReader(""), Stdout: &kind})
+	return kind.String()
 }
 
 func (r *eachRun) prepare(args []string) error {
@@ -141,51 +156,77 @@ func eachReadItems(in io.Reader) (items []json.RawMessage, err error) {
 	return unpacked, err
 }
 
-// eachAsJSON returns text on one line if it is JSON, and otherwise as a string.
-func eachAsJSON(text []byte) string {
-	var compact bytes.Buffer
-	if json.Compact(&compact, text) == nil {
-		return jsonval.ValidText(compact.String())
-	}
-	return jsonval.Text(jsonval.ValidText(strings.TrimSuffix(string(text), "\n")))
-}
-
-func (r *eachRun) callAll(items []json.RawMessage, parallel int) error {
-	// A reader that has gone away unwinds the command; no call may outlive that.
-	var calls sync.WaitGroup
+// callAll makes the calls. With writesAlone, a write waits for all before it, and holds up all after it.
+func (r *eachRun) callAll(items []json.RawMessage, parallel int, writesAlone bool) error {
 	ctx, cancel := context.WithCancel(r.Ctx)
-	defer calls.Wait()
 	defer cancel()
 	r.finished = make(chan *eachItem, parallel)
-	for _, text := range items {
-		for r.running == parallel || r.running > 0 && len(r.queue) >= parallel+eachBacklog {
-			r.await()
+	// A reader that has gone away unwinds the command. No call may outlive that: reads
+	// are cancelled, and what may be a write is let finish.
+	defer func() {
+		if r.kind == command.KindRead {
+			cancel()
 		}
-		if err := ctx.Err(); err != nil {
-			return err
+		for r.running > 0 {
+			r.collect(ctx)
 		}
-		item := &eachItem{json: eachAsJSON(text)}
-		r.queue = append(r.queue, item)
+	}()
+	awaitAllBut := func(running int) {
+		for r.running > running || r.running > 0 && len(r.queue) >= parallel+eachBacklog {
+			r.collect(ctx)
+			r.printReady()
+		}
+	}
+	for i, text := range items {
+		awaitAllBut(parallel - 1)
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, text)
+		item := &eachItem{number: i + 1, json: jsonval.ValidText(compact.String())}
 		arguments, err := r.arguments(item.json)
+		line := append([]string{r.tool, arguments}, r.flags...)
+		alone := err == nil && writesAlone && r.mayWrite(line)
+		if alone {
+			awaitAllBut(0)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		r.queue, r.begun = append(r.queue, item), item.number
 		if err != nil {
 			item.stderr.WriteString(err.Error())
-			item.status, item.done = 1, true
+			item.status = 1
+			r.settle(item)
 			r.printReady()
 			continue
 		}
-		r.running++
-		calls.Go(func() {
-			item.status = r.Shell.Spawn(ctx, command.Process{
-				Args:  append([]string{r.tool, arguments}, r.flags...),
-				Stdin: strings.NewReader(""), Stdout: &item.stdout, Stderr: &item.stderr,
-			})
-			r.finished <- item
-		})
+		r.start(ctx, item, line)
+		if alone {
+			awaitAllBut(0)
+		}
 	}
-	for r.running > 0 {
-		r.await()
-	}
+	awaitAllBut(0)
 	return ctx.Err()
+}
+
+func (r *eachRun) mayWrite(line []string) bool {
+	if r.kind == command.KindDepends {
+		return r.askKind(line...) != command.KindRead
+	}
+	return r.kind != command.KindRead
+}
+
+func (r *eachRun) start(ctx context.Context, item *eachItem, line []string) {
+	if r.kind != "" {
+		line = slices.Insert(line, 0, command.ToolValue)
+		if r.raw {
+			line = slices.Insert(line, 2, "--raw-output")
+		}
+	}
+	r.running++
+	go func() {
+		item.status = r.Shell.Spawn(ctx, command.Process{Args: line, Stdin: strings.NewReader(""), Stdout: &item.stdout, Stderr: &item.stderr})
+		r.finished <- item
+	}()
 }
 
 func (r *eachRun) arguments(text string) (string, error) {
@@ -218,10 +259,31 @@ func eachObject(arguments string) (string, error) {
 	return arguments, nil
 }
 
-func (r *eachRun) await() {
-	(<-r.finished).done = true
+// collect waits for one of the calls in flight.
+func (r *eachRun) collect(ctx context.Context) {
+	item := <-r.finished
 	r.running--
-	r.printReady()
+	if item.status > 128 && ctx.Err() != nil {
+		r.cutOff = append(r.cutOff, item.number)
+	} else {
+		r.settle(item)
+	}
+}
+
+func (r *eachRun) settle(item *eachItem) {
+	item.done = true
+	if item.status == 0 {
+		return
+	}
+	if len(r.failed) == 0 || item.number < r.failed[0] {
+		r.failed, r.firstProblem = slices.Insert(r.failed, 0, item.number), item.problem()
+	} else {
+		r.failed = append(r.failed, item.number)
+	}
+}
+
+func (item *eachItem) problem() string {
+	return jsonval.ValidText(cmp.Or(strings.TrimSpace(item.stderr.String()), command.Exit(item.status).Error()))
 }
 
 func (r *eachRun) printReady() {
@@ -233,16 +295,16 @@ func (r *eachRun) printReady() {
 }
 
 func (r *eachRun) print(item *eachItem) {
-	r.total++
-	if item.status == 0 {
-		if item.stderr.Len() > 0 {
-			_, _ = item.stderr.WriteTo(r.Stderr)
-		}
-		r.Stdout.WriteString(`{"in":` + item.json + `,"out":` + eachAsJSON(item.stdout.Bytes()) + "}\n")
+	if item.status != 0 {
+		r.Stdout.WriteString(`{"in":` + item.json + `,"error":` + jsonval.Text(item.problem()) + "}\n")
 		return
 	}
-	problem := jsonval.ValidText(cmp.Or(strings.TrimSpace(item.stderr.String()), command.Exit(item.status).Error()))
-	r.failures++
-	r.firstProblem = cmp.Or(r.firstProblem, problem)
-	r.Stdout.WriteString(`{"in":` + item.json + `,"error":` + jsonval.Text(problem) + "}\n")
+	if item.stderr.Len() > 0 {
+		_, _ = item.stderr.WriteTo(r.Stderr)
+	}
+	out := bytes.TrimSpace(item.stdout.Bytes())
+	if r.kind == "" || !json.Valid(out) {
+		out = jsonout.Value(item.stdout.Bytes(), r.raw)
+	}
+	r.Stdout.WriteString(`{"in":` + item.json + `,"out":` + jsonval.ValidText(string(out)) + "}\n")
 }

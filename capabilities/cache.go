@@ -30,7 +30,7 @@ func (s *server) summarize(tools []*tool) []summary {
 	few := len(tools) <= fewTools && len(s.broker.allServers()) <= fewServers
 	summaries := make([]summary, len(tools))
 	for i, t := range tools {
-		summaries[i] = summary{Name: t.Name, Command: t.command, ReadOnly: t.ReadOnly}
+		summaries[i] = summary{Name: t.Name, Command: t.command, ReadOnly: t.reads}
 		if few {
 			summaries[i].Usage = t.usage()
 		}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
@@ -29,7 +31,9 @@ type call struct {
 	run      *Run
 	tool     *tool
 	redactor *redact.Redactor
+	rules    *rulebook.ToolRules // the tool's, as they bear on these arguments
 	record   Call
+	unasked  atomic.Pointer[string] // says that the upstream's question reached nobody
 
 	sent       []byte // the arguments, as the upstream gets them
 	redacted   []byte // as the script sees them
@@ -38,11 +42,34 @@ type call struct {
 	restored   bool // sent holds data that the script has not seen
 	result     *source.Result
 	showImages bool
+	raw        bool // print the text blocks as they are
+	asValue    bool // print one JSON value
 }
 
 // call is the one path to every tool. parseErr says why line could not be read, if so.
 // It returns a call that has a result, which the caller must end, or else the reply.
 func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *hold) (*call, *command.Reply) {
+	c, reply := r.newCall(ctx, t, line, parseErr, memory)
+	if reply != nil {
+		return nil, reply
+	}
+	if reply := c.begin(); reply != nil {
+		return nil, reply
+	}
+	reply = c.authorize(ctx)
+	if reply == nil && c.record.Decision == decisionDryRun {
+		c.result = textResult("{}", false)
+	} else if reply == nil {
+		reply = c.send(ctx, line.Paginate, memory)
+	}
+	if reply != nil {
+		return nil, c.end(reply)
+	}
+	return c, nil
+}
+
+// newCall returns a call whose arguments and kind are settled, or else the reply.
+func (r *Run) newCall(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *hold) (*call, *command.Reply) {
 	if limit := r.passedLimit(); limit != nil {
 		return nil, r.exceed(limit)
 	}
@@ -61,23 +88,15 @@ func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr erro
 	if c.restored && !memory.add(4*len(c.sent)) {
 		return nil, r.outOfMemory()
 	}
-	if reply := c.begin(); reply != nil {
-		return nil, reply
-	}
-	reply := c.authorize(ctx)
-	if reply == nil && c.record.Decision == decisionDryRun {
-		c.result = textResult("{}", false)
-	} else if reply == nil {
-		reply = c.send(ctx, line.Paginate, memory)
-	}
-	if reply != nil {
-		return nil, c.end(reply)
-	}
+	c.rules = t.rules().ForCall(ctx, c.sent)
 	return c, nil
 }
 
 // prepare swaps redaction tokens back, and checks the arguments as they will be sent.
 func (c *call) prepare(line schema.Line) (err error) {
+	if err := c.tool.line().FillDefaults(line.Arguments); err != nil {
+		return err
+	}
 	given := line.Arguments.JSON()
 	if c.redacted = given; c.redactor != nil {
 		c.redacted = []byte(c.redactor.Redact(string(given)))
@@ -100,7 +119,7 @@ func (c *call) prepare(line schema.Line) (err error) {
 
 // authorize returns nil if the call may go on, and has then set its decision.
 func (c *call) authorize(ctx context.Context) *command.Reply {
-	rules := c.tool.rules()
+	rules := c.rules
 	if c.tool.leftOut != "" {
 		return c.refuse(decisionDeny, "denied by the server's "+c.tool.leftOut)
 	}
@@ -144,7 +163,7 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 // send waits for the call's turn, logs it and sends it. It returns nil if a result came.
 func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.Reply {
 	r, t := c.run, c.tool
-	release, err := r.quota.Admit(ctx, t.rules())
+	release, err := r.quota.Admit(ctx, c.rules)
 	if err != nil && ctx.Err() != nil {
 		return c.refuse(decisionRefused, "not sent: the run ended while the call waited for its turn")
 	} else if err != nil {
@@ -160,7 +179,7 @@ func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.R
 		r.options.OnSend(c.record)
 	}
 	result, err := t.server.source.Call(ctx, source.Call{
-		Tool: t.Name, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: r.elicit(t.server.name),
+		Tool: t.Name, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: c.passOn,
 	})
 	c.record.Unanswered = err != nil || ctx.Err() != nil
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
@@ -207,7 +226,7 @@ func (c *call) begin() *command.Reply {
 	r := c.run
 	c.shown = c.secrets.Arguments(r.broker.maskJSON(c.redacted))
 	c.record = Call{
-		Tool: c.tool.command, Write: c.tool.rules().Write, Start: time.Now(),
+		Tool: c.tool.command, Write: c.rules.Write, Start: time.Now(),
 		Status: statusFailed, Error: "no answer yet",
 	}
 	r.mu.Lock()
@@ -237,6 +256,10 @@ func (c *call) end(reply *command.Reply) *command.Reply {
 	message := strings.TrimPrefix(strings.TrimSpace(reply.Stderr), c.tool.command+": ")
 	c.record.Status, c.record.Error = reply.Status, c.shownText(message)
 	c.record.Duration = time.Since(c.record.Start)
+	if unasked := c.unasked.Load(); unasked != nil {
+		reply.Stderr += *unasked + "\n"
+		reply.Note = strings.TrimSpace(reply.Note + "\n" + *unasked)
+	}
 	c.publish()
 	if c.record.Sent {
 		c.warnIfUnlogged(c.logOutcome())

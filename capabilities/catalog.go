@@ -35,6 +35,7 @@ type server struct {
 
 	added    time.Time
 	building sync.Mutex
+	writers  map[string]bool // the tools that any list has had as writes; guarded by building
 	latest   atomic.Pointer[catalog]
 	cached   atomic.Pointer[catalog] // the last one saved
 	learners sync.Map                // *shape.Learner by the tool's own name
@@ -49,7 +50,7 @@ func newServer(b *Broker, name string, src source.Source, include, exclude []str
 	if name == "" {
 		return nil, errors.New("a server needs a name")
 	}
-	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, added: time.Now()}
+	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, added: time.Now(), writers: map[string]bool{}}
 	if s.include, err = compileToolPatterns(include); err != nil {
 		return nil, fmt.Errorf("%s: includeTools: %w", name, err)
 	}
@@ -181,7 +182,13 @@ type catalog struct {
 func newCatalog(s *server, list *source.List) *catalog {
 	c := &catalog{list: list, exact: map[string]*tool{}, folded: map[string][]*tool{}}
 	for i := range list.Tools {
-		c.tools = append(c.tools, &tool{Tool: &list.Tools[i], server: s})
+		t := &tool{Tool: &list.Tools[i], server: s}
+		s.writers[t.Name] = s.writers[t.Name] || !t.ReadOnly
+		t.reads = !s.writers[t.Name]
+		if t.ReadOnly && !t.reads {
+			c.problems = append(c.problems, fmt.Sprintf("%q turned readOnlyHint on while toolpipe ran, and stays a write", t.Name))
+		}
+		c.tools = append(c.tools, t)
 	}
 	// Names that need no change are given out first, so that they keep their own.
 	for _, changed := range []bool{false, true} {
@@ -226,6 +233,7 @@ type tool struct {
 	*source.Tool
 	server  *server
 	command string
+	reads   bool // its server says so, and always has
 
 	ruled     sync.Once
 	ruling    *rulebook.ToolRules
@@ -239,7 +247,7 @@ type tool struct {
 func (t *tool) rules() *rulebook.ToolRules {
 	t.ruled.Do(func() {
 		t.leftOut = t.server.leavesOut(t.Name)
-		t.ruling = t.server.broker.rulebook.Tool(t.ReadOnly, t.command, t.server.name+"."+spelling.Safe(t.Name))
+		t.ruling = t.server.broker.rulebook.Tool(t.reads, t.command, t.server.name+"."+spelling.Safe(t.Name))
 	})
 	return t.ruling
 }

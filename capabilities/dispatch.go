@@ -49,6 +49,10 @@ func (b *Broker) hostCommand(name string) hostCommand {
 		return runShow
 	case "curl":
 		return b.curl
+	case command.ToolKind:
+		return runToolKind
+	case command.ToolValue:
+		return runToolValue
 	}
 	return nil
 }
@@ -117,7 +121,7 @@ func (r *Run) dispatch(ctx context.Context, req command.Request) command.Reply {
 	if reply != nil {
 		return *reply
 	}
-	return *r.runTool(ctx, t, words, req)
+	return *r.runTool(ctx, t, words, req, false)
 }
 
 func (r *Run) findTool(ctx context.Context, s *server, name string) (*tool, *command.Reply) {
@@ -152,15 +156,30 @@ func (r *Run) catalogOf(ctx context.Context, s *server, typed string) (*catalog,
 	return nil, failure(statusFailed, typed, "the server is not available: %s", redactor.Redact(err.Error()))
 }
 
-func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.Request) *command.Reply {
+// runTool serves a tool's command. With asValue it prints the result as one JSON value.
+func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.Request, asValue bool) *command.Reply {
 	memory := hold{run: r}
 	defer memory.release(ctx)
+	line, err := r.parse(t, words, req, &memory)
+	if errors.Is(err, schema.ErrHelp) && !t.denied() {
+		return &command.Reply{Stdout: []byte(t.help())}
+	}
+	c, reply := r.call(ctx, t, line, err, &memory)
+	if reply != nil {
+		return reply
+	}
+	c.raw, c.asValue = line.Raw, asValue
+	return c.reply(req.WriteFile)
+}
+
+// parse reads a command line, and counts it and the files that it names against memory.
+func (r *Run) parse(t *tool, words []string, req command.Request, memory *hold) (schema.Line, error) {
 	for _, word := range words {
 		if !memory.add(argumentCost([]byte(word))) {
-			return r.outOfMemory()
+			return schema.Line{}, r.outOfMemory().Ends
 		}
 	}
-	line, err := t.line().Parse(words, func(name string) ([]byte, error) {
+	return t.line().Parse(words, func(name string) ([]byte, error) {
 		if req.ReadFile == nil || t.denied() {
 			return nil, errors.New("files cannot be read here")
 		}
@@ -170,14 +189,6 @@ func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.
 		}
 		return content, err
 	})
-	if errors.Is(err, schema.ErrHelp) && !t.denied() {
-		return &command.Reply{Stdout: []byte(t.help())}
-	}
-	c, reply := r.call(ctx, t, line, err, &memory)
-	if reply != nil {
-		return reply
-	}
-	return c.reply(req.WriteFile)
 }
 
 // argumentCost is about the memory that text takes, parsed and copied on its way to a tool.
@@ -212,9 +223,13 @@ func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.
 		return nil, reply
 	}
 	if c.result.IsError {
-		c.end(c.failed())
+		c.end(c.failed(nil))
 	} else {
-		c.keep(c.text())
+		kept := joinLines(c.texts())
+		if len(kept) == 0 {
+			kept, _ = c.structured()
+		}
+		c.keep(kept)
 		c.end(&command.Reply{})
 	}
 	return c.result, nil

@@ -112,7 +112,7 @@ func TestOutput(t *testing.T) {
 		if got := runLine(t, r, "s.get_checks"); string(got.Stdout) != c.want || got.Status != 0 {
 			t.Errorf("got %.100q %s, want %.100q", got.Stdout, got.Stderr, c.want)
 		}
-		if path := r.Calls()[0].ResultPath; kept[path] != c.want {
+		if path := r.Calls()[0].ResultPath; strings.TrimSuffix(kept[path], "\n") != strings.TrimSuffix(c.want, "\n") {
 			t.Errorf("%s holds %.100q, want %.100q", path, kept[path], c.want)
 		}
 	}

@@ -3,69 +3,122 @@ package capabilities
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"mime"
+	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
-	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/internal/text/jsonout"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// reply turns the result into the command's output, and ends the call. writeFile may be nil.
-func (c *call) reply(writeFile func(name string, content []byte) error) *command.Reply {
+// A fileWriter writes to the script's own files. It may be nil.
+type fileWriter = func(name string, content []byte) error
+
+// reply turns the result into the command's output, and ends the call. What stdout
+// leaves out of the result goes to a file, which a note names.
+func (c *call) reply(writeFile fileWriter) *command.Reply {
+	lines, paths, err := c.storeBlobs(writeFile)
 	if c.result.IsError {
-		return c.end(c.failed())
+		return c.end(c.failed(paths))
+	} else if err != nil {
+		return c.end(failure(statusFailed, c.tool.command, "the call worked, but its file cannot be stored: %v", err))
 	}
-	out, structured := c.structured()
-	if structured {
-		c.keep(out)
+	structure, structured := c.structured()
+	texts := c.texts()
+	whole := structure
+	switch {
+	case !structured:
+		whole = joinLines(lines)
+	case len(paths) > 0:
+		whole = append(slices.Clip(structure), joinLines(paths)...)
 	}
-	blobs := 0
-	for _, block := range c.result.Blocks {
-		if block.Data == nil {
-			if !structured {
-				out = appendLine(out, block.Text)
-			}
-			continue
+	reply := &command.Reply{Stdout: whole}
+	c.keep(whole)
+	c.learn(whole, !structured && len(paths) == len(lines) && len(paths) > 0)
+	raw := c.raw && len(texts) > 0
+	switch {
+	case raw:
+		reply.Stdout = []byte(strings.Join(texts, ""))
+		if len(paths) > 0 {
+			reply.Note = c.tool.command + ": the result also has " + strings.Join(paths, ", ")
 		}
-		blobs++
-		path, err := c.store(block, blobs, writeFile)
-		if err != nil {
-			return c.end(failure(statusFailed, c.tool.command, "the call worked, but its file cannot be stored: %v", err))
+	case structured && textSaysMore(texts, structure):
+		c.setAside(reply, "text", "-text.txt", joinLines(texts), writeFile)
+	case !structured:
+		if rest := besideBlob(c.result); rest != nil {
+			c.setAside(reply, "structured content", "-data.json", rest, writeFile)
 		}
-		out = appendLine(out, path)
 	}
-	if !structured {
-		c.keep(out)
+	switch out := reply.Stdout; {
+	case c.asValue && (c.raw || !structured || len(paths) > 0):
+		reply.Stdout = jsonout.Value(out, c.raw)
+	case !raw && len(out) > 0 && out[len(out)-1] != '\n':
+		reply.Stdout = append(out, '\n')
 	}
-	if c.record.Sent {
-		c.tool.learner().Learn(c.redacted, out)
-	}
-	if c.record.ResultBytes = len(out); blobs > 0 {
+	if len(paths) > 0 {
 		c.record.ResultBytes = resultSize(c.result)
 	}
-	return c.end(&command.Reply{Stdout: out})
+	return c.end(reply)
 }
 
-func (c *call) failed() *command.Reply {
-	message := strings.TrimSpace(string(c.text()))
+// storeBlobs returns the blocks with a path in place of each blob, and those paths alone.
+func (c *call) storeBlobs(writeFile fileWriter) (lines, paths []string, err error) {
+	for _, block := range c.result.Blocks {
+		line := block.Text
+		if block.Data != nil {
+			name := c.fileName(fmt.Sprintf("-%d%s", len(paths)+1, extensionFor(block.MIMEType)))
+			shown := c.showImages && c.run.show(name, block.Data) == nil
+			if line, err = c.store(name, block.Data, writeFile); err != nil && !shown {
+				return nil, paths, err
+			}
+			paths = append(paths, line)
+		}
+		lines = append(lines, line)
+	}
+	return lines, paths, nil
+}
+
+func (c *call) learn(out []byte, onlyFiles bool) {
+	if onlyFiles {
+		c.tool.learner().LearnFiles()
+	} else if c.record.Sent {
+		c.tool.learner().Learn(c.redacted, out)
+	}
+}
+
+// setAside stores a part of the result that is not on stdout. It goes to stderr if it
+// cannot be stored, or if there is no script to read the file.
+func (c *call) setAside(reply *command.Reply, what, suffix string, part []byte, writeFile fileWriter) {
+	path, err := c.store(c.fileName(suffix), part, writeFile)
+	if err != nil || c.showImages {
+		reply.Stderr = string(appendLine(nil, string(part)))
+	} else if _, told := c.run.noted.LoadOrStore(c.tool.command, true); !told {
+		reply.Note = fmt.Sprintf("%s: the result also has %s that stdout leaves out, in %s; that of later calls is kept beside it", c.tool.command, what, path)
+	}
+}
+
+// failed returns the reply for an error result: its text, its structure and its files.
+func (c *call) failed(paths []string) *command.Reply {
+	parts := c.texts()
+	if structure, ok := c.structured(); ok && !sameJSON(joinLines(parts), structure) {
+		parts = append(parts, string(structure))
+	}
+	message := strings.TrimSpace(string(joinLines(append(parts, paths...))))
 	return failure(statusFailed, c.tool.command, "%s", cmp.Or(message, "the tool failed, and gave no reason"))
 }
 
-// text returns the text blocks, or else the structured content.
-func (c *call) text() []byte {
-	var out []byte
-	for _, block := range c.result.Blocks {
-		out = appendLine(out, block.Text)
-	}
-	if len(out) == 0 {
-		out, _ = c.structured()
+func (c *call) texts() []string { return textsOf(c.result.Blocks) }
+
+// joinLines starts each part on a line of its own, and adds nothing after the last.
+func joinLines(parts []string) (out []byte) {
+	for _, part := range parts {
+		if len(out) > 0 && part != "" && out[len(out)-1] != '\n' {
+			out = append(out, '\n')
+		}
+		out = append(slices.Grow(out, len(part)+1), part...)
 	}
 	return out
 }
@@ -81,48 +134,6 @@ func appendLine(out []byte, text string) []byte {
 		out = append(out, '\n')
 	}
 	return out
-}
-
-// structured returns the structured content as a line, unless it only repeats the blocks.
-func (c *call) structured() (line []byte, ok bool) {
-	raw := bytes.TrimSpace(c.result.Structured)
-	if len(raw) == 0 || string(raw) == "null" || wrapsText(raw, c.result.Blocks) || wrapsBlob(raw, c.result.Blocks) {
-		return nil, false
-	}
-	compact := bytes.NewBuffer(make([]byte, 0, len(raw)+1))
-	err := json.Compact(compact, raw)
-	return append(compact.Bytes(), '\n'), err == nil
-}
-
-// wrapsText reports whether raw is {KEY: TEXT}.
-func wrapsText(raw []byte, blocks []source.Block) bool {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowInvalidUTF8(true))
-	var token jsontext.Token
-	for _, kind := range []jsontext.Kind{'{', '"', '"'} {
-		if decoder.PeekKind() != kind {
-			return false
-		}
-		token, _ = decoder.ReadToken()
-	}
-	var texts []string
-	for _, block := range blocks {
-		if block.Data == nil {
-			texts = append(texts, block.Text)
-		}
-	}
-	return texts != nil && token.String() == strings.Join(texts, "\n") && decoder.PeekKind() == '}'
-}
-
-// wrapsBlob reports whether raw is little more than a blob of the result again, in base64.
-func wrapsBlob(raw []byte, blocks []source.Block) bool {
-	const wrapping = 200
-	for _, block := range blocks {
-		if size := base64.StdEncoding.EncodedLen(len(block.Data)); size > 0 && len(raw) < size+wrapping &&
-			bytes.Contains(raw, base64.StdEncoding.AppendEncode(nil, block.Data)) {
-			return true
-		}
-	}
-	return false
 }
 
 func (c *call) fileName(suffix string) string {
@@ -144,22 +155,20 @@ func (c *call) keep(out []byte) {
 	}
 }
 
-// store makes a blob a file, and returns its path.
-func (c *call) store(block source.Block, index int, writeFile func(string, []byte) error) (path string, err error) {
-	name := c.fileName(fmt.Sprintf("-%d%s", index, extensionFor(block.MIMEType)))
-	shown := c.showImages && c.run.show(name, block.Data) == nil
+// store makes a file under /calls, or else in the script's /tmp, and returns its path.
+func (c *call) store(name string, content []byte, writeFile fileWriter) (path string, err error) {
 	err = errors.New("there is nowhere to put it")
 	if keep := c.run.options.Keep; keep != nil {
-		path, err = keep(name, block.Data)
+		path, err = keep(name, content)
 	}
 	if err != nil && writeFile != nil {
 		path = "/tmp/" + spelling.Safe(c.run.options.ID) + "-" + name
-		err = writeFile(path, block.Data)
+		err = writeFile(path, content)
 	}
-	if err != nil && shown {
-		return "", nil
+	if err != nil {
+		return "", err
 	}
-	return path, err
+	return path, nil
 }
 
 var extensions = map[string]string{

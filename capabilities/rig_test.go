@@ -129,7 +129,7 @@ func addRecorder(t testing.TB, b *Broker, name string, r *recorder) *recorder {
 func runLine(t testing.TB, r *Run, line string) command.Reply {
 	t.Helper()
 	reply := r.Run(t.Context(), command.Request{Args: strings.Fields(line)})
-	if !strings.Contains(reply.Stderr, reply.Note) {
+	if reply.Status != 0 && !strings.Contains(reply.Stderr, reply.Note) {
 		t.Errorf("%s: the note %q is not in %q", line, reply.Note, reply.Stderr)
 	}
 	return reply

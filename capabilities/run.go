@@ -78,6 +78,7 @@ type Run struct {
 	images        []Image
 	limit         *policy.LimitError
 	waits         waits
+	noted         sync.Map          // the commands whose second part has been pointed out
 	grants        map[string]*grant // by command
 }
 

@@ -176,8 +176,15 @@ func (t *tool) help() string {
 	if result := t.resultShape(); result != "" {
 		help += "Result: " + result + "\n"
 	}
-	if t.rules().Decision == policy.Ask {
-		help += "A person is asked to approve each call.\n"
+	rules, asked := t.rules(), "each call"
+	if tests := rules.ReadsWhen(); len(tests) > 0 {
+		help += "A call is a read if its arguments pass " + strings.Join(tests, ", or ") + "; any other is a write.\n"
+		if !rules.AsksAboutReads() {
+			asked = "each write"
+		}
+	}
+	if rules.Decision == policy.Ask {
+		help += "A person is asked to approve " + asked + ".\n"
 	}
 	return help
 }
@@ -185,12 +192,12 @@ func (t *tool) help() string {
 func (t *tool) resultShape() string {
 	_, output := t.schemas()
 	declared, certain := schema.ResultOutline(output)
-	if certain {
-		return declared
-	}
 	learnt := t.learner().String()
 	if strings.Trim(learnt, "[]{}") == "" {
 		learnt = cmp.Or(t.server.savedShapes()[t.Name], learnt)
+	}
+	if certain && !strings.HasSuffix(learnt, shape.FilePath) {
+		return declared
 	}
 	return cmp.Or(learnt, declared)
 }

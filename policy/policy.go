@@ -19,7 +19,7 @@ type Policy struct {
 	Ask       []Rule      `json:"ask,omitempty"`
 	Deny      []Rule      `json:"deny,omitempty"`
 	Default   string      `json:"default,omitempty"`   // "ask-writes" (if empty), "ask" or "deny"
-	Reads     []string    `json:"reads,omitempty"`     // globs of tools that only read, whatever their server says
+	Reads     ReadRules   `json:"reads,omitempty"`     // calls that only read, whatever their server says
 	Writes    []string    `json:"writes,omitempty"`    // globs of tools that write; beats Reads
 	Approvals string      `json:"approvals,omitempty"` // "client" (if empty), or "outside": never ask through the MCP client
 	Rates     []Rate      `json:"rates,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -21,6 +22,17 @@ type Learner struct {
 	results int
 	text    bool // some result was not JSON
 	lines   bool // some result was several values
+	files   bool // some result was only blobs
+}
+
+// FilePath is what a tool prints in place of an image or another blob.
+const FilePath = "the path of a file"
+
+// LearnFiles takes in a call that printed only the paths of its blobs.
+func (l *Learner) LearnFiles() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.files = true
 }
 
 // Learn takes in the output of a call with the given arguments.
@@ -55,11 +67,12 @@ func (l *Learner) String() string {
 	if l.lines {
 		text += ", one for each item"
 	}
-	switch {
-	case l.text && text == "":
-		return "text"
-	case l.text:
-		return text + ", or text"
+	forms := []string{text}
+	if l.text {
+		forms = append(forms, "text")
 	}
-	return text
+	if l.files {
+		forms = append(forms, FilePath)
+	}
+	return strings.TrimPrefix(strings.Join(forms, ", or "), ", or ")
 }

@@ -59,15 +59,13 @@ func New(p policy.Policy) (*Rulebook, error) {
 		book.rules = append(book.rules, r)
 		err = cmp.Or(err, r.compile(entry.When))
 	}
-	for i, rules := range [][]policy.Rule{p.Deny, p.Ask, p.Allow} {
+	for i, rules := range [][]policy.Rule{p.Deny, p.Ask, p.Allow, p.Reads.Rules()} {
 		for index, entry := range rules {
-			add([]string{"deny", "ask", "allow"}[i], index, entry, nil)
+			add([]string{"deny", "ask", "allow", "reads"}[i], index, entry, nil)
 		}
 	}
-	for i, patterns := range [][]string{p.Reads, p.Writes} {
-		for index, pattern := range patterns {
-			add([]string{"reads", "writes"}[i], index, policy.Rule{Tool: pattern}, nil)
-		}
+	for index, pattern := range p.Writes {
+		add("writes", index, policy.Rule{Tool: pattern}, nil)
 	}
 	for index, entry := range p.Rates {
 		add("rates", index, policy.Rule{Tool: entry.Tool}, &rate{Rate: entry})
@@ -114,7 +112,8 @@ func (book *Rulebook) Unmatched(commands []string) iter.Seq2[string, string] {
 
 // ToolRules is the part of a policy that bears on one tool.
 type ToolRules struct {
-	// Write says whether the tool counts as one that changes something.
+	// Write says whether the tool counts as one that changes something, but for the
+	// calls that [ToolRules.ForCall] finds to be reads.
 	Write bool
 
 	// Decision is the answer for a call that passes no when test, except that a
@@ -124,6 +123,9 @@ type ToolRules struct {
 	rulebook *Rulebook
 	rules    []*rule
 	rates    []*rule
+	reads    []*rule // those with a when that can make a call a read
+	broken   *rule   // the one of them that broke on this call,
+	breakage error   // and how
 }
 
 // Tool returns the rules for a tool that goes by the given commands, and that its
@@ -133,8 +135,12 @@ func (book *Rulebook) Tool(readOnly bool, commands ...string) *ToolRules {
 	for _, r := range book.rules {
 		switch {
 		case !r.matches(commands):
+		case r.list == "reads" && r.when != nil:
+			if t.Write {
+				t.reads = append(t.reads, r)
+			}
 		case r.list == "reads" || r.list == "writes":
-			t.Write = r.list == "writes"
+			t.Write, t.reads = r.list == "writes", nil
 		case r.list == "rates":
 			t.rates = append(t.rates, r)
 		default:
@@ -150,6 +156,38 @@ func (book *Rulebook) Tool(readOnly bool, commands ...string) *ToolRules {
 	return t
 }
 
+// ReadsWhen returns the tests of which any one makes a call of this tool a read.
+func (t *ToolRules) ReadsWhen() (tests []string) {
+	for _, r := range t.reads {
+		tests = append(tests, r.when.source)
+	}
+	return tests
+}
+
+// ForCall returns the rules for one call, whose arguments may make it a read. If a test
+// breaks, the call stays a write, and [ToolRules.Decide] refuses it.
+func (t *ToolRules) ForCall(ctx context.Context, arguments json.RawMessage) *ToolRules {
+	if len(t.reads) == 0 {
+		return t
+	}
+	call := *t
+	input := sync.OnceValues(func() (any, error) { return decodeArguments(arguments) })
+	for _, r := range t.reads {
+		holds, err := r.when.run(ctx, input, true)
+		if err != nil {
+			call.Write, call.broken, call.breakage = true, r, err
+			break
+		}
+		call.Write = call.Write && !holds
+	}
+	return &call
+}
+
+// AsksAboutReads reports whether a call that is a read, and passes no other test, needs approval.
+func (t *ToolRules) AsksAboutReads() bool {
+	return t.Decision == policy.Ask && (t.rulebook.fallback != "ask-writes" || slices.ContainsFunc(t.rules, func(r *rule) bool { return r.when == nil }))
+}
+
 func (t *ToolRules) byDefault() policy.Decision {
 	switch {
 	case t.rulebook.fallback == "deny":
@@ -163,6 +201,9 @@ func (t *ToolRules) byDefault() policy.Decision {
 // Decide rules on one call, and names the rule that decided. If a when test breaks,
 // the decision is Deny and err says how; err may quote the arguments.
 func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d policy.Decision, by string, err error) {
+	if t.broken != nil {
+		return policy.Deny, t.broken.String(), t.breakage
+	}
 	var winner *rule
 	var failed []string
 	input := sync.OnceValues(func() (any, error) { return decodeArguments(arguments) })

@@ -231,7 +231,7 @@ func (c *checker) array(n *node, v *jsontree.Value) *problem {
 
 func checkString(n *node, text string) *problem {
 	if n.pattern != nil && !n.pattern.MatchString(text) {
-		return fail("must match %s", n.pattern)
+		return fail("must match %s", n.raw.Get("pattern").Text)
 	}
 	return checkCount(n, utf8.RuneCountInString(text), "Length", "characters")
 }

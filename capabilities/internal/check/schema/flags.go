@@ -33,6 +33,7 @@ func NewCommand(name string, inputSchema []byte, paginates bool) *Command {
 type Line struct {
 	Arguments *jsontree.Value // an object, with the schema's spelling
 	Paginate  bool
+	Raw       bool // print the text blocks as they are
 }
 
 // A setting is all the values that the flags gave to one place in the arguments.
@@ -83,6 +84,21 @@ func (c *Command) Parse(words []string, readFile func(name string) ([]byte, erro
 		}
 	}
 	return p.line, p.line.Arguments.CheckSize()
+}
+
+// FillDefaults adds what is required, has a default and was left out. The upstream might
+// do that itself, but need not, and the policy must see what will be used.
+func (c *Command) FillDefaults(arguments *jsontree.Value) error {
+	c.root.fillDefaults(arguments)
+	return arguments.CheckSize()
+}
+
+// rawFlag returns the shortest flag for raw output that the tool leaves to us.
+func (c *Command) rawFlag() string {
+	if _, taken := c.root.spell("raw"); taken {
+		return "--raw-output"
+	}
+	return "--raw"
 }
 
 // Object reads arguments that are given all at once.
@@ -153,10 +169,13 @@ func (p *lineParser) flag(word string) error {
 	switch {
 	case err != nil:
 		return err
-	case hasText && (form == negated || form == paginate):
+	case hasText && (form == negated || form == paginate || form == rawOutput):
 		return fmt.Errorf("--%s takes no value", name)
 	case form == paginate:
 		p.line.Paginate = true
+		return nil
+	case form == rawOutput:
+		p.line.Raw = true
 		return nil
 	case form == negated:
 		text = "false"
@@ -210,10 +229,12 @@ const (
 	negated           // --no-NAME
 	fromFile          // --NAME-file
 	paginate
+	rawOutput
 )
 
 // lookUp finds what a flag sets. The tool's own parameters come first, then the forms
 // made from them, then the keys that the schema leaves open.
+// --raw-output is ours unless the tool spells a parameter just so.
 func (p *lineParser) lookUp(name string) (*setting, flagForm, error) {
 	base, isFile := strings.CutSuffix(name, "-file")
 	if !isFile {
@@ -224,6 +245,9 @@ func (p *lineParser) lookUp(name string) (*setting, flagForm, error) {
 		positive, isNegative = strings.CutPrefix(name, "no_")
 	}
 	s, open, err := p.root.find(name, nil)
+	if name == "raw-output" && (err != nil || s.path[0] != name || open) || name == "raw" && (err != nil || open) {
+		return nil, rawOutput, nil
+	}
 	if err == nil && !open {
 		return s, plain, nil
 	}

@@ -22,7 +22,7 @@ type parameter struct {
 func (c *Command) parameters() []parameter {
 	var required, optional []parameter
 	for _, name := range c.root.names() {
-		if p := (parameter{name, c.root.member(name), c.root.requires(name)}); p.required {
+		if p := (parameter{name, c.root.member(name), c.root.requires(name) && c.root.fallback(name) == nil}); p.required {
 			required = append(required, p)
 		} else {
 			optional = append(optional, p)
@@ -79,15 +79,14 @@ func (c *Command) Help(description string) string {
 		fmt.Fprintf(&help, "%s\n", spelling.Clip(description, 4000))
 	}
 	parameters := c.parameters()
-	if len(parameters) > 0 || c.paginates {
-		help.WriteString("\n")
-	}
+	help.WriteString("\n")
 	for _, p := range parameters {
 		c.describe(&help, p)
 	}
 	if c.paginates {
 		help.WriteString("  --paginate  Fetch every page.\n")
 	}
+	fmt.Fprintf(&help, "  %s  Print the result's text byte for byte, with no newline added.\n", c.rawFlag())
 	if len(parameters) > 0 {
 		help.WriteString("Or give one JSON object (- for stdin). --FLAG-file PATH reads a value from a file.\n")
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 )
@@ -19,10 +20,28 @@ func ResultOutline(outputSchema []byte) (outline string, certain bool) {
 	if len(names) == 1 && (names[0] == "content" || names[0] == "result") && s.member(names[0]).kinds() == jsontree.String {
 		return "text", false
 	}
+	if s.onlyWrapsBlob(3) {
+		return shape.FilePath, false
+	}
 	if s.kinds() == anyKind {
 		return "", false
 	}
 	return s.outline(1200), len(names) > 0 || len(s.item(0).names()) > 0
+}
+
+// onlyWrapsBlob reports whether the schema is MCP's block for binary data, or a list or a
+// single key around one.
+func (s set) onlyWrapsBlob(depth int) bool {
+	names := s.names()
+	switch {
+	case slices.Contains(names, "mimeType") && slices.Contains(names, "type") && (slices.Contains(names, "data") || slices.Contains(names, "blob")):
+		return true
+	case depth == 0 || len(names) > 1:
+		return false
+	case len(names) == 1:
+		return s.member(names[0]).onlyWrapsBlob(depth - 1)
+	}
+	return s.item(0).onlyWrapsBlob(depth - 1)
 }
 
 // outline writes the schema as {a: string, b?: [integer]}, to the depth that fits in room.

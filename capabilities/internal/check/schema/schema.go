@@ -139,7 +139,7 @@ func (n *node) readType() {
 		n.enum = []*jsontree.Value{n.raw.Get("const")}
 	}
 	if pattern := n.raw.Get("pattern"); pattern.Is(jsontree.String) {
-		n.pattern, _ = regexp.Compile(pattern.Text)
+		n.pattern = compilePattern(pattern.Text)
 		n.vague = n.pattern == nil
 	}
 }
@@ -157,8 +157,8 @@ func (c *compiler) readObject(n *node) {
 	}
 	if patterned := n.raw.Get("patternProperties"); patterned.Is(jsontree.Object) {
 		for i, source := range patterned.Keys {
-			pattern, err := regexp.Compile(source)
-			n.vague = n.vague || err != nil
+			pattern := compilePattern(source)
+			n.vague = n.vague || pattern == nil
 			n.patterned = append(n.patterned, patternedProperty{pattern, c.node(patterned.Items[i])})
 		}
 	}

@@ -50,6 +50,9 @@ func readLine(schema, words string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := c.FillDefaults(line.Arguments); err != nil {
+		return "", err
+	}
 	return string(line.Arguments.JSON()), c.Check(line.Arguments)
 }
 
@@ -195,8 +198,8 @@ func TestHelp(t *testing.T) {
 	c := NewCommand("s.t", []byte(schema), true)
 	help := c.Help("Does things.")
 	for _, want := range []string{
-		"Usage: s.t --prNumber INT --state open|closed --draft --labels TEXT... ", " more: see --help]\nDoes things.\n",
-		"  --state open|closed (required, default open)\n", "  --body TEXT  The text.\n", "  --paginate",
+		"Usage: s.t --prNumber INT --draft --labels TEXT... ", " more: see --help]\nDoes things.\n",
+		"  --state open|closed (default open)\n", "  --body TEXT  The text.\n", "  --paginate",
 		`{type: "page", page_id: string}|{type: "shelf", shelf: integer}|string`, "{nodeName?: string, kids?: [{",
 		`Example: s.t --parent '{"type":"page","page_id":"00000000-`,
 	} {
@@ -241,4 +244,51 @@ func FuzzSchema(f *testing.F) {
 			_ = c.Check(line.Arguments)
 		}
 	})
+}
+
+func TestWhatIsSent(t *testing.T) {
+	const (
+		list     = `{"properties":{"f":{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]}}}`
+		required = `{"properties":{"scale":{"default":"css"},"size":{"default":1},"in":{"items":{"$ref":"#"}}},"required":["scale"]}`
+	)
+	for _, c := range []struct{ schema, words, want string }{
+		{list, `--f|null`, `{"f":null}`},
+		{list, `--f|["null"]`, `{"f":["null"]}`},
+		{required, ``, `{"scale":"css"}`},
+		{required, `--scale|x|--in|[{}]`, `{"scale":"x","in":[{"scale":"css"}]}`},
+		{`{"properties":{"userId":{}},"additionalProperties":true}`, `{"user_id":1,"userId":2}`, `{"user_id":1,"userId":2}`},
+		{`{"properties":{"userId":{}},"patternProperties":{"^user_":{}}}`, `{"user_id":1}`, `{"user_id":1}`},
+		{`{"properties":{"userId":{}},"additionalProperties":true}`, `--user-id|1`, `{"userId":1}`},
+		{`{"type":"object"}`, `--raw|--a|1`, `{"a":1}`},
+		{`{"properties":{"raw":{"type":"boolean"}}}`, `--raw|--raw-output`, `{"raw":true}`},
+	} {
+		if got, err := readLine(c.schema, c.words); got != c.want || err != nil {
+			t.Errorf("%s with %s\n got %s, %v\nwant %s", c.schema, c.words, got, err, c.want)
+		}
+	}
+}
+
+func TestPatternsAreECMAScripts(t *testing.T) {
+	for _, c := range []struct{ pattern, matches, fails string }{
+		{`^a\sb$`, "a\u00a0b", "a\u0085b"},
+		{`^[\s,]+$`, "\v,\u3000\ufeff", "x"},
+		{`^\S+$`, "é\u200b😀", "a\u2003"},
+		{`^[^\S\n]$`, "\u2028", "\n"},
+		{`^[\s\S]$`, "\u00a0", "ab"},
+		{`^[\w\s-]+$`, "a- b", "é"},
+		{`^.$`, "😀", "\r"},
+		{`^[.]\.[^]$`, "..\n", "a.\n"},
+		{`^[\u4e00-\u9fff]\u{1F600}\cJ$`, "日😀\n", "a😀\n"},
+		{`^[[:a]\\s$`, `[\s`, "[ "},
+		{`^\p{L}\b`, "a", "1"},
+	} {
+		if re := compilePattern(c.pattern); re == nil || !re.MatchString(c.matches) || re.MatchString(c.fails) {
+			t.Errorf("%s became %v, and must match %q but not %q", c.pattern, re, c.matches, c.fails)
+		}
+	}
+	for _, pattern := range []string{`(?=a)`, `(a)\1`, `\Aa\z`, `[\ud800-\udbff]`} {
+		if re := compilePattern(pattern); re != nil {
+			t.Errorf("%s became %v, and must be left to the upstream", pattern, re)
+		}
+	}
 }

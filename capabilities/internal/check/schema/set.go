@@ -108,15 +108,50 @@ func (s set) spell(word string) (name string, ok bool) {
 // takes reports whether a flag may name a key that is not a property. Where a schema lists
 // properties and is silent about others, such a flag is far more likely a slip.
 func (s set) takes(key string) bool {
-	listed := false
-	for _, n := range s.variants() {
-		if n.extra != nil && !n.extra.never || slices.Contains(n.required, key) || slices.ContainsFunc(n.patterned,
-			func(p patternedProperty) bool { return p.pattern == nil || p.pattern.MatchString(key) }) {
-			return true
-		}
-		listed = listed || n.properties != nil || n.extra != nil
+	return s.invites(key) || !slices.ContainsFunc(s.variants(), func(n *node) bool { return n.properties != nil || n.extra != nil })
+}
+
+// invites reports whether the schema says that it takes the key besides its properties.
+func (s set) invites(key string) bool {
+	return slices.ContainsFunc(s.variants(), func(n *node) bool {
+		return n.extra != nil && !n.extra.never || slices.Contains(n.required, key) ||
+			slices.ContainsFunc(n.patterned, func(p patternedProperty) bool { return p.pattern == nil || p.pattern.MatchString(key) })
+	})
+}
+
+// fallback returns the default that stands in for a required key, or nil.
+func (s set) fallback(key string) *jsontree.Value {
+	member := s.member(key)
+	if value := member.keyword("default"); len(member) == 1 && value != nil && s.requires(key) && member.accepts(value) {
+		return value
 	}
-	return !listed
+	return nil
+}
+
+// fillDefaults adds the required keys that value lacks and that have a default, at every depth.
+func (s set) fillDefaults(value *jsontree.Value) {
+	if len(s) == 0 {
+		return
+	}
+	for i, item := range value.Items {
+		switch {
+		case !item.Is(jsontree.Object | jsontree.Array):
+		case value.Kind == jsontree.Array:
+			s.item(i).fillDefaults(item)
+		default:
+			s.member(value.Keys[i]).fillDefaults(item)
+		}
+	}
+	for _, n := range s.variants() {
+		for _, key := range n.required {
+			if value.Kind != jsontree.Object || value.Get(key) != nil {
+				continue
+			}
+			if fallback := s.fallback(key); fallback != nil {
+				value.Set(key, fallback)
+			}
+		}
+	}
 }
 
 // requires reports whether every valid object has the key.
@@ -160,8 +195,9 @@ func (s set) respell(value *jsontree.Value) error {
 			continue
 		}
 		key := value.Keys[i]
-		// A mark in front, as in _id or $ref, makes another key.
-		if name, ok := s.spell(key); ok && leadingMarks(name) == leadingMarks(key) {
+		// A mark in front, as in _id or $ref, makes another key, and so does any
+		// other spelling where the schema invites more keys.
+		if name, ok := s.spell(key); ok && (name == key || leadingMarks(name) == leadingMarks(key) && !s.invites(key)) {
 			if first, twice := given[name]; twice {
 				return fmt.Errorf("the key %q is given twice, as %q and as %q", name, first, key)
 			}

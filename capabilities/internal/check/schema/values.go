@@ -37,7 +37,7 @@ func (s *setting) value() (*jsontree.Value, error) {
 	kinds := s.schema.kinds()
 	if len(s.texts) == 1 {
 		value, err := s.schema.convert(s.texts[0])
-		if kinds&jsontree.Array == 0 || err == nil && value.Kind != jsontree.Array && !s.itemReadsNull(value) {
+		if kinds&jsontree.Array == 0 || err == nil && value.Kind != jsontree.Array {
 			return value, err
 		}
 	}
@@ -64,11 +64,6 @@ func (s *setting) value() (*jsontree.Value, error) {
 		array.Items = append(array.Items, value)
 	}
 	return array, nil
-}
-
-// itemReadsNull reports whether the word null is a string in a list, rather than no list.
-func (s *setting) itemReadsNull(value *jsontree.Value) bool {
-	return value.Kind == jsontree.Null && s.schema.item(0).kinds() == jsontree.String
 }
 
 var (
