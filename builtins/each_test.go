@@ -144,9 +144,9 @@ func TestEachStopsWhenItsReaderDoes(t *testing.T) {
 
 func TestEachSaysWhichWritesWereNotSent(t *testing.T) {
 	for script, want := range map[string]string{
-		`seq 9 | each t.put '{ms: 10}' 2>/dev/null | head -1`:            "each t.put ended early, as its output was closed; 7 of 9 were not sent: items 3-9",
+		`seq 9 | each t.put '{ms: 50}' 2>/dev/null | head -1`:            "each t.put ended early, as its output was closed; 7 of 9 were not sent: items 3-9",
 		`seq 9 | timeout 0.025 each t.put '{ms: 10}'`:                    "each t.put ended early, as it was stopped; cut off, and may have taken effect: item 3; 6 of 9 were not sent: items 4-9",
-		`echo 10 20 90 | each -P 3 t.put '{ms: .}' | head -1`:            "", // all were under way, and finish
+		`echo 10 50 90 | each -P 3 t.put '{ms: .}' | head -1`:            "", // all were under way, and finish
 		`seq 9 | each -P 1 t.slow '{ms: 10}' | head -1`:                  "",
 		`seq 6 | each t.put 'select(. == 2 or . == 6) | {}' &>/dev/null`: "each t.put: 4 of 6 failed; the first: JQ: no result; select the items before each (items 1, 3-5)",
 	} {

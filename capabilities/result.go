@@ -52,14 +52,16 @@ func (c *call) reply(writeFile fileWriter) *command.Reply {
 			c.setAside(reply, "structured content", "-data.json", rest, writeFile)
 		}
 	}
-	switch out := reply.Stdout; {
-	case c.asValue && (c.raw || !structured || len(paths) > 0):
-		reply.Stdout = jsonout.Value(out, c.raw)
-	case !raw && len(out) > 0 && out[len(out)-1] != '\n':
-		reply.Stdout = append(out, '\n')
+	exact := reply.Stdout
+	if !raw && len(exact) > 0 && exact[len(exact)-1] != '\n' {
+		reply.Stdout = append(exact, '\n')
 	}
+	c.record.ResultBytes = len(reply.Stdout)
 	if len(paths) > 0 {
 		c.record.ResultBytes = resultSize(c.result)
+	}
+	if c.asValue && (c.raw || !structured || len(paths) > 0) {
+		reply.Stdout = jsonout.Value(exact, c.raw)
 	}
 	return c.end(reply)
 }

@@ -102,7 +102,7 @@ func (s *session) answerInline(ctx context.Context, req *mcp.ElicitRequest) (*mc
 
 func ask(ctx context.Context, call *source.Call, question *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 	if call == nil || call.Elicit == nil {
-		return &mcp.ElicitResult{Action: "decline"}, nil
+		return &mcp.ElicitResult{Action: "cancel"}, nil // decline would be the person's choice
 	}
 	return call.Elicit(ctx, question)
 }

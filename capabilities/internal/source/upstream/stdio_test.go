@@ -220,12 +220,12 @@ func TestQuestionsStayWithTheirRun(t *testing.T) {
 	}()
 	eventually(t, "the call arrives", func() bool { return f.seen("tools/call hang") == 1 })
 	want("a", "accept")
-	want("b", "decline")
+	want("b", "cancel")
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	want("b", "decline") // the cancelled call may still be running
+	want("b", "cancel") // the cancelled call may still be running
 }
 
 func FuzzReceive(f *testing.F) {
