@@ -9,28 +9,34 @@ import (
 // Limits bounds what one run may use. A zero field stands for its default.
 type Limits struct {
 	TimeoutSeconds float64 `json:"timeoutSeconds"` // a run's time, less its waits for a person
-	MemoryMB       int     `json:"memoryMB"`       // the worker's memory, the depth of calls included
-	FilesMB        int     `json:"filesMB"`        // a workspace's files and their entries
-	OutputBytes    int     `json:"outputBytes"`    // what a result shows; the rest goes to a file
-	ToolCalls      int     `json:"toolCalls"`      // calls in one run
-	ParallelCalls  int     `json:"parallelCalls"`  // calls of one run in flight
-	ResultMB       int     `json:"resultMB"`       // one tool result, and all that is kept under /calls
-	Jobs           int     `json:"jobs"`           // jobs of one run at a time
-	ScriptKB       int     `json:"scriptKB"`       // a script's length
+
+	// MaxTimeoutSeconds is the most that an agent may ask for. Where only TimeoutSeconds is set, it is that.
+	MaxTimeoutSeconds float64 `json:"maxTimeoutSeconds"`
+
+	MemoryMB      int `json:"memoryMB"`      // the worker's memory, the depth of calls included
+	FilesMB       int `json:"filesMB"`       // a workspace's files and their entries
+	OutputBytes   int `json:"outputBytes"`   // what a result shows; the rest goes to a file
+	ToolCalls     int `json:"toolCalls"`     // calls in one run
+	ParallelCalls int `json:"parallelCalls"` // calls of one run in flight
+	ResultMB      int `json:"resultMB"`      // one tool result, and all that is kept under /calls
+	Jobs          int `json:"jobs"`          // jobs of one run at a time
+	ScriptKB      int `json:"scriptKB"`      // a script's length
 }
 
 // WithDefaults returns l with each zero field set to its default.
 func (l Limits) WithDefaults() Limits {
+	longest := cmp.Or(l.MaxTimeoutSeconds, l.TimeoutSeconds, 900)
 	return Limits{
-		TimeoutSeconds: cmp.Or(l.TimeoutSeconds, 50),
-		MemoryMB:       cmp.Or(l.MemoryMB, 512),
-		FilesMB:        cmp.Or(l.FilesMB, 256),
-		OutputBytes:    cmp.Or(l.OutputBytes, 16000),
-		ToolCalls:      cmp.Or(l.ToolCalls, 1000),
-		ParallelCalls:  cmp.Or(l.ParallelCalls, 16),
-		ResultMB:       cmp.Or(l.ResultMB, 64),
-		Jobs:           cmp.Or(l.Jobs, 256),
-		ScriptKB:       cmp.Or(l.ScriptKB, 1024),
+		TimeoutSeconds:    min(cmp.Or(l.TimeoutSeconds, 50), longest),
+		MaxTimeoutSeconds: longest,
+		MemoryMB:          cmp.Or(l.MemoryMB, 512),
+		FilesMB:           cmp.Or(l.FilesMB, 256),
+		OutputBytes:       cmp.Or(l.OutputBytes, 16000),
+		ToolCalls:         cmp.Or(l.ToolCalls, 1000),
+		ParallelCalls:     cmp.Or(l.ParallelCalls, 16),
+		ResultMB:          cmp.Or(l.ResultMB, 64),
+		Jobs:              cmp.Or(l.Jobs, 256),
+		ScriptKB:          cmp.Or(l.ScriptKB, 1024),
 	}
 }
 

@@ -27,8 +27,9 @@ var parts = []struct {
 	{"shell", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text"}},
+	{"internal/engine", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
-	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine"}},
 }
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }

@@ -1,3 +1,4 @@
+// Package approval puts a run's questions to the person at a terminal.
 package approval
 
 import (
@@ -60,12 +61,14 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // Ask shows a call and reads the decision. Anything but yes or all refuses it.
 func (t *Terminal) Ask(ctx context.Context, q policy.Question) (policy.Answer, error) {
-	line, err := t.Prompt(ctx, "\n"+strings.TrimSpace(q.Text())+"\n[y] allow this call  [a] allow this tool for the rest of the run  [N] refuse: ")
+	line, err := t.Prompt(ctx, "\n"+strings.TrimSpace(q.Text())+"\n[y] allow this call  [a] allow this tool for the rest of the run  [q] refuse and end the run  [N] refuse: ")
 	switch strings.ToLower(line) {
 	case "y", "yes":
 		return policy.AllowOnce, err
 	case "a", "all":
 		return policy.AllowForRun, err
+	case "q", "quit":
+		return policy.RefuseAndEnd, err
 	}
 	return policy.Refuse, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -21,7 +22,7 @@ func approveCommand() *cobra.Command {
 	}
 	deny := cmd.Flags().Bool("deny", false, "refuse the call")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		folder := approval.In(config.UserFolders().State)
+		folder := waiting.In(config.UserFolders().State)
 		switch {
 		case len(args) == 1:
 			return decide(folder, args[0], *deny)
@@ -33,20 +34,20 @@ func approveCommand() *cobra.Command {
 	return cmd
 }
 
-func listWaiting(folder approval.Folder) error {
+func listWaiting(folder waiting.Folder) error {
 	list, err := folder.List()
 	if err == nil && len(list) == 0 {
 		fmt.Println("No call is waiting.")
 	}
-	for _, waiting := range list {
-		fmt.Printf("%s (expires in %v)\n  %s\n", waiting.ID, time.Until(waiting.Expires).Round(time.Second),
-			strings.ReplaceAll(strings.TrimSpace(waiting.Question().Text()), "\n", "\n  "))
+	for _, call := range list {
+		fmt.Printf("%s (expires in %v)\n  %s\n", call.ID, time.Until(call.Expires).Round(time.Second),
+			strings.ReplaceAll(strings.TrimSpace(call.Question().Text()), "\n", "\n  "))
 	}
 	return err
 }
 
-func decide(folder approval.Folder, id string, deny bool) error {
-	waiting, err := folder.Find(id)
+func decide(folder waiting.Folder, id string, deny bool) error {
+	call, err := folder.Find(id)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func decide(folder approval.Folder, id string, deny bool) error {
 	if !deny {
 		terminal, err := approval.OpenTerminal()
 		if err == nil {
-			answer, err = terminal.Ask(untilSignal(), waiting.Question())
+			answer, err = terminal.Ask(untilSignal(), call.Question())
 		}
 		if errors.Is(err, approval.ErrNoTerminal) {
 			return fmt.Errorf("%w; the person has to run this in their own terminal", err)
@@ -62,10 +63,15 @@ func decide(folder approval.Folder, id string, deny bool) error {
 			return err
 		}
 	}
-	if err := folder.Decide(waiting, answer); err != nil {
+	if err := folder.Decide(call, answer); err != nil {
 		return err
 	}
-	verdict := map[policy.Answer]string{policy.Refuse: "Refused.", policy.AllowOnce: "Allowed.", policy.AllowForRun: "Allowed for the rest of the run."}
+	verdict := map[policy.Answer]string{
+		policy.AllowOnce:    "Allowed.",
+		policy.AllowForRun:  "Allowed for the rest of the run.",
+		policy.Refuse:       "Refused.",
+		policy.RefuseAndEnd: "Refused, and the run will end.",
+	}
 	fmt.Println(verdict[answer], "The agent can now resume the run.")
 	return nil
 }

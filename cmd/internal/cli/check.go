@@ -15,8 +15,8 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -27,16 +27,16 @@ func checkCommand() *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "name every tool, however many a server has")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx := untilSignal()
-		e, err := setup.open(nil)
+		e, conf, err := setup.open(nil)
 		if err != nil {
 			return err
 		}
 		defer e.Close()
 		starting, cancel := context.WithTimeout(ctx, *wait)
 		defer cancel()
-		report := e.Broker.Inspect(starting)
+		report := e.Catalog().Inspect(starting)
 
-		c := &checker{engine: e, out: os.Stdout, all: *all, problems: slices.Clone(e.Config.Problems)}
+		c := &checker{engine: e, config: conf, out: os.Stdout, all: *all, problems: slices.Clone(conf.Problems)}
 		c.files()
 		c.servers(report)
 		c.rules(starting, report)
@@ -48,6 +48,7 @@ func checkCommand() *cobra.Command {
 
 type checker struct {
 	engine   *engine.Engine
+	config   *config.Config
 	out      io.Writer
 	all      bool
 	problems []string
@@ -60,7 +61,7 @@ func (c *checker) problemf(format string, args ...any) {
 }
 
 func (c *checker) files() {
-	conf := c.engine.Config
+	conf := c.config
 	c.printf("Config     %s\nAudit log  %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+conf.Folders.ConfigFile()), conf.Audit)
 	for _, mount := range conf.Mounts {
 		c.printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))
@@ -111,7 +112,7 @@ func (c *checker) servers(report capabilities.Report) {
 			c.problemf("%s: %s", upstream.Name, problem)
 		}
 	}
-	for _, server := range c.engine.Config.Disabled {
+	for _, server := range c.config.Disabled {
 		c.printf("  %s: %s\n", server.Name, strings.TrimSuffix("disabled: "+server.Reason, ": "))
 	}
 	if len(report.Servers) == 0 {
@@ -135,25 +136,25 @@ func (c *checker) rules(ctx context.Context, report capabilities.Report) {
 		c.problemf("%s matches no tool; compare it with the names above", rule)
 	}
 	known := engine.BuiltinNames()
-	for _, name := range c.engine.Config.Policy.DeniedBuiltins() {
+	for _, name := range c.config.Policy.DeniedBuiltins() {
 		if !slices.Contains(known, name) {
 			c.problemf("policy.deny %q is no builtin, and matches no tool; for a server's tools write \"%s.*\"", name, name)
 		}
 	}
-	for _, pattern := range c.engine.Config.Expose {
-		if len(c.engine.Broker.Tools(ctx, pattern)) == 0 {
+	for _, pattern := range c.config.Expose {
+		if len(c.engine.Catalog().Tools(ctx, pattern)) == 0 {
 			c.problemf("expose %q matches no tool that is running and not denied", pattern)
 		}
 	}
 }
 
 func (c *checker) protections() {
-	protections, err := c.engine.Pool.Protections()
+	protections, err := c.engine.Protections()
 	if err != nil {
 		c.problemf("scripts cannot run: %v", err)
 		return
 	}
-	limits := c.engine.Config.Limits
+	limits := c.config.Limits
 	c.printf("\nProtections\n  on   a worker process with no environment, stopped after %g s or at %d MB\n", limits.TimeoutSeconds, limits.MemoryMB)
 	for _, protection := range protections {
 		if protection.Missing == "" {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 )
 
 func demoCommand() *cobra.Command {
@@ -19,7 +18,7 @@ func demoCommand() *cobra.Command {
 			if err := demo.AddServers(c); err != nil {
 				return err
 			}
-			e, err := engine.Open(c, nil)
+			e, err := c.Open(nil)
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -40,9 +40,10 @@ func runCommand() *cobra.Command {
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVarP(&options.script, "command", "c", "", "the `SCRIPT` to run")
 	cmd.Flags().StringVar(&options.timeout, "timeout", "", "end the run after this `TIME`, such as 30 (seconds) or 5m")
-	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "send reads only, list the writes, and throw away changes to files")
+	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "send reads only, list the writes, and throw away changes to files; it counts among the ARGs too, before --")
 	cmd.Flags().BoolVar(&options.trace, "trace", false, "print a line for each tool call on stderr")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		options.dryRun = options.dryRun || cmd.ArgsLenAtDash() < 0 && asksForDryRun(args)
 		script, err := options.readScript(cmd.Flags().Changed("command"), args)
 		if err != nil {
 			return err
@@ -50,6 +51,21 @@ func runCommand() *cobra.Command {
 		return options.run(script)
 	}
 	return cmd
+}
+
+// asksForDryRun looks among the script's own arguments too: whoever types --dry-run
+// there expects no write, whether or not the script knows the flag.
+func asksForDryRun(args []string) bool {
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		value, hasValue := strings.CutPrefix(arg, "--dry-run=")
+		if on, err := strconv.ParseBool(value); arg == "--dry-run" || hasValue && (on || err != nil) {
+			return true
+		}
+	}
+	return false
 }
 
 func (o runOptions) readScript(inline bool, args []string) (shell.Script, error) {
@@ -111,14 +127,14 @@ func (o runOptions) run(script shell.Script) error {
 		return err
 	}
 	ctx := untilSignal()
-	e, err := o.open(nil)
+	e, _, err := o.open(nil)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
 
 	script.Stdin, script.Stdout, script.Stderr = standardInput(), os.Stdout, os.Stderr
-	req := engine.Request{Script: script, Timeout: timeout, DryRun: o.dryRun}
+	req := engine.Request{Script: script, Timeout: timeout, TimeoutSetBy: "--timeout", DryRun: o.dryRun}
 	if terminal, err := approval.OpenTerminal(); err == nil {
 		req.Ask, req.Elicit = terminal.Ask, terminal.Elicit
 	}

@@ -3,15 +3,12 @@ package cli
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"os"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
@@ -24,24 +21,19 @@ func serveCommand() *cobra.Command {
 	address := cmd.Flags().String("http", "", "serve streamable HTTP at `ADDR`, such as 127.0.0.1:8080; clients need a bearer token")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx, log := untilSignal(), slog.New(slog.NewTextHandler(os.Stderr, nil))
-		e, err := setup.open(log)
+		e, c, err := setup.open(log)
 		if err != nil {
 			return err
 		}
 		defer e.Close()
-		for _, problem := range e.Config.Problems {
+		for _, problem := range c.Problems {
 			log.Warn(problem)
 		}
-		s := server.New(e, currentVersion())
-		defer s.Close()
+		s := server.New(ctx, e, currentVersion(), c.Expose)
 		if cmd.Flags().Changed("http") {
-			return serveHTTP(ctx, s, e.Config, *address)
+			return serveHTTP(ctx, s, c, *address)
 		}
-		err = s.Serve(ctx, &mcp.StdioTransport{MaxLineLength: server.MaxRequestBytes(e.Config.Limits.ScriptKB)})
-		if ctx.Err() != nil || errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
+		return s.ServeLines(ctx, os.Stdin, os.Stdout)
 	}
 	return cmd
 }

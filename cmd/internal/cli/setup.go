@@ -8,7 +8,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -61,10 +61,11 @@ func (s *setup) load() (*config.Config, error) {
 }
 
 // open starts an engine. log may be nil.
-func (s *setup) open(log *slog.Logger) (*engine.Engine, error) {
+func (s *setup) open(log *slog.Logger) (*engine.Engine, *config.Config, error) {
 	c, err := s.load()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return engine.Open(c, log)
+	e, err := c.Open(log)
+	return e, c, err
 }

@@ -11,12 +11,12 @@ func shellCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "shell", Short: "Try scripts and tools at a prompt", Args: cobra.NoArgs}
 	setup := addSetupFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		e, err := setup.open(nil)
+		e, c, err := setup.open(nil)
 		if err != nil {
 			return err
 		}
 		defer e.Close()
-		return command.Exit(prompt.Run(e))
+		return command.Exit(prompt.Run(e, c))
 	}
 	return cmd
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/cmd/internal/ui"
 )
 
@@ -20,7 +20,11 @@ func uiCommand() *cobra.Command {
 	port := cmd.Flags().Uint16("port", 0, "listen on this `PORT` of 127.0.0.1 (default: any free one)")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx := untilSignal()
-		e, onDemo, err := openForPlayground(*setup)
+		c, onDemo, err := loadForPlayground(*setup)
+		if err != nil {
+			return err
+		}
+		e, err := c.Open(nil)
 		if err != nil {
 			return err
 		}
@@ -29,7 +33,7 @@ func uiCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		playground := ui.New(e, onDemo)
+		playground := ui.New(e, onDemo, c.Problems)
 		fmt.Println(playground.Link(listener.Addr()))
 		fmt.Fprintln(os.Stderr, "Open this link in a browser. Whoever has it can call your tools. Ctrl-C stops the playground.")
 		return playground.Serve(ctx, listener)
@@ -37,17 +41,13 @@ func uiCommand() *cobra.Command {
 	return cmd
 }
 
-func openForPlayground(s setup) (e *engine.Engine, onDemo bool, err error) {
+func loadForPlayground(s setup) (c *config.Config, onDemo bool, err error) {
 	onDemo, s.demo = s.demo, false
-	c, err := s.load()
-	if err != nil {
+	if c, err = s.load(); err != nil {
 		return nil, false, err
 	}
-	if onDemo = onDemo || len(c.Servers)+len(c.APIs)+len(c.Sites) == 0; onDemo {
-		if err := demo.AddDistantServers(c, ui.DemoLatency); err != nil {
-			return nil, false, err
-		}
+	if !onDemo && len(c.Servers)+len(c.APIs)+len(c.Sites) > 0 {
+		return c, false, nil
 	}
-	e, err = engine.Open(c, nil)
-	return e, onDemo, err
+	return c, true, demo.AddDistantServers(c, ui.DemoLatency)
 }

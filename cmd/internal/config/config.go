@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/policy"
-	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // Config is a config file with its variables expanded and its paths made absolute.
@@ -21,14 +22,8 @@ type Config struct {
 	Path    string // empty if there is no file
 	Folders Folders
 
-	Servers map[string]capabilities.Server
-	APIs    map[string]capabilities.API
-	Sites   []capabilities.Site
-	Mounts  []vfs.Mount
-	Expose  []string
-	Policy  policy.Policy
-	Limits  policy.Limits
-	Audit   string
+	engine.Config
+	Expose []string
 
 	Disabled []DisabledServer
 	Unread   []string // top-level keys that are taken for another client's
@@ -70,7 +65,9 @@ type siteEntry struct {
 
 // Empty returns a config with no tools that keeps nothing on disk.
 func Empty() *Config {
-	return &Config{Servers: map[string]capabilities.Server{}, APIs: map[string]capabilities.API{}, Limits: policy.Limits{}.WithDefaults()}
+	return &Config{Config: engine.Config{
+		Servers: map[string]capabilities.Server{}, APIs: map[string]capabilities.API{}, Limits: policy.Limits{}.WithDefaults(),
+	}}
 }
 
 // Load reads the file at path. An empty path means the user's own config, which
@@ -200,8 +197,17 @@ func (c *Config) Tokens() (map[string]string, error) {
 	return tokens, nil
 }
 
-// Private returns the host paths that no mount may show.
-func (c *Config) Private() []string {
-	paths := append([]string{c.Path, c.Folders.Config, c.Folders.State, c.Folders.Cache, c.Audit}, c.envFiles...)
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+// Open starts an engine under the config. log may be nil.
+func (c *Config) Open(log *slog.Logger) (*engine.Engine, error) {
+	if err := c.CheckNotNested(); err != nil {
+		return nil, err
+	}
+	plain := c.Config
+	plain.StateDir, plain.CacheDir, plain.Log = c.Folders.State, c.Folders.Cache, log
+	plain.Private = append([]string{c.Path, c.Folders.Config}, c.envFiles...)
+	e, err := engine.Open(plain)
+	if err != nil && c.Path != "" {
+		err = fmt.Errorf("%s: %w", c.Path, err)
+	}
+	return e, err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 // FailingChecks is the script that answers the demo's question.
@@ -24,9 +24,8 @@ const FailingChecks = `github.list_pull_requests --state open |
 // Play takes an agent's three steps through a real MCP client, and prints what they
 // cost. The engine must have the demo servers.
 func Play(ctx context.Context, e *engine.Engine, version string, out io.Writer) error {
-	catalog := e.Broker.Inspect(ctx)
-	s := server.New(e, version)
-	defer s.Close()
+	catalog := e.Catalog().Inspect(ctx)
+	s := server.New(ctx, e, version, nil)
 	var reports []engine.Report
 	s.OnReport = func(report engine.Report) { reports = append(reports, report) }
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()

@@ -11,7 +11,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -83,12 +83,12 @@ func (s *session) candidates(c unfinished) []string {
 func (s *session) tools() []capabilities.Tool {
 	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
 	defer cancel()
-	return s.engine.Broker.Tools(ctx, "*")
+	return s.engine.Catalog().Tools(ctx, "*")
 }
 
 func (s *session) commandNames() []string {
-	denied := s.engine.Config.Policy.DeniedBuiltins()
-	if len(s.engine.Config.Sites) == 0 {
+	denied := s.config.Policy.DeniedBuiltins()
+	if len(s.config.Sites) == 0 {
 		denied = append(denied, "curl")
 	}
 	names := slices.DeleteFunc(engine.BuiltinNames(), func(name string) bool { return slices.Contains(denied, name) })
@@ -117,8 +117,10 @@ func (s *session) builtinFlags(name string) []string {
 		return nil
 	}
 	req := engine.Request{Workspace: "completion"} // not the prompt's own worker
-	req.Source = name + " --help"
-	supported, _, _ := strings.Cut(s.engine.Execute(context.Background(), req).Text, "\nNot supported:")
+	var help strings.Builder
+	req.Source, req.Stdout = name+" --help", &help
+	s.engine.Stream(context.Background(), req)
+	supported, _, _ := strings.Cut(help.String(), "\nNot supported:")
 	flags := []string{"--help"}
 	for _, match := range flagInHelp.FindAllStringSubmatch(supported, -1) {
 		flags = append(flags, match[1])

@@ -8,7 +8,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/worker"
 )
@@ -24,17 +24,17 @@ func TestComplete(t *testing.T) {
 	if err := demo.AddServers(c); err != nil {
 		t.Fatal(err)
 	}
-	e, err := engine.Open(c, nil)
+	e, err := c.Open(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer e.Close()
 	var req engine.Request
 	req.Source = `tools; mkdir -p 'my notes/old' work; touch 'my notes/café.txt' "work/it's" work/.hidden $'work/\e[2J'`
-	if report := e.Execute(t.Context(), req); report.Status != 0 {
-		t.Fatal(report.Text)
+	if outcome := e.Stream(t.Context(), req); outcome.Status != 0 {
+		t.Fatalf("%+v", outcome)
 	}
-	s := &session{engine: e, dir: home + "/work"}
+	s := &session{engine: e, config: c, dir: home + "/work"}
 
 	// Each typed text, and its last line as each choice would leave it.
 	for typed, want := range map[string][]string{

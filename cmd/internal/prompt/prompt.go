@@ -15,7 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/shell"
 )
 
@@ -24,14 +25,15 @@ const home = "/home/agent"
 // A session is the shell that outlasts each line.
 type session struct {
 	engine  *engine.Engine
+	config  *config.Config
 	request engine.Request // what every line's has in common
 	dir     string
 	status  int
 }
 
 // Run reads and runs lines until exit or the end of input, and returns the last status.
-func Run(e *engine.Engine) int {
-	s := &session{engine: e, dir: home,
+func Run(e *engine.Engine, c *config.Config) int {
+	s := &session{engine: e, config: c, dir: home,
 		request: engine.Request{Timeout: -1, Script: shell.Script{Interactive: true, Stdout: os.Stdout, Stderr: os.Stderr}}}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		t := openTerminal(s)

@@ -33,15 +33,15 @@ func openTerminal(s *session) *terminal {
 	t.editor.SetCtrlCAborts(true)
 	t.editor.SetMultiLineMode(true)
 	t.editor.SetTabCompletionStyle(liner.TabPrints)
-	t.history = loadHistory(filepath.Join(s.engine.Config.Folders.State, "history"), t.editor)
+	t.history = loadHistory(filepath.Join(s.config.Folders.State, "history"), t.editor)
 	s.request.Stdout, s.request.Stderr = t.screen.through(os.Stdout), t.screen.through(os.Stderr)
 	s.request.Ask, s.request.Elicit = t.keyboard.ask, t.keyboard.elicit
 
 	fmt.Println("toolpipe's virtual Bash. 'tools' lists the tools, and 'help' the commands.\nTab completes, and Ctrl-D leaves.")
-	for _, problem := range s.engine.Config.Problems {
+	for _, problem := range s.config.Problems {
 		fmt.Fprintln(os.Stderr, "toolpipe:", problem)
 	}
-	if s.engine.Config.Path == "" && len(s.engine.Config.Servers) == 0 {
+	if s.config.Path == "" && len(s.config.Servers) == 0 {
 		fmt.Println("There is no config, so there are no tools; 'toolpipe shell --demo' has some.")
 	}
 	return t

@@ -9,10 +9,12 @@ import (
 	"sync"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 // exposed is the upstream tools that are also listed as ordinary MCP tools.
@@ -30,8 +32,7 @@ const (
 	exposeHeadStart = 500 * time.Millisecond
 )
 
-func (s *Server) startExposing() {
-	patterns := s.engine.Config.Expose
+func (s *Server) startExposing(ctx context.Context, patterns []string) {
 	if len(patterns) == 0 {
 		return
 	}
@@ -39,9 +40,9 @@ func (s *Server) startExposing() {
 	var firstLook sync.WaitGroup
 	firstLook.Add(len(patterns))
 	for _, pattern := range patterns {
-		go s.follow(pattern, sync.OnceFunc(firstLook.Done))
+		go s.follow(ctx, pattern, sync.OnceFunc(firstLook.Done))
 	}
-	ready, markReady := context.WithCancel(s.ctx)
+	ready, markReady := context.WithCancel(ctx)
 	go func() { firstLook.Wait(); markReady() }()
 	headStart, stop := context.WithTimeout(ready, exposeHeadStart)
 	context.AfterFunc(ready, stop)
@@ -69,13 +70,13 @@ func (s *Server) lists(name string) bool {
 }
 
 // follow keeps the list in step with the tools that match one pattern.
-func (s *Server) follow(pattern string, looked func()) {
-	for s.ctx.Err() == nil {
-		s.relist(pattern, s.engine.Broker.Tools(s.ctx, pattern))
+func (s *Server) follow(ctx context.Context, pattern string, looked func()) {
+	for ctx.Err() == nil {
+		s.relist(pattern, s.engine.Catalog().Tools(ctx, pattern))
 		looked()
 		select {
 		case <-time.After(exposeInterval):
-		case <-s.ctx.Done():
+		case <-ctx.Done():
 		}
 	}
 	looked()
@@ -117,10 +118,25 @@ func (s *Server) list(tool capabilities.Tool) {
 		if req.Params.RequestState != "" {
 			return s.continueRound(ctx, req), nil
 		}
-		return s.start(ctx, req, engine.Request{}, func(ctx context.Context, request engine.Request) engine.Report {
-			return s.engine.CallTool(ctx, request, tool.Command, req.Params.Arguments)
-		}), nil
+		return s.start(ctx, req, engine.Request{Tool: tool.Command, Arguments: withoutClientArguments(req.Params.Arguments, tool)}), nil
 	})
+}
+
+// withoutClientArguments takes out what [clientArguments] names, unless it is the tool's own.
+// All else stays byte for byte, so that the broker sees a key that stands twice.
+func withoutClientArguments(arguments json.RawMessage, tool capabilities.Tool) json.RawMessage {
+	var split struct {
+		clientArguments
+		Others jsontext.Value `json:",embed"`
+	}
+	var schema struct {
+		Properties clientArguments `json:"properties"`
+	}
+	if jsonv2.Unmarshal(arguments, &split) != nil || split.WaitForPrevious == nil ||
+		jsonv2.Unmarshal(tool.InputSchema, &schema) == nil && schema.Properties.WaitForPrevious != nil {
+		return arguments
+	}
+	return json.RawMessage(split.Others)
 }
 
 // objectSchema adds the "type" that MCP demands and some servers leave out.

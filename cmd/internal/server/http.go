@@ -36,7 +36,8 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, tokens ma
 		case <-ctx.Done():
 		}
 	}
-	s.drain()
+	s.engine.Drain() // while listening, because an older client's answer to a question is a request of its own
+	s.engine.EndRuns()
 	// The last results are still being written. Open event streams never end by themselves.
 	flush, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -46,25 +47,9 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, tokens ma
 	return nil
 }
 
-// drain waits for the runs that a request is waiting for. It keeps listening, because
-// an older client's answer to a question is a request of its own.
-func (s *Server) drain() {
-	limit := time.Duration(s.engine.Config.Limits.TimeoutSeconds*float64(time.Second)) + time.Second
-	for start := time.Now(); time.Since(start) < limit; time.Sleep(20 * time.Millisecond) {
-		s.mu.Lock()
-		s.draining = true
-		idle := s.attended == 0
-		s.mu.Unlock()
-		if idle {
-			break
-		}
-	}
-	s.Close()
-}
-
 func (s *Server) handler(tokens map[string]string) http.Handler {
 	server := func(*http.Request) *mcp.Server { return s.mcp }
-	maxBody := int64(MaxRequestBytes(s.engine.Config.Limits.ScriptKB))
+	maxBody := int64(MaxRequestBytes(s.engine.Config().Limits.ScriptKB))
 	stateful := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
 	stateless := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
 	protocol := requireToken(tokens, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -86,11 +71,8 @@ func (s *Server) handler(tokens map[string]string) http.Handler {
 func MaxRequestBytes(scriptKB int) int { return max(8*scriptKB<<10, 32<<20) }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
-	s.mu.Lock()
-	draining := s.draining
-	s.mu.Unlock()
-	if draining {
-		http.Error(w, errDraining.Error(), http.StatusServiceUnavailable)
+	if err := s.engine.Err(); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")

@@ -1,19 +1,19 @@
-// Package server is toolpipe as an MCP server: the tools search and execute, and
-// the questions that a run puts to the person on the way.
+// Package server is toolpipe as an MCP server: the tools search and execute over an
+// engine, and the protocol's ways of putting a run's questions to the person.
 package server
 
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/cmd/internal/approval"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/policy"
 )
 
 // A Server serves one engine to any number of clients.
@@ -21,56 +21,40 @@ type Server struct {
 	// OnReport, if set before serving, is told of each run that ends.
 	OnReport func(engine.Report)
 
-	engine    *engine.Engine
-	mcp       *mcp.Server
-	approvals approval.Folder
-	exposed   exposed
-
-	ctx    context.Context // ends every run
-	cancel context.CancelFunc
-	runs   sync.WaitGroup
-
-	patience time.Duration // how long a question waits for the person
-
-	mu       sync.Mutex
-	parked   map[string]*run // by each id or request state that resumes it
-	waiting  int             // runs with a question open
-	attended int             // runs that a request is waiting for
-	draining bool
+	engine  *engine.Engine
+	mcp     *mcp.Server
+	exposed exposed
 }
 
-// New returns a server for an engine. It waits for no upstream.
-func New(e *engine.Engine, version string) *Server {
-	s := &Server{engine: e, approvals: approval.In(e.Config.Folders.State), parked: map[string]*run{}, patience: 10 * time.Minute}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
+// New returns a server for an engine, and waits for no upstream. Until ctx ends, it also
+// lists the tools that match expose as tools of its own.
+func New(ctx context.Context, e *engine.Engine, version string, expose []string) *Server {
+	s := &Server{engine: e}
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "toolpipe", Version: version}, &mcp.ServerOptions{
 		Instructions: instructions,
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: len(e.Config.Expose) > 0}},
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: len(expose) > 0}},
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 	})
 	tools := Surface(e)
 	s.mcp.AddTool(tools[0], s.search)
 	s.mcp.AddTool(tools[1], s.execute)
-	s.startExposing()
+	s.startExposing(ctx, expose)
 	return s
 }
 
 // Serve serves one client until it goes away or ctx ends.
 func (s *Server) Serve(ctx context.Context, transport mcp.Transport) error {
-	defer context.AfterFunc(ctx, s.cancel)()
+	defer context.AfterFunc(ctx, s.engine.EndRuns)()
 	return s.mcp.Run(ctx, transport)
 }
 
-// Close ends every run, paused ones too.
-func (s *Server) Close() {
-	s.mu.Lock()
-	s.draining = true
-	s.mu.Unlock()
-	s.cancel()
-	s.runs.Wait()
+// clientArguments are those that a client adds to every tool's, for its own use.
+type clientArguments struct {
+	WaitForPrevious jsontext.Value `json:"wait_for_previous"` // Gemini CLI
 }
 
 type searchArguments struct {
+	clientArguments
 	Query  string `json:"query"`
 	Limit  *int   `json:"limit"`
 	Detail string `json:"detail"`
@@ -89,7 +73,7 @@ func (s *Server) search(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Cal
 	if query.Limit < 1 {
 		return refusal("limit must be 1 or more"), nil
 	}
-	text, err := s.engine.Broker.Search(ctx, query)
+	text, err := s.engine.Catalog().Search(ctx, query)
 	if err != nil {
 		return refusal("%v", err), nil
 	}
@@ -97,11 +81,13 @@ func (s *Server) search(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Cal
 }
 
 type executeArguments struct {
+	clientArguments
 	Script    *string  `json:"script"`
 	Workspace string   `json:"workspace"`
 	Timeout   *float64 `json:"timeout_seconds"`
 	DryRun    bool     `json:"dry_run"`
 	Resume    string   `json:"resume"`
+	Cancel    string   `json:"cancel"`
 }
 
 func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -112,10 +98,10 @@ func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 	switch err := decodeArguments(req, &args); {
 	case err != nil:
 		return refusal("%v; nothing was run", err), nil
-	case args.Resume != "" && (args.Script != nil && *args.Script != "" || args.DryRun):
-		return refusal("resume goes on with a paused run as it was started, so give it alone; nothing was run"), nil
-	case args.Resume != "":
-		return s.resume(ctx, req, args.Resume), nil
+	case args.Resume+args.Cancel != "" && (args.Script != nil && *args.Script != "" || args.DryRun), args.Resume != "" && args.Cancel != "":
+		return refusal("resume and cancel act on a run as it was started, so give one of them alone; nothing was run"), nil
+	case args.Resume+args.Cancel != "":
+		return s.resume(ctx, req, args), nil
 	case args.Script == nil:
 		return refusal("give a script, or resume with the id of a paused run"), nil
 	case args.Timeout != nil && *args.Timeout <= 0:
@@ -123,10 +109,33 @@ func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 	}
 	request := engine.Request{Workspace: args.Workspace, DryRun: args.DryRun}
 	request.Source = *args.Script
-	if args.Timeout != nil && *args.Timeout < s.engine.Config.Limits.TimeoutSeconds {
-		request.Timeout = max(time.Duration(*args.Timeout*float64(time.Second)), 1)
+	if args.Timeout != nil {
+		request.Timeout, request.TimeoutSetBy = timeLimit(*args.Timeout, s.engine.Config().Limits)
 	}
-	return s.start(ctx, req, request, s.engine.Execute), nil
+	return s.start(ctx, req, request), nil
+}
+
+// timeLimit returns the time that a run gets for the seconds asked for, and what set it.
+func timeLimit(seconds float64, limits policy.Limits) (limit time.Duration, setBy string) {
+	switch {
+	case seconds <= limits.MaxTimeoutSeconds:
+		setBy = "timeout_seconds"
+	case limits.MaxTimeoutSeconds != limits.TimeoutSeconds:
+		setBy = "limits.maxTimeoutSeconds"
+	}
+	return max(time.Duration(min(seconds, limits.MaxTimeoutSeconds)*float64(time.Second)), 1), setBy
+}
+
+// resume waits again for a run. It grants nothing: decisions come from the person.
+func (s *Server) resume(ctx context.Context, req *mcp.CallToolRequest, args executeArguments) *mcp.CallToolResult {
+	run, err := s.engine.Find(caller(req), args.Resume+args.Cancel)
+	if err != nil {
+		return refusal("%v", err)
+	}
+	if args.Cancel != "" {
+		run.Cancel()
+	}
+	return s.attend(ctx, req, run, 0)
 }
 
 // decodeArguments refuses an argument that it does not know: a misspelt dry_run must not run for real.
@@ -144,19 +153,6 @@ func textResult(text string) *mcp.CallToolResult {
 func refusal(format string, args ...any) *mcp.CallToolResult {
 	result := textResult(fmt.Sprintf(format, args...))
 	result.IsError = true
-	return result
-}
-
-const runMeta = "toolpipe/run"
-
-func reportResult(report engine.Report) *mcp.CallToolResult {
-	result := textResult(report.Text)
-	for _, image := range report.Images {
-		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
-	}
-	result.IsError = report.Status != 0
-	result.Meta = mcp.Meta{runMeta: map[string]any{
-		"exitCode": report.Status, "durationMs": report.Duration.Milliseconds(), "calls": len(report.Calls)}}
 	return result
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 const (
@@ -42,20 +42,23 @@ Files last across runs; variables and the current folder do not. Upstream tools 
 
 const executeSchema = `{"type":"object","properties":{"script":{"type":"string"},` +
 	`"workspace":{"type":"string","default":"default","description":"A separate set of files"},` +
-	`"timeout_seconds":{"type":"number"},` +
+	`"timeout_seconds":{"type":"number","default":%g,"maximum":%g},` +
 	`"dry_run":{"type":"boolean","description":"Send reads only, and list the writes"},` +
-	`"resume":{"type":"string","description":"A paused run's id, given without script"}}}`
+	`"resume":{"type":"string","description":"Id of a paused or long run to wait for, without script"},` +
+	`"cancel":{"type":"string","description":"Id of a run to end"}}}`
 
 // Surface returns the definitions of search and execute. They name as much of the
 // catalog as fits and is known without waiting.
 func Surface(e *engine.Engine) []*mcp.Tool {
+	limits := e.Config().Limits
 	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	execute := &mcp.Tool{Name: "execute", Description: executeDescription + mountsLine(e.Config), InputSchema: json.RawMessage(executeSchema)}
+	execute := &mcp.Tool{Name: "execute", Description: executeDescription + mountsLine(e.Config()),
+		InputSchema: json.RawMessage(fmt.Appendf(nil, executeSchema, limits.TimeoutSeconds, limits.MaxTimeoutSeconds))}
 	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
 	// Escapes make text longer on the wire, so ask for less until it fits.
 	for room := min(surfaceBytes-SurfaceSize(tools), descriptionLength-len(fixed)-1); room > 0; room = room * 9 / 10 {
-		execute.Description = strings.TrimSpace(fixed + "\n" + e.Broker.Overview(room))
+		execute.Description = strings.TrimSpace(fixed + "\n" + e.Catalog().Overview(room))
 		if SurfaceSize(tools) <= surfaceBytes {
 			return tools
 		}
@@ -70,7 +73,7 @@ func SurfaceSize(tools []*mcp.Tool) int {
 	return len(list) + len(instructions)
 }
 
-func mountsLine(c *config.Config) string {
+func mountsLine(c engine.Config) string {
 	meaning := map[string]string{"ro": "read-only", "overlay": "changes stay in memory", "rw": "writes change the real files"}
 	var named []string
 	size := 0
@@ -90,7 +93,7 @@ func mountsLine(c *config.Config) string {
 
 var argumentNames = map[string]string{
 	"search":  "query, limit, detail and regex",
-	"execute": "script, workspace, timeout_seconds, dry_run and resume",
+	"execute": "script, workspace, timeout_seconds, dry_run, resume and cancel",
 }
 
 func explainArguments(tool string, err error) error {

@@ -32,7 +32,7 @@ type tool struct {
 func (p *Playground) catalog(ctx context.Context) capabilities.Report {
 	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 	defer cancel()
-	return p.engine.Broker.Inspect(ctx)
+	return p.engine.Catalog().Inspect(ctx)
 }
 
 // findTools lists what an agent's search finds, and then the names that hold the query,
@@ -59,7 +59,7 @@ func (p *Playground) findTools(r *http.Request) (toolList, error) {
 		}
 	}
 	if query != "" {
-		hits, err := p.engine.Broker.Search(r.Context(), capabilities.Query{Text: query, Limit: 20, Detail: "names"})
+		hits, err := p.engine.Catalog().Search(r.Context(), capabilities.Query{Text: query, Limit: 20, Detail: "names"})
 		if err != nil {
 			return list, err
 		}
@@ -78,5 +78,5 @@ func (p *Playground) findTools(r *http.Request) (toolList, error) {
 // describeTool returns what a tool's --help prints.
 func (p *Playground) describeTool(r *http.Request) (string, error) {
 	exactly := "(?-i)^" + regexp.QuoteMeta(r.FormValue("tool")) + "$"
-	return p.engine.Broker.Search(r.Context(), capabilities.Query{Text: exactly, Regex: true, Limit: 1, Detail: "full"})
+	return p.engine.Catalog().Search(r.Context(), capabilities.Query{Text: exactly, Regex: true, Limit: 1, Detail: "full"})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/shell/worker"
 )
 
@@ -34,17 +33,17 @@ func open(t *testing.T, c *config.Config) browser {
 	if err := demo.AddDistantServers(c, DemoLatency); err != nil {
 		t.Fatal(err)
 	}
-	e, err := engine.Open(c, nil)
+	e, err := c.Open(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(e.Close)
+	t.Cleanup(func() { _ = e.Close() })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	e.Broker.Inspect(t.Context()) // waits for the servers
-	p, served := New(e, true), make(chan error)
+	e.Catalog().Inspect(t.Context()) // waits for the servers
+	p, served := New(e, true, nil), make(chan error)
 	go func() { served <- p.Serve(t.Context(), listener) }()
 	t.Cleanup(func() {
 		if err := <-served; err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 // A report is what an agent would get back from a run, and what the run cost.

@@ -1,8 +1,6 @@
 package ui
 
 import (
-	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 // runArguments are those of the execute tool that the page offers.
@@ -34,7 +32,7 @@ type event struct {
 // run runs a script and streams its events. The run ends if the page goes away.
 func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
 	var args runArguments
-	limit := p.engine.Config.Limits.ScriptKB
+	limit := p.engine.Config().Limits.ScriptKB
 	body := http.MaxBytesReader(w, r.Body, int64(server.MaxRequestBytes(limit)))
 	if err := json.UnmarshalRead(body, &args, json.RejectUnknownMembers(true)); err != nil {
 		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
@@ -43,19 +41,18 @@ func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error()+"; nothing was run", http.StatusBadRequest)
 		return
 	}
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	id, started := rand.Text(), time.Now()
-	p.runs.Store(id, cancel)
-	defer p.runs.Delete(id)
-
+	started := time.Now()
 	events := &eventQueue{added: make(chan struct{}, 1)}
-	events.add(event{Started: id})
-	req := engine.Request{DryRun: args.DryRun, Ask: p.asker(events, cancel),
-		OnCall: func(c capabilities.Call) { events.add(event{Call: describeCall(c, started)}) }}
+	req := engine.Request{DryRun: args.DryRun, OnCall: func(c capabilities.Call) { events.add(event{Call: describeCall(c, started)}) }}
 	req.Source = args.Script
+	run, err := p.engine.Start(req)
+	if err != nil {
+		http.Error(w, err.Error()+"; nothing was run", http.StatusServiceUnavailable)
+		return
+	}
+	events.add(event{Started: run.ID()})
 	go func() {
-		events.add(event{Report: p.describeRun(r.Context(), args, p.engine.Execute(ctx, req), started)})
+		events.add(event{Report: p.describeRun(r.Context(), args, run.Attend(r.Context(), attendant(events)), started)})
 	}()
 
 	w.Header().Set("Content-Type", "application/x-ndjson")
@@ -70,12 +67,12 @@ func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Playground) stop(w http.ResponseWriter, r *http.Request) {
-	cancel, found := p.runs.Load(r.PathValue("id"))
-	if !found {
+	run, err := p.engine.Find("", r.PathValue("id"))
+	if err != nil {
 		http.Error(w, "that run has ended", http.StatusNotFound)
 		return
 	}
-	cancel.(context.CancelFunc)()
+	run.Cancel()
 }
 
 // An eventQueue lets a run go on at its own pace, however slowly the page reads.

@@ -18,8 +18,7 @@ import (
 
 func TestTheTextIsWhatAnAgentGets(t *testing.T) {
 	b := open(t, config.Empty())
-	s := server.New(b.playground.engine, "1")
-	defer s.Close()
+	s := server.New(t.Context(), b.playground.engine, "1", nil)
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
 	go func() { _ = s.Serve(t.Context(), serverEnd) }()
 	agent, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), clientEnd, nil)
@@ -98,7 +97,7 @@ func TestAWaitingRunEnds(t *testing.T) {
 			if how == "stop" {
 				wantIn(t, r.Text, "cancelled")
 			}
-			for _, going := b.playground.runs.Load(run); going; _, going = b.playground.runs.Load(run) {
+			for _, err := b.playground.engine.Find("", run); err == nil; _, err = b.playground.engine.Find("", run) {
 				time.Sleep(10 * time.Millisecond)
 			}
 			if late := b.send(http.MethodPost, question+"/allow", ""); late.status != http.StatusNotFound {

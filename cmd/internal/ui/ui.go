@@ -12,14 +12,13 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolpipe/toolpipe/cmd/internal/engine"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 //go:embed page
@@ -27,18 +26,16 @@ var embedded embed.FS
 
 // A Playground serves the page to whoever has its link.
 type Playground struct {
-	engine *engine.Engine
-	onDemo bool
-	token  string
-
-	runs      sync.Map // from id to context.CancelFunc
-	questions sync.Map // from id to chan policy.Answer
+	engine   *engine.Engine
+	onDemo   bool
+	problems []string
+	token    string
 }
 
 // New returns a playground with a new token. onDemo says that the engine has the demo
-// servers, which the lessons need.
-func New(e *engine.Engine, onDemo bool) *Playground {
-	return &Playground{engine: e, onDemo: onDemo, token: strings.ToLower(rand.Text())}
+// servers, which the lessons need. problems are the config's.
+func New(e *engine.Engine, onDemo bool, problems []string) *Playground {
+	return &Playground{engine: e, onDemo: onDemo, problems: problems, token: strings.ToLower(rand.Text())}
 }
 
 // Link returns the page's address. The token is the first part of every path, and
@@ -131,11 +128,11 @@ type setup struct {
 }
 
 func (p *Playground) describeSetup(*http.Request) (setup, error) {
-	s := setup{Folders: []string{"/home/agent", "/tmp", "/calls"}, Problems: p.engine.Config.Problems}
+	s := setup{Folders: []string{"/home/agent", "/tmp", "/calls"}, Problems: p.problems}
 	if p.onDemo {
 		s.Lessons, s.LatencyMS = lessons, DemoLatency.Milliseconds()
 	}
-	for _, mount := range p.engine.Config.Mounts {
+	for _, mount := range p.engine.Config().Mounts {
 		s.Folders = append(s.Folders, mount.Guest)
 	}
 	return s, nil

@@ -17,7 +17,7 @@ func TestOnlyThePageWithTheLinkIsServed(t *testing.T) {
 		"no token":      func(r *http.Request) { r.URL.Path = strings.TrimPrefix(r.URL.Path, "/"+token) },
 		"a short token": func(r *http.Request) { r.URL.Path = strings.Replace(r.URL.Path, token, token[:len(token)-1], 1) },
 		"another start's token": func(r *http.Request) {
-			r.URL.Path = strings.Replace(r.URL.Path, token, New(nil, false).token, 1)
+			r.URL.Path = strings.Replace(r.URL.Path, token, New(nil, false, nil).token, 1)
 		},
 		"a foreign Host":   func(r *http.Request) { r.Host = "site.example" },
 		"a foreign Origin": func(r *http.Request) { r.Header.Set("Origin", "http://site.example") },

@@ -9,7 +9,7 @@
  * @typedef {{text: string, indented?: string, size: number, cut: boolean, binary: boolean}} Preview
  * @typedef {{turns: number, definitions: number, traffic: number}} Cost
  * @typedef {{id: string, text: string}} Question
- * @typedef {"allow" | "allow-for-run" | "refuse"} Answer
+ * @typedef {"allow" | "allow-for-run" | "refuse" | "refuse-and-end"} Answer
  * @typedef {{tool: string, arguments: string, decision: string, write: boolean, status: number, error: string,
  *   startMs: number, durationMs: number, resultBytes: number, resultPath: string}} Call
  * @typedef {{text: string, images: string[], status: number, durationMs: number, calls: Call[],

@@ -19,7 +19,8 @@ export function ask({ id, text }) {
   const card = make("div", "card approval",
     make("header", "", make("h2", "", "Send this call?"), make("span", "quiet", "The script is paused")),
     make("pre", "", text),
-    make("footer", "", choice("Allow", "allow", "primary"), choice("Allow this tool for the run", "allow-for-run"), choice("Refuse", "refuse")));
+    make("footer", "", choice("Allow", "allow", "primary"), choice("Allow this tool for the run", "allow-for-run"),
+      choice("Refuse", "refuse"), choice("Refuse and end the run", "refuse-and-end")));
   Object.assign(card, { role: "group", ariaLabel: "A call waits for your approval", tabIndex: -1 });
   list.append(card);
   cards.set(id, card);

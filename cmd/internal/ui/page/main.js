@@ -25,6 +25,11 @@ addEventListener("keydown", (event) => {
   action();
 });
 
+// A reload keeps the script, so it must keep this too.
+const dryRun = find("dry-run", HTMLInputElement);
+dryRun.checked = sessionStorage.getItem("dry-run") === "true";
+dryRun.addEventListener("change", () => sessionStorage.setItem("dry-run", String(dryRun.checked)));
+
 const { style } = document.documentElement;
 style.colorScheme = sessionStorage.getItem("theme") ?? "";
 find("theme", HTMLElement).addEventListener("click", () => {

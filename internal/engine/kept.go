@@ -42,6 +42,11 @@ func (k *keptFiles) save(run, name string, content []byte) (string, error) {
 	return file.path, err
 }
 
+func (k *keptFiles) has(path string) bool {
+	_, err := k.files.Lstat(path)
+	return err == nil
+}
+
 // A keptFile is being written, and cannot be removed to make room.
 type keptFile struct {
 	in   *keptFiles

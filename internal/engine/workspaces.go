@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -40,13 +39,13 @@ type owner struct {
 }
 
 type workspaces struct {
-	config *config.Config
+	config Config
 
 	mu       sync.Mutex
 	byCaller map[string]*owner
 }
 
-func newWorkspaces(c *config.Config) *workspaces {
+func newWorkspaces(c Config) *workspaces {
 	return &workspaces{config: c, byCaller: map[string]*owner{}}
 }
 
@@ -60,7 +59,8 @@ func (ws *workspaces) create(o *owner) (*workspace, error) {
 	w := &workspace{files: o.budget.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB), owner: o}
 	err := w.files.Attach(keptFolder, w.kept.files, keptFolder)
 	for _, mount := range ws.config.Mounts {
-		if mount.Hide = ws.config.Private(); err == nil {
+		mount.Hide = slices.Concat(mount.Hide, ws.config.Private)
+		if err == nil {
 			err = w.files.Mount(mount)
 		}
 	}

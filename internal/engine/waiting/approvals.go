@@ -1,9 +1,11 @@
-// Package approval puts a waiting call to the person outside the MCP client: on a
-// terminal, or through the state folder for `toolpipe approve`.
-package approval
+// Package waiting keeps in the state folder what others must know of the runs that have
+// outlived their request: the calls that `toolpipe approve` can decide, and the writes
+// made so far, which a server that has died can no longer report.
+package waiting
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,30 +19,38 @@ import (
 	"github.com/toolpipe/toolpipe/policy"
 )
 
-// A Folder holds a file for each waiting call. A decision renames the file, which
-// can happen only once.
+// A Folder holds a file for each waiting call, and a [Journal] for each run. A decision
+// renames the call's file, which can happen only once.
 type Folder struct{ dir string }
 
-// In returns the Folder inside a state folder.
-func In(stateDir string) Folder { return Folder{filepath.Join(stateDir, "approvals")} }
+// In returns the Folder inside a state folder. With none, nothing can be put in it.
+func In(stateDir string) Folder {
+	return Folder{filepath.Join(cmp.Or(stateDir, os.DevNull), "approvals")}
+}
 
-// A Waiting is a call that nobody has decided on.
-type Waiting struct {
+// A Call is a call that nobody has decided on.
+type Call struct {
 	Version   int       `json:"version"`
 	ID        string    `json:"id"`
+	Run       string    `json:"run"`
 	Tool      string    `json:"tool"`
 	Arguments string    `json:"arguments"` // as text, so that no byte of it changes
 	Expires   time.Time `json:"expires"`
 }
 
 // Question returns the call as the broker put it.
-func (w Waiting) Question() policy.Question {
+func (w Call) Question() policy.Question {
 	return policy.Question{ID: w.ID, Tool: w.Tool, Arguments: json.RawMessage(w.Arguments)}
 }
 
 const undecided = ".waiting"
 
-var decided = map[policy.Answer]string{policy.Refuse: ".refused", policy.AllowOnce: ".allowed", policy.AllowForRun: ".allowed-for-run"}
+var decided = map[policy.Answer]string{
+	policy.AllowOnce:    ".allowed",
+	policy.AllowForRun:  ".allowed-for-run",
+	policy.Refuse:       ".refused",
+	policy.RefuseAndEnd: ".ended",
+}
 
 // A Posting is the asking side of one waiting call.
 type Posting struct {
@@ -48,13 +58,13 @@ type Posting struct {
 	content []byte
 }
 
-// Post makes a call visible to `toolpipe approve` under id.
-func (f Folder) Post(id string, q policy.Question, expires time.Time) (*Posting, error) {
-	content, err := json.Marshal(Waiting{Version: 1, ID: id, Tool: q.Tool, Arguments: string(q.Arguments), Expires: expires})
+// Post makes a call visible to `toolpipe approve`, for as long as its run's journal is open.
+func (f Folder) Post(run string, q policy.Question, expires time.Time) (*Posting, error) {
+	content, err := json.Marshal(Call{Version: 1, ID: q.ID, Run: run, Tool: q.Tool, Arguments: string(q.Arguments), Expires: expires})
 	if err == nil {
 		err = os.MkdirAll(f.dir, 0o700)
 	}
-	p := &Posting{stem: filepath.Join(f.dir, id), content: content}
+	p := &Posting{stem: filepath.Join(f.dir, q.ID), content: content}
 	if err == nil {
 		err = os.WriteFile(p.stem+undecided, content, 0o600)
 	}
@@ -89,43 +99,43 @@ func (p *Posting) Remove() {
 	}
 }
 
-// List returns the waiting calls, the oldest first, and clears away expired ones.
-func (f Folder) List() ([]Waiting, error) {
+// List returns the waiting calls, the oldest first, and clears away those of runs that are over.
+func (f Folder) List() ([]Call, error) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var list []Waiting
+	var list []Call
 	for _, entry := range entries {
 		path := filepath.Join(f.dir, entry.Name())
-		var w Waiting
+		var w Call
 		if content, err := os.ReadFile(path); err != nil || json.Unmarshal(content, &w) != nil {
 			continue // being written or decided just now
 		}
-		if time.Now().After(w.Expires) {
+		if time.Now().After(w.Expires) || !f.alive(w.Run) {
 			_ = os.Remove(path)
 		} else if entry.Name() == w.ID+undecided {
 			list = append(list, w)
 		}
 	}
-	slices.SortFunc(list, func(a, b Waiting) int { return a.Expires.Compare(b.Expires) })
+	slices.SortFunc(list, func(a, b Call) int { return a.Expires.Compare(b.Expires) })
 	return list, nil
 }
 
 // Find returns one waiting call.
-func (f Folder) Find(id string) (Waiting, error) {
+func (f Folder) Find(id string) (Call, error) {
 	list, err := f.List()
 	if err != nil {
-		return Waiting{}, err
+		return Call{}, err
 	}
-	if i := slices.IndexFunc(list, func(w Waiting) bool { return strings.EqualFold(w.ID, id) }); i >= 0 {
+	if i := slices.IndexFunc(list, func(w Call) bool { return strings.EqualFold(w.ID, id) }); i >= 0 {
 		return list[i], nil
 	}
-	return Waiting{}, notWaiting(id)
+	return Call{}, notWaiting(id)
 }
 
 // Decide records the person's answer to a call that List or Find returned.
-func (f Folder) Decide(w Waiting, answer policy.Answer) error {
+func (f Folder) Decide(w Call, answer policy.Answer) error {
 	stem := filepath.Join(f.dir, w.ID)
 	err := os.Rename(stem+undecided, stem+decided[answer])
 	if errors.Is(err, fs.ErrNotExist) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,38 +11,57 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/toolpipe/toolpipe/capabilities"
 )
 
 // Stream runs a script on the request's own streams, as for a person at a terminal.
-// What a Report would remark on follows on its stderr.
-func (e *Engine) Stream(ctx context.Context, req Request) Outcome {
-	stderr := &recentOutput{to: req.Stderr}
+// What a [Report] would remark on follows on its stderr.
+func (e *Engine) Stream(ctx context.Context, req Request) (outcome Outcome) {
+	stderr := &recentOutput{to: cmp.Or(req.Stderr, io.Discard)}
 	req.Stderr = stderr
-	r, err := e.begin(req)
-	outcome := failedToStart(err)
-	if err == nil {
-		defer r.end()
-		outcome = r.runScript(ctx)
+	if req.Interactive { // a job's write may be cut off long after its line
+		req.OnCall = func(call capabilities.Call) { printUnanswered(stderr, Outcome{Calls: []capabilities.Call{call}}) }
 	}
-	printAfterword(stderr.to, outcome, stderr.text())
+	r := e.newRun(ctx, req)
+	if outcome.Err = r.begin(); outcome.Err == nil {
+		defer r.forget()
+		defer r.end()
+		outcome = r.carryOut()
+	} else {
+		outcome.Status = 2
+	}
+	r.printAfterword(stderr, outcome)
 	return outcome
 }
 
 // printAfterword prints what the script itself could not say, or has hidden.
-func printAfterword(w io.Writer, outcome Outcome, shown string) {
-	for _, note := range outcome.hiddenNotes(shown) {
+func (r *Run) printAfterword(w *recentOutput, outcome Outcome) {
+	for _, note := range outcome.hiddenNotes(w.text()) {
 		fmt.Fprintf(w, "toolpipe: note: %s\n", note)
 	}
 	if len(outcome.Images) > 0 {
 		fmt.Fprintln(w, "toolpipe: note: only an MCP client can show an image; write it to an rw mount, or to stdout with cat")
 	}
-	if ending := outcome.ending(); ending != "" && !errors.Is(outcome.Err, context.Canceled) {
+	if ending := r.ending(outcome); ending != "" && !errors.Is(outcome.Err, context.Canceled) {
 		fmt.Fprintf(w, "toolpipe: %s\n", ending)
 	}
-	if writes := outcome.writes(); outcome.DryRun && len(writes) > 0 {
+	if !r.req.Interactive {
+		printUnanswered(w, outcome)
+	}
+	if !outcome.DryRun {
+		return
+	}
+	if writes := outcome.writes(); len(writes) > 0 {
 		fmt.Fprintf(w, "toolpipe: dry run: these writes were not sent:\n%s\n", strings.Join(writes, "\n"))
-	} else if outcome.DryRun {
+	} else {
 		fmt.Fprintln(w, "toolpipe: dry run: no writes")
+	}
+}
+
+func printUnanswered(w io.Writer, outcome Outcome) {
+	if writes := outcome.unansweredWrites(1000); len(writes) > 0 {
+		fmt.Fprintf(w, "toolpipe: %s\n%s\n", unansweredHeading, strings.Join(writes, "\n"))
 	}
 }
 
@@ -55,12 +75,15 @@ type recentOutput struct {
 func (r *recentOutput) Write(p []byte) (int, error) {
 	const remembered = 64 << 10
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if len(r.first) < remembered {
 		r.first = append(r.first, p...)
-	} else if r.last = append(r.last, p...); len(r.last) > 2*remembered {
+	} else {
+		r.last = append(r.last, p...)
+	}
+	if len(r.last) > 2*remembered {
 		r.last = bytes.Clone(r.last[len(r.last)-remembered:])
 	}
-	r.mu.Unlock()
 	return r.to.Write(p)
 }
 

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/internal/engine"
+)
+
+// start begins a run and attends it.
+func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request engine.Request) *mcp.CallToolResult {
+	client := s.askerOf(req)
+	request.Caller, request.Elicits = caller(req), client.forms || client.urls
+	run, err := s.engine.Start(request)
+	if err != nil {
+		return refusal("%v; nothing was run", err)
+	}
+	return s.attend(ctx, req, run, 0)
+}
+
+// attend waits for a run's next report. round counts the input requests since the client's own call.
+func (s *Server) attend(ctx context.Context, req *mcp.CallToolRequest, run *engine.Run, round int) *mcp.CallToolResult {
+	if req.Params.GetProgressToken() != nil {
+		defer reportProgress(ctx, req, run)()
+	}
+	client := s.askerOf(req)
+	attendant := engine.Attendant{CanAsk: client.canAsk, Carries: client.inputRequests && round < maxRounds, Resumes: true}
+	if !client.inputRequests {
+		attendant.Ask = func(q *engine.Question) { client.askInline(ctx, req.Session, q) }
+	}
+	report := run.Attend(ctx, attendant)
+	if len(report.Questions) == 0 {
+		return s.result(report)
+	}
+	result := &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{}, RequestState: fmt.Sprintf("%s round %d", run.ID(), round+1)}
+	for _, q := range report.Questions {
+		result.InputRequests[q.ID] = client.params(q)
+	}
+	return result
+}
+
+func reportProgress(ctx context.Context, req *mcp.CallToolRequest, run *engine.Run) (stop func()) {
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for seconds := 1; ; seconds++ {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(time.Second):
+			}
+			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+				ProgressToken: req.Params.GetProgressToken(), Progress: float64(seconds), Message: run.Activity(),
+			})
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+	}
+}
+
+func (s *Server) result(report engine.Report) *mcp.CallToolResult {
+	result := textResult(report.Text)
+	meta := map[string]any{"calls": len(report.Calls)}
+	result.Meta = mcp.Meta{"toolpipe/run": meta}
+	if report.Resume != "" {
+		meta["resume"] = report.Resume
+		return result
+	}
+	meta["exitCode"], meta["durationMs"] = report.Status, report.Duration.Milliseconds()
+	result.IsError = report.Status != 0
+	for _, image := range report.Images {
+		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
+	}
+	if s.OnReport != nil {
+		s.OnReport(report)
+	}
+	return result
+}

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// Config is all that an engine is made from. Its zero value is a shell with no tools
+// that keeps nothing on disk.
+type Config struct {
+	Servers map[string]capabilities.Server
+	APIs    map[string]capabilities.API
+	Sites   []capabilities.Site
+	Funcs   []Func
+	Mounts  []vfs.Mount
+	Policy  policy.Policy
+	Limits  policy.Limits
+
+	Audit    string   // the audit log's path
+	StateDir string   // for logins, the redaction key and the runs that wait
+	CacheDir string   // for tool lists and result shapes
+	Private  []string // more host paths that no mount shows
+
+	Log      *slog.Logger
+	Patience time.Duration // how long a run waits for the person; ten minutes if zero
+}
+
+// A Func is a Go function as a tool.
+type Func struct {
+	add func(*capabilities.Broker) error
+}
+
+// NewFunc takes what [capabilities.AddFunc] does.
+func NewFunc[In, Out any](f capabilities.Func, fn func(context.Context, In) (Out, error)) Func {
+	return Func{func(b *capabilities.Broker) error { return capabilities.AddFunc(b, f, fn) }}
+}

@@ -1,0 +1,159 @@
+// Package engine owns a run from its start to its report: its workspace, dry-run fork,
+// limits, questions and pauses. Every front end is a thin caller of it.
+//
+// [Engine.Stream] runs a script on the caller's own streams. [Engine.Start] captures the
+// output instead, and returns a [Run] that can outlive the request that started it.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolpipe/toolpipe/builtins"
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/internal/engine/waiting"
+	"github.com/toolpipe/toolpipe/shell"
+	"github.com/toolpipe/toolpipe/shell/worker"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// maxWorkers is how many runs go on at once. Others wait their turn.
+const maxWorkers = 24
+
+var errStopping = errors.New("toolpipe is shutting down")
+
+// An Engine runs scripts under one config. It is safe for concurrent use.
+type Engine struct {
+	config     Config // with defaults filled in
+	broker     *capabilities.Broker
+	pool       *worker.Pool
+	workspaces *workspaces
+	folder     waiting.Folder
+	running    sync.WaitGroup
+
+	// mu is never held while a Run's is taken.
+	mu       sync.Mutex
+	runs     map[string]*Run     // by id, until somebody has the report or it has expired
+	notices  map[string][]string // by caller: news of runs whose request was given up
+	asking   int                 // runs with a question open
+	attended int                 // runs that a request is waiting for
+	stopping bool
+}
+
+// Open starts the config's servers in the background, and returns at once.
+func Open(c Config) (*Engine, error) {
+	c.Limits = c.Limits.WithDefaults()
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Patience = cmp.Or(c.Patience, 10*time.Minute)
+	c.Private = slices.DeleteFunc(append([]string{c.Audit, c.StateDir, c.CacheDir}, c.Private...), isEmpty)
+	broker, err := capabilities.New(capabilities.Config{
+		Policy: c.Policy, Limits: c.Limits, AuditPath: c.Audit, CacheDir: c.CacheDir, StateDir: c.StateDir, Log: c.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{
+		config:     c,
+		broker:     broker,
+		pool:       worker.NewPool(worker.Config{Limits: c.Limits, Workers: maxWorkers}),
+		workspaces: newWorkspaces(c),
+		folder:     waiting.In(c.StateDir),
+		runs:       map[string]*Run{},
+		notices:    map[string][]string{},
+	}
+	if err := cmp.Or(e.workspaces.checkMounts(), e.addSources()); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func isEmpty(text string) bool { return text == "" }
+
+func (e *Engine) addSources() error {
+	c := e.config
+	errs := []error{e.broker.AllowNetwork(c.Sites...)}
+	for _, name := range slices.Sorted(maps.Keys(c.Servers)) {
+		errs = append(errs, e.broker.AddServer(name, c.Servers[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.APIs)) {
+		errs = append(errs, e.broker.AddAPI(name, c.APIs[name]))
+	}
+	for _, f := range c.Funcs {
+		errs = append(errs, f.add(e.broker))
+	}
+	return errors.Join(errs...)
+}
+
+// Config returns the config in force, with its defaults filled in.
+func (e *Engine) Config() Config { return e.config }
+
+// A Catalog is the tools, to be looked at. Only a run can call one.
+type Catalog interface {
+	Search(ctx context.Context, query capabilities.Query) (string, error)
+	Tools(ctx context.Context, pattern string) []capabilities.Tool
+	Inspect(ctx context.Context) capabilities.Report
+	Overview(bytes int) string
+}
+
+// Catalog returns the engine's tools.
+func (e *Engine) Catalog() Catalog { return e.broker }
+
+// Protections starts a worker, and reports how it could be confined.
+func (e *Engine) Protections() ([]worker.Protection, error) { return e.pool.Protections() }
+
+// BuiltinNames returns every command that is not an upstream tool.
+func BuiltinNames() []string {
+	return append(shell.New(shell.Config{FS: vfs.New(1 << 20), Commands: builtins.All()}).Names(), "tools", "show", "curl")
+}
+
+// Err says why the engine takes no new run, if it does not.
+func (e *Engine) Err() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stopping {
+		return errStopping
+	}
+	return nil
+}
+
+// Drain takes no new run, and gives those that a request waits for their time to end.
+func (e *Engine) Drain() {
+	deadline := time.Now().Add(e.config.Limits.Timeout() + time.Second)
+	for {
+		e.mu.Lock()
+		e.stopping = true
+		idle := e.attended == 0
+		e.mu.Unlock()
+		if idle || time.Now().After(deadline) {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// EndRuns takes no new run, and ends those under way, paused ones too.
+func (e *Engine) EndRuns() {
+	e.mu.Lock()
+	e.stopping = true
+	runs := slices.Collect(maps.Values(e.runs))
+	e.mu.Unlock()
+	for _, r := range runs {
+		r.Cancel()
+	}
+	e.running.Wait()
+}
+
+// Close ends every run, and stops every worker and server.
+func (e *Engine) Close() error {
+	e.EndRuns()
+	e.pool.Close()
+	err := e.broker.Close()
+	e.workspaces.close()
+	return err
+}

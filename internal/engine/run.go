@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/internal/engine/waiting"
+	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell"
+	"github.com/toolpipe/toolpipe/shell/worker"
+)
+
+// A Request is a script with who runs it, where and how.
+type Request struct {
+	shell.Script
+
+	// Tool, if set, is called with Arguments in place of a script, under the same policy and limits.
+	Tool      string
+	Arguments json.RawMessage
+
+	Caller    string // workspaces, waiting runs and redaction tokens are kept apart by it
+	Workspace string
+	DryRun    bool
+
+	// Timeout stands in for limits.timeoutSeconds if it is not zero, and a negative one
+	// means none. TimeoutSetBy is what the caller knows it as, such as "--timeout".
+	Timeout      time.Duration
+	TimeoutSetBy string
+
+	// Ask and Elicit reach the person in a streamed run. A started run puts its questions
+	// to its [Attendant] instead, and an upstream's own only if Elicits is set.
+	Ask     func(context.Context, policy.Question) (policy.Answer, error)
+	Elicit  func(ctx context.Context, server string, params *mcp.ElicitParams) (*mcp.ElicitResult, error)
+	Elicits bool
+
+	OnSend, OnCall func(capabilities.Call) // as in [capabilities.RunOptions]
+}
+
+// An Outcome is what a run did.
+type Outcome struct {
+	worker.Result
+	Err error // the run was cancelled, or could not start or finish
+
+	ID       string
+	DryRun   bool
+	Calls    []capabilities.Call
+	Images   []capabilities.Image
+	Duration time.Duration
+}
+
+// A Run is one script or tool call. It holds its workspace from begin to end.
+type Run struct {
+	engine    *Engine
+	req       Request
+	id        string
+	started   time.Time
+	workspace *workspace
+	tools     *capabilities.Run
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+
+	// The rest is for a started run.
+	output  *output
+	changed chan struct{} // a question has come, gone or been passed over
+	done    chan struct{}
+	final   Report // set before done closes
+
+	mu        sync.Mutex
+	questions []*Question
+	showing   int              // calls of an attendant's Ask that have not returned
+	outlived  bool             // a request has left before the end
+	journal   *waiting.Journal // from then to the end
+	replace   chan struct{}    // closing it sends the attendant away; nil if there is none
+	givenUp   bool             // its request was cancelled, so its caller has not seen its id
+	keptPaths []string
+}
+
+// idLength is that of a run's id, with which the ids of its questions start.
+const idLength = 8
+
+func (e *Engine) newRun(ctx context.Context, req Request) *Run {
+	r := &Run{engine: e, req: req, id: strings.ToLower(rand.Text()[:idLength]), started: time.Now()}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	return r
+}
+
+// begin gives the run its workspace and its tools. Unless it fails, end must follow.
+func (r *Run) begin() (err error) {
+	e, req := r.engine, r.req
+	if r.workspace, err = e.workspaces.acquire(req.Caller, req.Workspace); err != nil {
+		return err
+	}
+	r.tools = e.broker.Begin(capabilities.RunOptions{
+		ID: r.id, Caller: req.Caller, DryRun: req.DryRun, Keep: r.keep, Ask: req.Ask, Elicit: req.Elicit,
+		OnSend: r.journalled(req.OnSend), OnCall: r.journalled(req.OnCall),
+	})
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stopping {
+		e.workspaces.release(r.workspace)
+		return errStopping
+	}
+	e.runs[r.id] = r
+	e.running.Add(1)
+	return nil
+}
+
+func (r *Run) end() {
+	r.engine.workspaces.release(r.workspace)
+	if !r.req.Interactive { // a prompt's jobs outlast their line
+		r.cancel(nil)
+	}
+	r.engine.running.Done()
+}
+
+func (r *Run) forget() {
+	r.engine.mu.Lock()
+	defer r.engine.mu.Unlock()
+	delete(r.engine.runs, r.id)
+}
+
+// ID names the run in the audit log, under /calls, and for [Engine.Find].
+func (r *Run) ID() string { return r.id }
+
+// Activity says in a few words what a started run is doing.
+func (r *Run) Activity() string {
+	if len(r.Questions()) > 0 {
+		return "waiting for the person"
+	}
+	return fmt.Sprintf("running for %.0f s; %d tool calls so far", time.Since(r.started).Seconds(), len(r.tools.Calls()))
+}
+
+// Cancel ends the run. Its report says what it had done.
+func (r *Run) Cancel() { r.cancel(context.Canceled) }
+
+func (r *Run) keep(name string, content []byte) (string, error) {
+	path, err := r.workspace.kept.save(r.id, name, content)
+	if err == nil {
+		r.noteKept(path)
+	}
+	return path, err
+}
+
+func (r *Run) noteKept(path string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keptPaths = append(r.keptPaths, path)
+}
+
+func (r *Run) carryOut() Outcome {
+	work := r.runScript
+	if r.req.Tool != "" {
+		work = r.callTool
+	}
+	result, err := work()
+	outcome := r.soFar()
+	outcome.Result, outcome.Err = result, err
+	outcome.Images = r.tools.Images()
+	return outcome
+}
+
+func (r *Run) soFar() Outcome {
+	return Outcome{ID: r.id, DryRun: r.req.DryRun, Calls: r.tools.Calls(), Duration: time.Since(r.started)}
+}
+
+func (r *Run) runScript() (worker.Result, error) {
+	files := r.workspace.files
+	if r.req.DryRun {
+		files = files.Fork()
+		defer files.Close()
+	}
+	return r.engine.pool.Run(r.ctx, worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout})
+}
+
+func (r *Run) callTool() (result worker.Result, err error) {
+	go r.limitTime(r.engine.config.Limits.Timeout())
+	reply := r.tools.Call(r.ctx, r.req.Tool, r.req.Arguments)
+	_, outErr := r.req.Stdout.Write(reply.Stdout)
+	_, errErr := r.req.Stderr.Write([]byte(reply.Stderr))
+	result.Status = reply.Status
+	if reply.Note != "" {
+		result.Notes = []string{reply.Note}
+	}
+	if limit, ok := errors.AsType[*policy.LimitError](cmp.Or(outErr, errErr, context.Cause(r.ctx))); ok {
+		result.Status, result.Limit = limit.Status(), limit
+	}
+	return result, nil
+}
+
+// limitTime does for a call with no script what the worker's clock does for a script.
+func (r *Run) limitTime(limit time.Duration) {
+	for left := limit; left > 0; {
+		select {
+		case <-r.ctx.Done():
+			return
+		case <-time.After(max(left, 100*time.Millisecond)):
+		}
+		waited, _ := r.tools.Waited()
+		left = limit + waited - time.Since(r.started)
+	}
+	r.cancel(&policy.LimitError{Key: "timeoutSeconds", Value: limit.Seconds(), What: "the run took too long"})
+}
+
+// ending says why the run was ended from outside its script, if it was.
+func (r *Run) ending(o Outcome) string {
+	switch {
+	case o.Limit != nil && o.Limit.Key == "timeoutSeconds" && r.req.TimeoutSetBy != "":
+		return fmt.Sprintf("%s (%s is %.10g, in place of limits.timeoutSeconds)", o.Limit.What, r.req.TimeoutSetBy, o.Limit.Value)
+	case o.Limit != nil:
+		return o.Limit.Error()
+	case errors.Is(o.Err, context.Canceled):
+		return "the run was cancelled"
+	case o.Err != nil:
+		return o.Err.Error()
+	}
+	return ""
+}
