@@ -14,7 +14,6 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -58,7 +57,7 @@ func (b *Broker) hostCommand(name string) hostCommand {
 }
 
 func (b *Broker) deniesBuiltin(name string) bool {
-	return slices.ContainsFunc(b.config.Policy.Deny, func(r policy.Rule) bool { return r.Tool == name })
+	return slices.Contains(b.config.Policy.DeniedBuiltins(), name)
 }
 
 // Has implements [command.Tools]. It waits only for the server that name begins with.

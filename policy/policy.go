@@ -30,7 +30,7 @@ type Policy struct {
 func (p Policy) DeniedBuiltins() []string {
 	var names []string
 	for _, rule := range p.Deny {
-		if rule.When == "" && (rule.Tool == "." || !strings.ContainsAny(rule.Tool, ".*?")) {
+		if rule.Tool == "." || !strings.ContainsAny(rule.Tool, ".*?[") {
 			names = append(names, rule.Tool)
 		}
 	}

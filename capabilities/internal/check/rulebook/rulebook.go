@@ -26,6 +26,7 @@ type rule struct {
 	list    string
 	index   int
 	pattern string
+	builtin bool // it takes away a command of the shell's, and matches no tool
 	glob    func(command string) bool
 	when    *test // may be nil
 	rate    *rate // only in the list "rates"
@@ -54,8 +55,10 @@ func New(p policy.Policy) (*Rulebook, error) {
 		return nil, fmt.Errorf(`policy.approvals is %q; it can be "client" or "outside"`, p.Approvals)
 	}
 	var err error
+	builtins := p.DeniedBuiltins()
 	add := func(list string, index int, entry policy.Rule, rate *rate) {
 		r := &rule{list: list, index: index, pattern: entry.Tool, rate: rate}
+		r.builtin = list == "deny" && slices.Contains(builtins, entry.Tool)
 		book.rules = append(book.rules, r)
 		err = cmp.Or(err, r.compile(entry.When))
 	}
@@ -81,7 +84,7 @@ func (r *rule) compile(when string) (err error) {
 		return fmt.Errorf("%s: %w", r.key(), err)
 	}
 	if when != "" {
-		if r.namesBuiltin() {
+		if r.builtin {
 			return fmt.Errorf("%s.when: %q is not SERVER.TOOL, and a builtin has no arguments to test", r.key(), r.pattern)
 		}
 		if r.when, err = compileTest(when); err != nil {
@@ -94,16 +97,12 @@ func (r *rule) compile(when string) (err error) {
 	return nil
 }
 
-func (r *rule) namesBuiltin() bool {
-	return r.list == "deny" && !strings.ContainsAny(r.pattern, ".*?[")
-}
-
 // Unmatched yields the key and the pattern of each rule that matches none of the commands.
-// It passes over the exact names under Deny that have no dot, which are builtins.
+// It passes over those that name builtins.
 func (book *Rulebook) Unmatched(commands []string) iter.Seq2[string, string] {
 	return func(yield func(key, pattern string) bool) {
 		for _, r := range book.rules {
-			if !r.namesBuiltin() && !r.matches(commands) && !yield(r.key(), r.pattern) {
+			if !r.builtin && !r.matches(commands) && !yield(r.key(), r.pattern) {
 				return
 			}
 		}

@@ -32,23 +32,28 @@ func newTestGate(t testing.TB, text string) *Rulebook {
 
 func TestMistakesNameTheirKey(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"default": "allow"}`:                         "policy.default",
-		`{"approvals": "never"}`:                       "policy.approvals",
-		`{"allow": ["a.b", "a.[b"]}`:                   "policy.allow[1]",
-		`{"deny": ["a.{b,c}"]}`:                        "policy.deny[0]",
-		`{"deny": [{"when": ".a"}]}`:                   "policy.deny[0]",
-		`{"deny": [{"tool": "rm", "when": ".a"}]}`:     "policy.deny[0].when",
-		`{"ask": [{"tool": "a.b", "when": ".a =="}]}`:  "policy.ask[0].when",
-		`{"ask": [{"tool": "a.b", "when": " "}]}`:      "policy.ask[0].when",
-		`{"ask": [{"tool": "a.b", "when": "input"}]}`:  "policy.ask[0].when",
-		`{"ask": [{"tool": "a.b", "when": "nosuch"}]}`: "policy.ask[0].when",
-		`{"allow": [{"tool": "a.b", "when": ""}]}`:     `"when"`,
-		`{"allow": [{"tool": "a.b", "when": null}]}`:   `"when"`,
-		`{"allow": [{"tool": "a.b", "iff": ".a"}]}`:    `"iff"`,
-		`{"allow": [7]}`:                               "a string or an object",
-		`{"writes": [""]}`:                             "policy.writes[0]",
-		`{"rates": [{"tool": "a.*"}]}`:                 "policy.rates[0]",
-		`{"rates": [{"tool": "a.*", "perRun": -1}]}`:   "policy.rates[0].perRun",
+		`{"default": "allow"}`:                                                       "policy.default",
+		`{"approvals": "never"}`:                                                     "policy.approvals",
+		`{"allow": ["a.b", "a.[b"]}`:                                                 "policy.allow[1]",
+		`{"deny": ["a.{b,c}"]}`:                                                      "policy.deny[0]",
+		`{"deny": [{"when": ".a"}]}`:                                                 "policy.deny[0]",
+		`{"deny": [{"tool": "rm", "when": ".a"}]}`:                                   "policy.deny[0].when",
+		`{"ask": [{"tool": "a.b", "when": ".a =="}]}`:                                "policy.ask[0].when",
+		`{"ask": [{"tool": "a.b", "when": " "}]}`:                                    "policy.ask[0].when",
+		`{"ask": [{"tool": "a.b", "when": "input"}]}`:                                "policy.ask[0].when",
+		`{"ask": [{"tool": "a.b", "when": "nosuch"}]}`:                               "policy.ask[0].when",
+		`{"allow": [{"tool": "a.b", "when": ""}]}`:                                   `"when"`,
+		`{"allow": [{"tool": "a.b", "when": null}]}`:                                 `"when"`,
+		`{"allow": [{"tool": "a.b", "iff": ".a"}]}`:                                  `"iff"`,
+		`{"deny": [{"tool": ".", "when": ".a"}]}`:                                    "a builtin has no arguments",
+		`{"deny": [{"tool": "a.b", "when": ".a | test(\"^(?!x)\")"}]}`:               "policy.deny[0].when: invalid regular expression",
+		`{"reads": [{"tool": "a.b", "when": "any(.a[]; sub(\"a\"; \"\"; \"q\"))"}]}`: "policy.reads[0].when: unsupported regular expression flag",
+		`{"reads": ["a.b when "]}`:                                                   "policy.reads[0].when",
+		`{"reads": "a.b"}`:                                                           "must be a list",
+		`{"allow": [7]}`:                                                             "a string or an object",
+		`{"writes": [""]}`:                                                           "policy.writes[0]",
+		`{"rates": [{"tool": "a.*"}]}`:                                               "policy.rates[0]",
+		`{"rates": [{"tool": "a.*", "perRun": -1}]}`:                                 "policy.rates[0].perRun",
 	} {
 		if _, err := parsePolicy(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %s", text, err, want)
@@ -91,6 +96,11 @@ func TestDecide(t *testing.T) {
 		{rules: when("deny", `.force`), arguments: `{"force":true,"force":false}`, want: policy.Deny, breaks: true},
 		{rules: when("deny", `.a[0]["skip_ci"]`), arguments: `{"a":[{"ſKip-ci":true}]}`, want: policy.Deny, breaks: true},
 		{rules: when("deny", `has("force")`), arguments: `{"FORCE":1}`, want: policy.Deny, breaks: true},
+		{rules: when("deny", `. as {$force} | $force`), arguments: `{"Force":1}`, want: policy.Deny, breaks: true},
+		{rules: when("deny", `.["\u0066orce"]`), arguments: `{"Force":1}`, want: policy.Deny, breaks: true},
+		{rules: when("deny", `"\(.force)" == "1"`), arguments: `{"Force":1}`, want: policy.Deny, breaks: true},
+		{rules: when("allow", `.file == "a.Name" and (.file | test("NAME|a")) # .NAME`), arguments: `{"file":"a.Name","name":1}`, want: policy.Allow},
+		{rules: when("allow", `.a | split("(") | length == 2`), arguments: `{"a":"f(x"}`, want: policy.Allow},
 		{rules: when("allow", `.a | startswith("x")`), arguments: `{"a":1}`, want: policy.Deny, breaks: true},
 		{rules: when("allow", `true, error`), arguments: `{}`, want: policy.Deny, breaks: true},
 		{rules: when("deny", `.id > 1`), arguments: `{"id":-` + strings.Repeat("9", 2000) + `}`, want: policy.Deny, breaks: true},
@@ -101,6 +111,16 @@ func TestDecide(t *testing.T) {
 		if got != c.want || (err != nil) != c.breaks || !strings.HasPrefix(by, "policy.") {
 			t.Errorf("%s on %s: got %s by %s, %v; want %s", c.rules, c.arguments, got, by, err, c.want)
 		}
+	}
+}
+
+func TestRulesForBuiltinsNeedMatchNoTool(t *testing.T) {
+	var unmatched []string
+	for _, pattern := range newTestGate(t, `{"deny": [".", "rm", "s.gone"], "allow": ["rm"]}`).Unmatched([]string{"s.t"}) {
+		unmatched = append(unmatched, pattern)
+	}
+	if got := strings.Join(unmatched, " "); got != "s.gone rm" {
+		t.Errorf("unmatched: %s", got)
 	}
 }
 

@@ -2,10 +2,12 @@ package rulebook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +15,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/itchyny/gojq"
-
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
 const (
@@ -29,9 +29,6 @@ type test struct {
 	keys   map[string][]string // the keys that it may look up, by foldKey
 }
 
-// keyInQuery finds .key, ."key", ["key"], has("key") and {key: $v}.
-var keyInQuery = lazy.Regexp(`\.([A-Za-z_]\w*)|[.\[(,{]\s*"([^"\\]+)"|[{,]\s*\$?([A-Za-z_]\w*)`)
-
 func compileTest(source string) (*test, error) {
 	query, err := gojq.Parse(source)
 	if err != nil {
@@ -44,11 +41,81 @@ func compileTest(source string) (*test, error) {
 	if t.code, err = gojq.Compile(query); err != nil {
 		return nil, err
 	}
-	for _, match := range keyInQuery().FindAllStringSubmatch(source, -1) {
-		key := match[1] + match[2] + match[3]
-		t.keys[foldKey(key)] = append(t.keys[foldKey(key)], key)
+	return t, t.inspect(reflect.ValueOf(query))
+}
+
+// regexFlagsAt says which argument holds the flags, for each function that takes a regex first.
+var regexFlagsAt = map[string]int{"test": 1, "match": 1, "capture": 1, "scan": 1, "splits": 1, "split": 1, "sub": 2, "gsub": 2}
+
+// inspect walks a parsed query, notes its keys and compiles its regexes. Any text may be
+// a key, as in has("a"), unless it is plainly compared with a value.
+func (t *test) inspect(node reflect.Value) (err error) {
+	switch n := node.Interface().(type) {
+	case gojq.Index:
+		t.noteKey(n.Name)
+	case gojq.String:
+		t.noteKey(n.Str)
+	case gojq.ObjectKeyVal:
+		t.noteKey(strings.TrimPrefix(n.Key, "$"))
+	case gojq.PatternObject:
+		t.noteKey(strings.TrimPrefix(n.Key, "$"))
+	case gojq.Query:
+		if (n.Op == gojq.OpEq || n.Op == gojq.OpNe) && isText(n.Right) {
+			node = reflect.ValueOf(gojq.Query{FuncDefs: n.FuncDefs, Left: n.Left})
+		} else if (n.Op == gojq.OpEq || n.Op == gojq.OpNe) && isText(n.Left) {
+			node = reflect.ValueOf(gojq.Query{FuncDefs: n.FuncDefs, Right: n.Right})
+		}
+	case gojq.Func:
+		if (regexFlagsAt[n.Name] > 0 || n.Name == "startswith" || n.Name == "endswith") && len(n.Args) > 0 && isText(n.Args[0]) {
+			err = checkRegex(n)
+			node = reflect.ValueOf(n.Args[1:])
+		}
 	}
-	return t, nil
+	switch node.Kind() {
+	case reflect.Pointer:
+		if !node.IsNil() {
+			return t.inspect(node.Elem())
+		}
+	case reflect.Struct:
+		for _, field := range node.Fields() {
+			err = cmp.Or(err, t.inspect(field))
+		}
+	case reflect.Slice:
+		for _, item := range node.Seq2() {
+			err = cmp.Or(err, t.inspect(item))
+		}
+	}
+	return err
+}
+
+func (t *test) noteKey(key string) {
+	if folded := foldKey(key); folded != "" {
+		t.keys[folded] = append(t.keys[folded], key)
+	}
+}
+
+func isText(q *gojq.Query) bool {
+	return q.Term != nil && q.Term.Type == gojq.TermTypeString && q.Term.Str.Queries == nil && q.Term.SuffixList == nil
+}
+
+// checkRegex has gojq compile a call's regex, if it has one, which would otherwise wait for the first call.
+func checkRegex(call gojq.Func) error {
+	at, flags := regexFlagsAt[call.Name], "null"
+	if at == 0 || call.Name == "split" && len(call.Args) == 1 {
+		return nil
+	}
+	if at < len(call.Args) && isText(call.Args[at]) {
+		flags = call.Args[at].String()
+	}
+	trial, err := gojq.Parse(fmt.Sprintf("test(%s; %s)", call.Args[0], flags))
+	if err != nil {
+		return err
+	}
+	output, _ := trial.Run("").Next()
+	if err, failed := output.(error); failed {
+		return fmt.Errorf("%w (a rule's regexes are RE2, with no lookaround or backreference)", err)
+	}
+	return nil
 }
 
 func decodeArguments(arguments json.RawMessage) (any, error) {
