@@ -12,7 +12,7 @@ func All() []command.Command {
 		base32Command, base64Command, basenameCommand, bcCommand,
 		catCommand, chgrpCommand, chmodCommand, chownCommand, cksumCommand, cmpCommand, columnCommand, commCommand,
 		cpCommand, csplitCommand, cutCommand,
-		dateCommand, ddCommand, diffCommand, dirnameCommand, dos2unixCommand, duCommand,
+		dateCommand, ddCommand, dfCommand, diffCommand, dirnameCommand, dos2unixCommand, duCommand,
 		eachCommand, egrepCommand, envCommand, envsubstCommand, expandCommand, exprCommand,
 		factorCommand, fgrepCommand, fileCommand, findCommand, fmtCommand, foldCommand,
 		awkAlias("gawk"), getoptCommand, grepCommand, groupsCommand, gunzipCommand, gzipCommand,

@@ -219,6 +219,8 @@ func (v view) EvalSymlinks(name string) (string, error) {
 	return target, asGiven(err, name)
 }
 
+func (v view) Volumes() []vfs.Volume { return vfs.VolumesOf(v.fs) }
+
 func (v view) Name() string { return v.fs.Name() }
 
 func (v view) Mkdir(name string, perm fs.FileMode) error {

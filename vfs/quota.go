@@ -1,6 +1,10 @@
 package vfs
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/spf13/afero"
+)
 
 // A Budget bounds what several trees take together.
 type Budget struct {
@@ -24,6 +28,48 @@ func (f *FS) Usage() int64 {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return f.used
+}
+
+// A Volume is the tree in memory, whose Guest is "/", or a mount, with the bytes that may be
+// written to it. An overlay has the figures of the memory, and a read-only mount has none.
+type Volume struct {
+	Guest            string
+	Mode             MountMode
+	Size, Used, Free int64
+}
+
+// Volumes returns the tree's volumes, sorted by Guest.
+func (f *FS) Volumes() []Volume {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	f.host.mu.Lock()
+	defer f.host.mu.Unlock()
+	free := f.quota - f.used
+	if f.total != nil {
+		free = min(free, f.total.limit-f.total.used.Load())
+	}
+	volumes := []Volume{{"/", Overlay, f.quota, f.used, max(free, 0)}}
+	for _, m := range f.mounts {
+		v := Volume{Mode: ReadOnly}
+		switch m.mode {
+		case Overlay:
+			v = volumes[0]
+		case ReadWrite:
+			v = Volume{"", ReadWrite, f.quota, f.host.growth, max(f.quota-f.host.growth, 0)}
+		case ReadOnly:
+		}
+		v.Guest = m.guest
+		volumes = append(volumes, v)
+	}
+	return volumes
+}
+
+// VolumesOf returns the volumes of an FS or of a wrapper that passes Volumes on, and else none.
+func VolumesOf(files afero.Fs) []Volume {
+	if tree, ok := files.(interface{ Volumes() []Volume }); ok {
+		return tree.Volumes()
+	}
+	return nil
 }
 
 // afford checks that there is room for bytes more.

@@ -111,3 +111,7 @@ func BenchmarkFiles(b *testing.B) {
 		}
 	}
 }
+
+func TestDfReachesTheParentsQuota(t *testing.T) {
+	newFixture(t, Config{Limits: policy.Limits{FilesMB: 3}}).want(`df -h --output=size,target`, " Size Mounted on\n 3.0M /\n")
+}

@@ -96,6 +96,8 @@ func (s *fileServer) onPath(op wire.Op, in *wire.Reader) operation {
 		return func() (wire.Fields, error) { return textField(s.fs.Readlink(name)) }
 	case wire.EvalSymlinks:
 		return func() (wire.Fields, error) { return textField(s.fs.EvalSymlinks(name)) }
+	case wire.Volumes:
+		return s.volumes
 	case wire.Remove:
 		return func() (wire.Fields, error) { return nil, s.fs.Remove(name) }
 	case wire.RemoveAll:
@@ -229,6 +231,15 @@ func (s *fileServer) readSmall(names []string) wire.Fields {
 		fields = fields.Bool(content != nil).Bytes(content)
 	}
 	return s.keep(fields)
+}
+
+func (s *fileServer) volumes() (wire.Fields, error) {
+	volumes := vfs.VolumesOf(s.fs)
+	fields := wire.Fields{}.Int(int64(len(volumes)))
+	for _, v := range volumes {
+		fields = fields.Text(v.Guest).Int(int64(v.Mode)).Int(v.Size).Int(v.Used).Int(v.Free)
+	}
+	return fields, nil
 }
 
 func noField(_ int, err error) (wire.Fields, error) { return nil, err }

@@ -137,6 +137,14 @@ func (r *remoteFS) ReadSmall(names []string) [][]byte {
 	return contents
 }
 
+func (r *remoteFS) Volumes() (volumes []vfs.Volume) {
+	in, _ := r.ask(wire.Volumes, "statfs", "/", nil)
+	for range in.Int() {
+		volumes = append(volumes, vfs.Volume{Guest: in.Text(), Mode: vfs.MountMode(in.Int()), Size: in.Int(), Used: in.Int(), Free: in.Int()})
+	}
+	return volumes
+}
+
 func modeField(mode fs.FileMode) wire.Fields { return wire.Fields{}.Int(int64(mode)) }
 
 func (r *remoteFS) Mkdir(name string, perm fs.FileMode) error {

@@ -60,6 +60,7 @@ const (
 	Chown
 	Chtimes
 	Lchtimes
+	Volumes
 
 	FileRead
 	FileReadAt
