@@ -3,10 +3,12 @@ package builtins
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/awk"
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -43,16 +45,9 @@ func awkAlias(name string) command.Command {
 }
 
 func runAwk(c *command.Call) error {
-	config := awk.Config{Origin: "cmd. line", Bytes: awkInCLocale(c)}
+	config := awk.Config{Origin: "cmd. line", Bytes: search.InCLocale(c)}
 	var sources []string
-	addSource := func(text string) error {
-		sources = append(sources, text)
-		return nil
-	}
-	assign := func(text string) error { //nolint:unparam // a flag's setter
-		config.Assignments = append(config.Assignments, text)
-		return nil
-	}
+	assign := cmdline.AppendTo(&config.Assignments)
 	flags := c.Flags()
 	flags.InOrder = true
 	flags.Func("-F, --field-separator=FS", "split fields at FS", func(fs string) error { return assign("FS=" + fs) })
@@ -62,7 +57,7 @@ func runAwk(c *command.Call) error {
 		config.Origin, sources = name, append(sources, text)
 		return err
 	})
-	flags.Func("-e, --source=TEXT", "add TEXT to the program", addSource)
+	flags.Func("-e, --source=TEXT", "add TEXT to the program", cmdline.AppendTo(&sources))
 	var libraries string
 	flags.Func("-i, --include=FILE", "add a library; -i inplace replaces each file with what is printed for it", func(name string) error {
 		if strings.TrimSuffix(name, ".awk") == "inplace" {
@@ -96,20 +91,9 @@ func runAwk(c *command.Call) error {
 }
 
 func awkReadSource(c *command.Call, name string) (string, error) {
-	in, err := c.Open(name)
+	text, err := textio.ReadFile(c, name)
 	if err != nil {
 		return "", fmt.Errorf("fatal: cannot open source file `%s' for reading: %s", name, command.Reason(err))
 	}
-	defer in.Close()
-	text, err := io.ReadAll(in)
-	return string(text), err
-}
-
-func awkInCLocale(c *command.Call) bool {
-	for _, name := range []string{"LC_ALL", "LC_CTYPE", "LANG"} {
-		if locale, _ := c.Shell.LookupEnv(name); locale != "" {
-			return locale == "C" || locale == "POSIX"
-		}
-	}
-	return false
+	return string(text), nil
 }

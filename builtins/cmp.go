@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
-	"github.com/toolpipe/toolpipe/builtins/internal/size"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -36,11 +35,9 @@ type cmpRun struct {
 	midLine      bool
 }
 
-func cmpCount(p *int64, flag, text string) (err error) {
-	if *p, err = strconv.ParseInt(text, 0, 64); err != nil || *p < 0 {
-		if *p, err = size.Parse(text); err != nil {
-			return fmt.Errorf("invalid %s value '%s'", flag, text)
-		}
+func cmpCount(p *int64, flag, text string) error {
+	if dumpCount(p)(text) != nil {
+		return fmt.Errorf("invalid %s value '%s'", flag, text)
 	}
 	return nil
 }

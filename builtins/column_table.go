@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/internal/text/cells"
@@ -169,15 +170,6 @@ func (t *columnTable) printJSON(rows [][]string, shown []int) {
 }
 
 func columnQuote(text string) string {
-	quoted := []byte{'"'}
-	for _, b := range []byte(text) {
-		if at := strings.IndexByte("\"\\\b\t\n\f\r", b); at >= 0 {
-			quoted = append(quoted, '\\', `"\btnfr`[at])
-		} else if b < ' ' {
-			quoted = fmt.Appendf(quoted, `\u%04x`, b)
-		} else {
-			quoted = append(quoted, b)
-		}
-	}
-	return string(quoted) + `"`
+	quoted, _ := jsontext.AppendQuote(nil, text) // it fails only on invalid UTF-8, which it replaces
+	return string(quoted)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -34,7 +35,8 @@ type csplitPattern struct {
 
 type csplitRun struct {
 	c                                 *command.Call
-	prefix, format                    string
+	prefix                            string
+	suffix                            cformat.Single
 	keep, quiet, skipEmpty, dropMatch bool
 
 	lines    [][]byte
@@ -60,8 +62,8 @@ func runCsplit(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	if s.format == "" {
-		s.format = "%0" + strconv.Itoa(digits) + "d"
+	if s.suffix.Verb == 0 {
+		s.suffix.Spec = cformat.Spec{Zero: true, Width: digits, Precision: -1, Verb: 'd'}
 	}
 	patterns, err := csplitParse(operands[1:])
 	if err != nil {
@@ -81,20 +83,12 @@ func runCsplit(c *command.Call) error {
 	return err
 }
 
-func (s *csplitRun) setFormat(format string) error {
-	before, spec, found := strings.Cut(strings.ReplaceAll(format, "%%", "\x00"), "%")
-	after := strings.TrimLeft(spec, "-#0123456789.")
-	switch {
-	case !found || after == "":
-		return errors.New("missing % conversion specification in suffix")
-	case !strings.Contains("diuoxX", after[:1]):
-		return fmt.Errorf("invalid conversion specifier in suffix: %s", after[:1])
-	case strings.Contains(after, "%"):
-		return errors.New("too many % conversion specifications in suffix")
+func (s *csplitRun) setFormat(format string) (err error) {
+	s.suffix, err = cformat.ParseSingle(format)
+	if err == nil && strings.IndexByte("diuoxX", s.suffix.Verb) < 0 {
+		return fmt.Errorf("invalid conversion specifier in suffix: %s", format)
 	}
-	verb := strings.NewReplacer("i", "d", "u", "d").Replace(after[:1])
-	s.format = strings.ReplaceAll(before+"%"+strings.TrimSuffix(spec, after)+verb+after[1:], "\x00", "%%")
-	return nil
+	return err
 }
 
 func csplitParse(args []string) (patterns []csplitPattern, err error) {
@@ -206,7 +200,7 @@ func (s *csplitRun) takeUpTo(end int, skip bool) error {
 	if s.written = end; skip || len(piece) == 0 && s.skipEmpty {
 		return s.c.Ctx.Err()
 	}
-	name := s.prefix + fmt.Sprintf(s.format, len(s.made))
+	name := s.prefix + s.suffix.Before + string(s.suffix.AppendInt(nil, s.suffix.Verb, int64(len(s.made)))) + s.suffix.After
 	if err := textio.Save(s.c, name, os.O_TRUNC, piece); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/internal/text/diff"
 	"github.com/toolpipe/toolpipe/internal/text/glob"
@@ -306,10 +306,10 @@ func diffQuote(name string) string {
 	}
 	quoted := []byte{'"'}
 	for _, b := range []byte(name) {
-		if at := strings.IndexByte("\a\b\t\n\v\f\r\"\\", b); at >= 0 {
-			quoted = append(quoted, '\\', `abtnvfr"\`[at])
+		if b == '"' || b == '\\' {
+			quoted = append(quoted, '\\', b)
 		} else if b < ' ' || b > 0x7f {
-			quoted = fmt.Appendf(quoted, `\%03o`, b)
+			quoted = cformat.AppendEscape(quoted, b)
 		} else {
 			quoted = append(quoted, b)
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -59,10 +60,7 @@ func runHexdump(c *command.Call) error {
 	for _, style := range hexdumpStyles {
 		f.On(style.spec, style.help, func() { texts = append(texts, style.formats...) })
 	}
-	f.Func("-e, --format=FORMAT", "add a format", func(text string) error {
-		texts = append(texts, text)
-		return nil
-	})
+	f.Func("-e, --format=FORMAT", "add a format", cmdline.AppendTo(&texts))
 	f.Func("-n, --length=N", "read at most N bytes", dumpCount(&source.limit))
 	f.Func("-s, --skip=N", "skip N bytes", dumpCount(&source.skip))
 	f.Bool(&source.verbose, "-v, --no-squeezing", "do not put * for repeated lines")

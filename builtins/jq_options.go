@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -125,10 +126,7 @@ func (o *jqOptions) declareInput(f *command.Flags) {
 	f.Refuse("--stream-errors", "use --stream, and try … catch around inputs")
 	f.Bool(&o.seq, "--seq", "read and write RFC 7464 sequences")
 	f.Bool(&o.fromFile, "-f, --from-file", "FILTER names a file that holds the filter")
-	f.Func("-L, --library-path=DIR", "look for modules in DIR", func(dir string) error {
-		o.libraries = append(o.libraries, dir)
-		return nil
-	})
+	f.Func("-L, --library-path=DIR", "look for modules in DIR", cmdline.AppendTo(&o.libraries))
 }
 
 func (o *jqOptions) declareOutput(f *command.Flags) {

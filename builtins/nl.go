@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -43,6 +44,8 @@ type nlRun struct {
 	width               int
 	blankRun, blanks    int
 	keepCounting        bool
+	layout              cformat.Spec
+	digits              []byte
 }
 
 func runNl(c *command.Call) error {
@@ -78,6 +81,7 @@ func runNl(c *command.Call) error {
 	case len(n.mark) == 1:
 		n.mark += ":"
 	}
+	n.layout = cformat.Spec{Left: n.format == "ln", Zero: n.format == "rz", Width: n.width, Precision: -1}
 	n.style, n.number = &n.styles[1], n.first
 	textio.EachLine(c, names, '\n', n.print)
 	return nil
@@ -91,7 +95,8 @@ func (n *nlRun) print(line []byte, _ bool) {
 			n.number = n.first
 		}
 	case n.numbers(line):
-		n.printNumber()
+		n.digits = n.layout.AppendInt(n.digits[:0], 'd', n.number)
+		out.Write(n.digits)
 		out.WriteString(n.gap)
 		n.number += n.step
 	default:
@@ -127,26 +132,4 @@ func (n *nlRun) numbers(line []byte) bool {
 		return found
 	}
 	return n.style.kind == 't' && len(line) > 0
-}
-
-func (n *nlRun) printNumber() {
-	var buf [20]byte
-	out, digits := n.c.Stdout, strconv.AppendInt(buf[:0], n.number, 10)
-	padding := n.width - len(digits)
-	switch n.format {
-	case "rn":
-		textio.Repeat(out, ' ', padding)
-	case "rz":
-		if n.number < 0 {
-			out.WriteByte('-')
-			digits = digits[1:]
-		}
-		textio.Repeat(out, '0', padding)
-	}
-	for _, digit := range digits {
-		out.WriteByte(digit)
-	}
-	if n.format == "ln" {
-		textio.Repeat(out, ' ', padding)
-	}
 }

@@ -2,10 +2,10 @@ package builtins
 
 import (
 	"errors"
-	"io"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
 	"github.com/toolpipe/toolpipe/builtins/internal/sed"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -73,12 +73,10 @@ func runSed(c *command.Call) error {
 }
 
 func sedReadScript(c *command.Call, name string) (string, error) {
-	in, err := c.Open(name)
+	text, err := textio.ReadFile(c, name)
 	if err != nil {
 		c.Warnf("couldn't open file %s: %s", name, command.Reason(err))
 		return "", command.Exit(sed.StatusFatal)
 	}
-	defer in.Close()
-	text, err := io.ReadAll(in)
-	return string(text), err
+	return string(text), nil
 }

@@ -78,7 +78,7 @@ func tacFindPattern(pattern string) (tacFinder, error) {
 	if pattern == "" {
 		return nil, errors.New("separator cannot be empty")
 	}
-	re, err := regex.Compile(tacBasicSyntax(pattern), regex.Options{Multiline: true, Bytes: !utf8.ValidString(pattern)})
+	re, err := regex.Compile(pattern, regex.Options{Emacs: true, Multiline: true, Bytes: !utf8.ValidString(pattern)})
 	return func(data []byte) (start, end int, err error) {
 		// Searching goes forwards only, so it covers ever more of the end.
 		for window := 1; ; window *= 2 {
@@ -98,34 +98,4 @@ func tacFindPattern(pattern string) (tacFinder, error) {
 			}
 		}
 	}, err
-}
-
-// tacBasicSyntax rewrites tac's dialect, in which + and ? are operators without a
-// backslash, as a basic regular expression. Its [^x] matches a newline too.
-func tacBasicSyntax(pattern string) string {
-	var basic []byte
-	for i := 0; i < len(pattern); i++ {
-		switch b := pattern[i]; {
-		case b == '\\' && i+1 < len(pattern):
-			if i++; pattern[i] != '+' && pattern[i] != '?' {
-				basic = append(basic, '\\')
-			}
-			basic = append(basic, pattern[i])
-		case b == '[' && i+2 < len(pattern):
-			end := i + 2
-			for end < len(pattern)-1 && (pattern[end] != ']' || pattern[i:end] == "[^") {
-				end++
-			}
-			set := pattern[i : end+1]
-			if i = end; set[1] == '^' && !bytes.ContainsRune([]byte(set), '\n') {
-				set = `\(` + set + "\\|\n\\)"
-			}
-			basic = append(basic, set...)
-		case b == '+' || b == '?':
-			basic = append(basic, '\\', b)
-		default:
-			basic = append(basic, b)
-		}
-	}
-	return string(basic)
 }

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 )
 
 // A trRun is one byte, some number of times.
@@ -21,13 +24,6 @@ type trSet struct {
 	cases  []int // the runs at which an [:upper:] or [:lower:] starts
 
 	hasOtherClass, hasEquivalence, endsInClass bool
-}
-
-// trClasses gives each class as the ends of its ranges.
-var trClasses = [...]struct{ name, ranges string }{
-	{"alnum", "09AZaz"}, {"alpha", "AZaz"}, {"blank", "\t\t  "}, {"cntrl", "\x00\x1f\x7f\x7f"},
-	{"digit", "09"}, {"graph", "!~"}, {"lower", "az"}, {"print", " ~"}, {"punct", "!/:@[`{~"},
-	{"space", "\t\r  "}, {"upper", "AZ"}, {"xdigit", "09AFaf"},
 }
 
 func (s *trSet) add(b byte, count int64) {
@@ -155,20 +151,20 @@ func (s *trSet) addNamed(kind byte, name string) error {
 		s.hasEquivalence = true
 		return nil
 	}
-	for _, class := range trClasses {
-		if class.name != name {
-			continue
-		}
-		if name == "upper" || name == "lower" {
-			s.cases = append(s.cases, len(s.runs))
-		} else {
-			s.hasOtherClass = true
-		}
-		for ends := class.ranges; ends != ""; ends = ends[2:] {
-			s.addRange(ends[0], ends[1])
-		}
-		s.endsInClass = true
-		return nil
+	class := regex.Class(name)
+	if class == nil {
+		return fmt.Errorf("invalid character class ‘%s’", name)
 	}
-	return fmt.Errorf("invalid character class ‘%s’", name)
+	if name == "upper" || name == "lower" {
+		s.cases = append(s.cases, len(s.runs))
+	} else {
+		s.hasOtherClass = true
+	}
+	for b := range byte(utf8.RuneSelf) {
+		if class(rune(b)) {
+			s.add(b, 1)
+		}
+	}
+	s.endsInClass = true
+	return nil
 }

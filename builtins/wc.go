@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/internal/text/cells"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -157,10 +158,10 @@ func wcPrint(c *command.Call, rows []wcRow, want wcWanted, width int, named bool
 
 // wcShownName keeps a name with a newline on one line.
 func wcShownName(name string) string {
-	if !strings.Contains(name, "\n") {
-		return name
+	if strings.Contains(name, "\n") {
+		return files.Quote(name)
 	}
-	return "'" + strings.NewReplacer("'", `'\''`, "\n", `'$'\n''`).Replace(name) + "'"
+	return name
 }
 
 type wcScanner struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 // xargsReader splits xargs's input into items.
@@ -29,19 +30,16 @@ func (r *xargsReader) setDelimiter(text string) error {
 		r.delimiter = text[0]
 		return nil
 	}
-	if digits, ok := strings.CutPrefix(text, `\`); ok {
-		base := 8
-		if control := strings.Index(`abtnvfr`, digits); len(digits) == 1 && control >= 0 {
-			r.delimiter = '\a' + byte(control)
-			return nil
-		} else if digits == `\` {
-			r.delimiter = '\\'
-			return nil
-		} else if digits[0] == 'x' {
-			base, digits = 16, digits[1:]
+	if escape, ok := strings.CutPrefix(text, `\`); ok {
+		base, digits := 8, escape
+		if escape[0] == 'x' {
+			base, digits = 16, escape[1:]
 		}
 		if value, err := strconv.ParseUint(digits, base, 8); err == nil {
 			r.delimiter = byte(value)
+			return nil
+		} else if char, _, ok := cformat.CutEscape(escape); ok && escape[0] > '7' {
+			r.delimiter = char
 			return nil
 		}
 	}

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/internal/text/diff"
 )
 
 // alternatives says what to use in place of well-known programs.
@@ -46,7 +48,7 @@ func (r *runner) hint(name string) string {
 	}
 	best, nearest := 2+len(name)/long, ""
 	for _, candidate := range r.commandNames() {
-		if distance := editDistance(name, candidate); distance < best && candidate != name {
+		if distance := diff.Distance(name, candidate); distance < best && candidate != name {
 			best, nearest = distance, candidate
 		}
 	}
@@ -54,23 +56,4 @@ func (r *runner) hint(name string) string {
 		return ""
 	}
 	return " (did you mean " + nearest + "?)"
-}
-
-// editDistance counts insertions, deletions, changes and swaps of neighbours.
-func editDistance(a, b string) int {
-	rows := make([][]int, len(a)+1)
-	for i := range rows {
-		rows[i] = make([]int, len(b)+1)
-		for j := range rows[i] {
-			if i == 0 || j == 0 {
-				rows[i][j] = i + j
-				continue
-			}
-			rows[i][j] = min(rows[i-1][j]+1, rows[i][j-1]+1, rows[i-1][j-1]+statusOf(a[i-1] == b[j-1]))
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				rows[i][j] = min(rows[i][j], rows[i-2][j-2]+1)
-			}
-		}
-	}
-	return rows[len(a)][len(b)]
 }

@@ -73,10 +73,9 @@ type interp struct {
 	outputFormat, conversionFormat    format
 	ignoreCase                        bool
 
-	measured    measured
-	groupBounds []int
-	random      *rand.Rand
-	seed        float64
+	measured measured
+	random   *rand.Rand
+	seed     float64
 }
 
 // Run runs a program as the command of call. Its result is for Command.Run to return.

@@ -86,14 +86,6 @@ func (in *interp) findNonEmpty(re *regex.Regexp, text string, from int) (start, 
 	return start, end
 }
 
-func (in *interp) groups(re *regex.Regexp, text string, from int) []int {
-	bounds, err := re.SubmatchesString(text, from, in.groupBounds)
-	if in.checkSearch(err); bounds != nil {
-		in.groupBounds = bounds
-	}
-	return bounds
-}
-
 func (c *compiler) match(subject, pattern *node) expr {
 	in, text, re := c.interp, c.text(subject), c.regex(pattern)
 	return logical(func() bool {
@@ -119,8 +111,11 @@ func (c *compiler) matchFunction(n *node) expr {
 		}
 		if captures != nil {
 			groups := captures()
-			if groups.clear(); start >= 0 {
-				in.storeGroups(groups, text, in.groups(re, text, start))
+			groups.clear()
+			if start >= 0 {
+				bounds, err := re.SubmatchesString(text, start, nil)
+				in.checkSearch(err)
+				in.storeGroups(groups, text, bounds)
 			}
 		}
 		startCell.value, lengthCell.value = numberValue(float64(position)), numberValue(float64(length))
@@ -142,25 +137,18 @@ func (in *interp) storeGroups(groups *array, text string, bounds []int) {
 const everyMatch = 0
 
 // replace rewrites the nth match, or every one, by what expand appends to the scratch buffer.
-func (in *interp) replace(re *regex.Regexp, text string, nth int, expand func(start, end int)) (result string, count int) {
+func (in *interp) replace(re *regex.Regexp, text string, nth int, withGroups bool, expand func(bounds []int)) (result string, count int) {
 	base, copied, seen := len(in.scratch), 0, 0
-	for start, end := in.find(re, text, 0); start >= 0; {
-		if seen++; nth == everyMatch || nth == seen {
-			in.scratch = append(in.scratch, text[copied:start]...)
-			expand(start, end)
-			copied = end
-			if count++; nth == seen {
-				break
-			}
+	in.checkSearch(re.EachString(text, withGroups, func(bounds []int) bool {
+		seen++
+		if nth == everyMatch || nth == seen {
+			in.scratch = append(in.scratch, text[copied:bounds[0]]...)
+			expand(bounds)
+			copied = bounds[1]
+			count++
 		}
-		previous := end
-		if start < end {
-			start, end = in.find(re, text, end)
-		}
-		if end == previous { // an empty match may not touch the last one
-			start, end = in.findAfter(re, text, previous)
-		}
-	}
+		return nth != seen
+	}))
 	if count == 0 {
 		return text, 0
 	}
@@ -190,8 +178,8 @@ func (c *compiler) substitute(n *node) expr {
 	return numeric(func() float64 {
 		re, template, target := pattern(), replacement(), p.open()
 		text := in.toText(target.value)
-		result, count := in.replace(re, text, nth, func(start, end int) {
-			in.scratch = appendReplacement(in.scratch, template, text[start:end])
+		result, count := in.replace(re, text, nth, false, func(bounds []int) {
+			in.scratch = appendReplacement(in.scratch, template, text[bounds[0]:bounds[1]])
 		})
 		if count > 0 {
 			p.store(target, stringValue(result))
@@ -234,11 +222,7 @@ func (c *compiler) gensub(n *node) expr {
 		if how.text == "" || how.text[0]|0x20 != 'g' {
 			nth = max(toInt(how.toNumber()), 1)
 		}
-		result, _ := in.replace(re, text, nth, func(start, end int) {
-			bounds := []int{start, end}
-			if strings.Contains(template, `\`) {
-				bounds = in.groups(re, text, start)
-			}
+		result, _ := in.replace(re, text, nth, strings.Contains(template, `\`), func(bounds []int) {
 			in.scratch = appendWithGroups(in.scratch, template, text, bounds)
 		})
 		return result

@@ -3,12 +3,12 @@
 package files
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -89,16 +89,14 @@ func Escape(name, also string) string {
 	}
 	var escaped []byte
 	for _, char := range characters(name) {
-		switch control := strings.Index("\a\b\t\n\v\f\r", char); {
-		case control >= 0:
-			escaped = append(escaped, '\\', "abtnvfr"[control])
-		case char == `\` || strings.Contains(also, char):
+		switch {
+		case char == `\` || Printable(char) && strings.Contains(also, char):
 			escaped = append(append(escaped, '\\'), char...)
 		case Printable(char):
 			escaped = append(escaped, char...)
 		default:
 			for _, b := range []byte(char) {
-				escaped = fmt.Appendf(escaped, `\%03o`, b)
+				escaped = cformat.AppendEscape(escaped, b)
 			}
 		}
 	}

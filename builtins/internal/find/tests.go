@@ -49,10 +49,8 @@ func (p *parser) setDialect(name string) (test, error) {
 }
 
 func (p *parser) regex(pattern string, fold bool) (test, error) {
-	if p.dialect == "emacs" || p.dialect == "findutils-default" {
-		pattern = emacsToBasic(pattern)
-	}
-	re, err := regex.Compile(pattern, regex.Options{Syntax: dialects[p.dialect], FoldCase: fold})
+	emacs := p.dialect == "emacs" || p.dialect == "findutils-default"
+	re, err := regex.Compile(pattern, regex.Options{Syntax: dialects[p.dialect], Emacs: emacs, FoldCase: fold})
 	return func(e *files.Entry) bool {
 		start, end, err := re.FindString(e.Path, 0)
 		if err != nil {
@@ -60,28 +58,6 @@ func (p *parser) regex(pattern string, fold bool) (test, error) {
 		}
 		return err == nil && start == 0 && end == len(e.Path)
 	}, err
-}
-
-// emacsToBasic respells a pattern in which + and ? are operators and braces are not.
-func emacsToBasic(pattern string) string {
-	var basic strings.Builder
-	for pattern != "" {
-		length := 1
-		switch {
-		case pattern[0] == '+' || pattern[0] == '?':
-			basic.WriteByte('\\')
-		case pattern[0] == '\\' && len(pattern) > 1 && strings.Contains("+?{}", pattern[1:2]):
-			pattern = pattern[1:]
-		case pattern[0] == '\\':
-			length = min(len(pattern), 2)
-		case pattern[0] == '[':
-			first := min(len(pattern)-len(strings.TrimPrefix(pattern[1:], "^"))+1, len(pattern))
-			length = first + strings.IndexByte(pattern[first:], ']') + 1
-		}
-		basic.WriteString(pattern[:length])
-		pattern = pattern[length:]
-	}
-	return basic.String()
 }
 
 func typeTest(subject func(*files.Entry) fs.FileInfo) func(string) (test, error) {

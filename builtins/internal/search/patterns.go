@@ -3,25 +3,23 @@ package search
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 // ReadLines returns the lines of a file of patterns.
 func ReadLines(c *command.Call, name string) ([]string, error) {
-	in, err := c.Open(name)
+	content, err := textio.ReadFile(c, name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, command.Reason(err))
 	}
-	defer in.Close()
-	content, err := io.ReadAll(in)
 	if len(content) == 0 {
-		return nil, err
+		return nil, nil
 	}
-	return strings.Split(strings.TrimSuffix(string(content), "\n"), "\n"), err
+	return strings.Split(strings.TrimSuffix(string(content), "\n"), "\n"), nil
 }
 
 // InCLocale reports whether the environment asks for bytes in place of UTF-8.

@@ -3,6 +3,8 @@ package sed
 import (
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 // substitute runs an s command on the pattern space.
@@ -121,14 +123,11 @@ func (m *machine) translate(t *translation) {
 func (m *machine) list(width int) {
 	out, column := m.scratch[:0], 0
 	for _, b := range m.pattern.text {
-		shown := []byte{'\\', '0' + b>>6, '0' + b>>3&7, '0' + b&7}
-		switch {
-		case b == '\\':
-			shown = append(shown[:1], b)
-		case '\a' <= b && b <= '\r':
-			shown = append(shown[:1], "abtnvfr"[b-'\a'])
-		case ' ' <= b && b <= '~':
-			shown = append(shown[:0], b)
+		shown := append(make([]byte, 0, 4), b)
+		if b == '\\' {
+			shown = append(shown, b)
+		} else if b < ' ' || b > '~' {
+			shown = cformat.AppendEscape(shown[:0], b)
 		}
 		if width > 0 && column+len(shown) >= width {
 			out, column = append(out, '\\', m.opts.Delim), 0

@@ -1,10 +1,10 @@
 package sed
 
 import (
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 )
 
@@ -91,10 +91,8 @@ func escapedByte(text string) (b byte, length int) {
 	}
 	if i := strings.IndexByte("dox", text[0]); i >= 0 {
 		base, most := []int{10, 8, 16}[i], []int{3, 3, 2}[i]
-		for length = min(1+most, len(text)); length > 1; length-- {
-			if n, err := strconv.ParseUint(text[1:length], base, 16); err == nil {
-				return byte(n), length
-			}
+		if n, size := cformat.Digits(text[1:], base, most); size > 0 {
+			return byte(n), 1 + size
 		}
 	}
 	return 0, 0

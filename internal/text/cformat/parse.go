@@ -39,11 +39,8 @@ func (s *Spec) SetWidth(width int) { s.Width, s.Left = max(width, -width), s.Lef
 
 // Count splits the digits of a width or precision off the start of text.
 func Count(text string) (n int, rest string) {
-	for text != "" && '0' <= text[0] && text[0] <= '9' {
-		n = int(min(int64(n)*10+int64(text[0]-'0'), math.MaxInt32))
-		text = text[1:]
-	}
-	return n, text
+	value, size := Digits(text, 10, len(text))
+	return int(min(value, math.MaxInt32)), text[size:]
 }
 
 // A Single is a format with one conversion.
@@ -52,7 +49,7 @@ type Single struct {
 	Before, After string
 }
 
-// ParseSingle reads a format for one floating-point number. Verb stays 0 if the format ends first.
+// ParseSingle reads a format for one number. Verb stays 0 if the format ends first.
 func ParseSingle(format string) (f Single, err error) {
 	before, rest, found := cutLiteral(format)
 	if !found {
@@ -90,9 +87,29 @@ func CutEscape(text string) (char byte, rest string, ok bool) {
 	if at := strings.IndexByte(`abtnvfr\`, text[0]); at >= 0 {
 		return "\a\b\t\n\v\f\r\\"[at], text[1:], true
 	}
-	digits := 0
-	for ; digits < min(len(text), 3) && '0' <= text[digits] && text[digits] <= '7'; digits++ {
-		char = char<<3 | (text[digits] - '0')
+	code, size := Digits(text, 8, 3)
+	return byte(code), text[size:], size > 0
+}
+
+// Digits reads up to limit digits of a base, and returns their value and how many they were.
+func Digits(text string, base, limit int) (n uint64, size int) {
+	for ; size < min(limit, len(text)); size++ {
+		digit := strings.IndexByte("0123456789abcdefABCDEF", text[size])
+		if digit >= 16 {
+			digit -= len("abcdef")
+		}
+		if digit < 0 || digit >= base {
+			break
+		}
+		n = min(n*uint64(base)+uint64(digit), 1<<32)
 	}
-	return char, text[digits:], digits > 0
+	return n, size
+}
+
+// AppendEscape appends a byte as C writes it after a backslash: by its letter, or in octal.
+func AppendEscape(dst []byte, b byte) []byte {
+	if '\a' <= b && b <= '\r' {
+		return append(dst, '\\', "abtnvfr"[b-'\a'])
+	}
+	return append(dst, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
 }

@@ -2,8 +2,9 @@ package regex
 
 import (
 	"errors"
-	"strconv"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 const (
@@ -92,19 +93,12 @@ func (p *parser) until(mark string) (text string, found bool) {
 
 // number reads up to limit digits. It returns -1 if there is none.
 func (p *parser) number(base, limit int) int {
-	n, length := 0, 0
-	for ; length < min(limit, len(p.rest)); length++ {
-		digit, err := strconv.ParseUint(p.rest[length:length+1], base, 8)
-		if err != nil {
-			break
-		}
-		n = min(n*base+int(digit), 1<<24)
-	}
+	n, length := cformat.Digits(p.rest, base, limit)
 	if length == 0 {
 		return -1
 	}
 	p.rest = p.rest[length:]
-	return n
+	return int(min(n, 1<<24))
 }
 
 // literal reads size bytes as they stand.

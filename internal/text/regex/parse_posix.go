@@ -13,7 +13,7 @@ const (
 
 // operator returns an operator's spelling, given the one that it has in Basic.
 func (p *parser) operator(basic string) string {
-	if p.Syntax == Basic {
+	if p.Syntax == Basic && (!p.Emacs || basic != `\+` && basic != `\?`) {
 		return basic
 	}
 	return basic[1:]
@@ -65,7 +65,7 @@ func (p *parser) posixRepeat() (least, most int, found bool) {
 		return 1, unbounded, true
 	case p.eat(p.operator(`\?`)):
 		return 0, 1, true
-	case !p.eat(p.operator(`\{`)):
+	case p.Emacs || !p.eat(p.operator(`\{`)):
 		return 0, 0, false
 	}
 	closing := p.operator(`\}`)
@@ -204,7 +204,8 @@ func (p *parser) escapedByte() int {
 
 func (p *parser) posixBracket() *node {
 	set := p.newSet()
-	if set.negated = p.eat("^"); set.negated && p.Multiline {
+	set.negated = p.eat("^")
+	if set.negated && p.Multiline && !p.Emacs {
 		set.add('\n', '\n')
 	}
 	if p.rest == "" {

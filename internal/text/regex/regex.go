@@ -44,6 +44,7 @@ type Options struct {
 
 	Strict bool // POSIX: a stray *, { or ) is an error, as in sed
 	Bash   bool // with Strict: a stray ) and [:space:] are not, as in [[ =~ ]]
+	Emacs  bool // Basic: + and ? need no backslash, there are no intervals, and [^x] matches a newline
 	Bytes  bool // every byte is a character, as in the C locale
 
 	WholeWord bool // a match may have no word character on either side
@@ -160,6 +161,11 @@ func (re *Regexp) FindString(text string, from int) (start, end int, err error) 
 // SubmatchesString is Submatches for a string.
 func (re *Regexp) SubmatchesString(text string, from int, buf []int) ([]int, error) {
 	return re.Submatches(view(text), from, buf)
+}
+
+// EachString is Each for all of a string.
+func (re *Regexp) EachString(text string, withGroups bool, found func(m []int) bool) error {
+	return re.Each(view(text), 0, withGroups, found)
 }
 
 // view spares a copy, which would make a loop over matches quadratic. No engine writes to its text.

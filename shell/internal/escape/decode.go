@@ -4,6 +4,8 @@ package escape
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 // A Dialect is one of Bash's slightly different sets of backslash escapes.
@@ -53,13 +55,13 @@ func DecodeOne(dst []byte, s string, d Dialect) (out []byte, rest string) {
 	case inSource && (c == '\'' || c == '"' || c == '?'):
 		return append(dst, c), rest
 	case c == '0' && !inSource:
-		n, size := number(rest, 8, 3)
+		n, size := cformat.Digits(rest, 8, 3)
 		return append(dst, byte(n)), rest[size:]
 	case '0' <= c && c <= '7' && d != Echo:
-		n, size := number(s[1:], 8, 3)
+		n, size := cformat.Digits(s[1:], 8, 3)
 		return append(dst, byte(n)), s[1+size:]
 	case c == 'x':
-		if n, size := number(rest, 16, 2); size > 0 {
+		if n, size := cformat.Digits(rest, 16, 2); size > 0 {
 			return append(dst, byte(n)), rest[size:]
 		}
 	case c == 'u' || c == 'U':
@@ -67,7 +69,7 @@ func DecodeOne(dst []byte, s string, d Dialect) (out []byte, rest string) {
 		if c == 'U' {
 			digits = 8
 		}
-		if n, size := number(rest, 16, digits); size > 0 {
+		if n, size := cformat.Digits(rest, 16, digits); size > 0 {
 			return appendCodePoint(dst, n), rest[size:]
 		}
 	case c == 'c' && d == ANSIC && rest != "":
@@ -82,22 +84,8 @@ func DecodeOne(dst []byte, s string, d Dialect) (out []byte, rest string) {
 	return append(dst, '\\'), s[1:]
 }
 
-func number(s string, base uint32, limit int) (n uint32, size int) {
-	for ; size < min(limit, len(s)); size++ {
-		digit := strings.IndexByte("0123456789abcdefABCDEF", s[size])
-		if digit >= 16 {
-			digit -= 6
-		}
-		if digit < 0 || uint32(digit) >= base {
-			break
-		}
-		n = n*base + uint32(digit)
-	}
-	return n, size
-}
-
 // appendCodePoint also encodes surrogates and values past Unicode, as Bash does.
-func appendCodePoint(dst []byte, n uint32) []byte {
+func appendCodePoint(dst []byte, n uint64) []byte {
 	if n >= 1<<31 {
 		return dst
 	}

@@ -1,10 +1,11 @@
 package escape
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/internal/text/cformat"
 )
 
 const metacharacters = " \t\n'\"\\|&;()<>!{}*[?]^$`"
@@ -138,7 +139,7 @@ func dollarQuoted(s string) string {
 		} else if ok {
 			out = append(out, s[:size]...)
 		} else {
-			out, size = fmt.Appendf(out, `\%03o`, s[0]), 1
+			out, size = cformat.AppendEscape(out, s[0]), 1
 		}
 		s = s[size:]
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/diff"
 )
 
 const (
@@ -105,7 +105,7 @@ func (x *Index) guess(term string) (found []string) {
 		if !strings.HasPrefix(known, term[:2]) || len(found) == most {
 			break
 		}
-		if strings.HasPrefix(known, term) || len(term) >= 5 && max(len(known)-len(term), len(term)-len(known)) <= 1 && spelling.Distance(term, known) == 1 {
+		if strings.HasPrefix(known, term) || len(term) >= 5 && max(len(known)-len(term), len(term)-len(known)) <= 1 && diff.Distance(term, known) == 1 {
 			found = append(found, known)
 		}
 	}

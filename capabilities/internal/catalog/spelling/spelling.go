@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/internal/text/diff"
 )
 
 // Safe puts _ in place of each character other than a letter, a digit, _ or -.
@@ -40,7 +42,7 @@ func Nearest(name string, candidates []string, limit int) []string {
 	var near []string
 	for _, candidate := range candidates {
 		other := Fold(candidate)
-		d := Distance(folded, other)
+		d := diff.Distance(folded, other)
 		if d <= max(1, len(folded)/3) || min(len(folded), len(other)) >= 3 &&
 			(strings.Contains(other, folded) || strings.Contains(folded, other)) {
 			distances[candidate] = d
@@ -49,31 +51,6 @@ func Nearest(name string, candidates []string, limit int) []string {
 	}
 	slices.SortStableFunc(near, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
 	return near[:min(limit, len(near))]
-}
-
-// Distance counts the insertions, deletions, changes and swaps that turn a into b.
-func Distance(a, b string) int {
-	width := len(b) + 1
-	rows := make([]int, 3*width)
-	twoBack, back, row := rows[:width], rows[width:2*width], rows[2*width:]
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		twoBack, back, row = back, row, twoBack
-		row[0] = i + 1
-		for j := range len(b) {
-			change := back[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, back[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], twoBack[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
 }
 
 // Clip cuts text to at most limit bytes, and ends it in … if it did.
