@@ -47,12 +47,29 @@ type Server struct {
 // NetworkVariables returns the proxy and certificate variables, which every server's command inherits.
 func NetworkVariables() []string { return slices.Clone(process.NetworkVariables) }
 
-// OAuth says as which client [Login] logs in. Every field is optional.
+// OAuth says as which client toolpipe gets a server's tokens. Every field is optional.
 type OAuth struct {
-	ClientID     string // empty registers a new client
-	ClientSecret string
+	// With no ClientID, [Login] uses the client that the document at ClientMetadataURL
+	// describes, if the provider takes such, or else registers a new one.
+	ClientID, ClientSecret, ClientMetadataURL string
+
 	Scopes       []string // empty takes those that the server asks for
 	CallbackPort int      // for http://localhost:PORT/callback; zero takes any free port
+	RedirectURI  string   // in place of that address
+
+	// ClientCredentials has the client act for itself, with no login. It proves who it
+	// is by ClientSecret or by PrivateKey, an RSA or P-256 key in PEM.
+	ClientCredentials bool
+	PrivateKey        string
+
+	// These accept a provider that breaks the protocol: one whose metadata names another
+	// issuer or resource than its own, or does not list PKCE.
+	AcceptIssuer, AcceptResource string
+	AssumePKCE                   bool
+}
+
+func (s Server) oauthConfig(name string) oauth.Config {
+	return oauth.Config{Name: name, URL: s.URL, Headers: s.Headers, SSE: s.SSE, Client: oauth.Client(s.OAuth)}
 }
 
 // AddServer makes a server's tools the commands NAME.TOOL. It returns at once and
@@ -80,8 +97,15 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 		Command:  process.Command{Path: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir},
 		ResultMB: b.config.Limits.ResultMB, Room: b.room, Log: b.config.Log, HeadersHelper: s.HeadersHelper,
 	}
-	if s.URL != "" && b.config.StateDir != "" {
-		config.Tokens = oauth.NewTokens(b.config.StateDir, s.URL)
+	switch {
+	case s.URL == "":
+	case s.OAuth.ClientCredentials:
+		var err error
+		if config.Tokens, err = oauth.NewUnattended(s.oauthConfig(name)); err != nil {
+			return nil, err
+		}
+	case b.config.StateDir != "":
+		config.Tokens = oauth.NewTokens(b.config.StateDir, s.oauthConfig(name))
 	}
 	return upstream.Start(config)
 }
@@ -96,16 +120,15 @@ func Login(ctx context.Context, stateDir string, s Server, show func(url string)
 		return s.Err
 	case s.URL == "":
 		return errors.New("only a server with a URL has a login; give this one its credentials in its env")
+	case s.OAuth.ClientCredentials:
+		return errors.New("it has oauth.clientCredentials, and so needs no login")
 	case stateDir == "":
 		return errors.New("there is no state folder to keep the login in")
 	}
-	return oauth.Login(ctx, stateDir, oauth.Config{
-		URL: s.URL, Headers: s.Headers, SSE: s.SSE,
-		ClientID: s.OAuth.ClientID, ClientSecret: s.OAuth.ClientSecret, Scopes: s.OAuth.Scopes, CallbackPort: s.OAuth.CallbackPort,
-	}, show)
+	return oauth.Login(ctx, stateDir, s.oauthConfig(""), show)
 }
 
-// An API is an HTTP API with an OpenAPI 3.0 or 3.1 description.
+// An API is an HTTP API with an OpenAPI 3 or Swagger 2.0 description.
 type API struct {
 	Spec    string // a file's path or a URL, of JSON or YAML
 	BaseURL string // empty takes the description's first server

@@ -16,10 +16,24 @@ type oauthEntry struct {
 	ClientSecret string `json:"clientSecret,omitzero"`
 	Scopes       scopes `json:"scopes,omitempty"`
 	CallbackPort int    `json:"callbackPort,omitzero"`
+	RedirectURI  string `json:"redirectUri,omitzero"`
+
+	ClientMetadataURL string `json:"clientMetadataUrl,omitzero"`
+	ClientCredentials bool   `json:"clientCredentials,omitzero"`
+	PrivateKey        string `json:"privateKey,omitzero"`
+
+	AcceptIssuer   string `json:"acceptIssuer,omitzero"`
+	AcceptResource string `json:"acceptResource,omitzero"`
+	AssumePKCE     bool   `json:"assumePkce,omitzero"`
 }
 
 func (o oauthEntry) resolve(e *expander) capabilities.OAuth {
-	return capabilities.OAuth{ClientID: e.text(o.ClientID), ClientSecret: e.text(o.ClientSecret), Scopes: o.Scopes, CallbackPort: o.CallbackPort}
+	return capabilities.OAuth{
+		ClientID: e.text(o.ClientID), ClientSecret: e.text(o.ClientSecret), ClientMetadataURL: e.text(o.ClientMetadataURL),
+		Scopes: o.Scopes, CallbackPort: o.CallbackPort, RedirectURI: e.text(o.RedirectURI),
+		ClientCredentials: o.ClientCredentials, PrivateKey: e.text(o.PrivateKey),
+		AcceptIssuer: e.text(o.AcceptIssuer), AcceptResource: e.text(o.AcceptResource), AssumePKCE: o.AssumePKCE,
+	}
 }
 
 // scopes are a list, or one string with spaces between them.

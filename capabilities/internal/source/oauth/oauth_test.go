@@ -1,14 +1,18 @@
 package oauth
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,6 +34,12 @@ type authority struct {
 	issued, refreshes       int
 	registered, down, ended bool
 	deny                    bool
+
+	metadata map[string]any // of the provider
+	named    string         // the resource in the server's metadata
+	host     string         // the only one that a redirect address may have, if set
+	iss      string         // of its answers
+	form     url.Values     // the last request for a token
 }
 
 func newAuthority(t *testing.T, hasKeyring bool) *authority {
@@ -39,6 +49,10 @@ func newAuthority(t *testing.T, hasKeyring bool) *authority {
 	a := &authority{t: t, dir: t.TempDir()}
 	a.Server = httptest.NewServer(a)
 	t.Cleanup(a.Close)
+	a.named, a.metadata = a.resource(), map[string]any{
+		"issuer": a.URL, "authorization_endpoint": a.URL + "/auth", "token_endpoint": a.URL + "/grant", "registration_endpoint": a.URL + "/clients",
+		"code_challenge_methods_supported": []string{"S256"}, "token_endpoint_auth_methods_supported": []string{"client_secret_post"},
+	}
 	return a
 }
 
@@ -49,21 +63,24 @@ func (a *authority) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer a.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
 	switch r.URL.Path {
-	case "/mcp":
+	case "/mcp", "/mcp/":
 		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+a.URL+`/meta", scope="read"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	case "/meta":
-		fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%q]}`, a.resource(), a.URL)
+		fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%q]}`, a.named, a.URL)
 	case "/.well-known/oauth-authorization-server":
-		fmt.Fprintf(w, `{"issuer":"%s","authorization_endpoint":"%[1]s/auth","token_endpoint":"%[1]s/grant","registration_endpoint":"%[1]s/clients",
-			"code_challenge_methods_supported":["S256"],"token_endpoint_auth_methods_supported":["client_secret_post"]}`, a.URL)
+		_ = json.NewEncoder(w).Encode(a.metadata)
 	case "/clients":
+		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), "http://"+a.host) {
+			http.Error(w, `{"error":"invalid_redirect_uri"}`, http.StatusBadRequest)
+			return
+		}
 		a.registered = true
 		w.WriteHeader(http.StatusCreated)
 		fmt.Fprint(w, `{"client_id":"dynamic","token_endpoint_auth_method":"none"}`)
 	case "/auth":
 		a.asked = r.URL.Query()
-		answer := "code=the-code"
+		answer := "code=the-code&iss=" + a.iss
 		if a.deny {
 			answer = "error=access_denied"
 		}
@@ -85,8 +102,9 @@ func (a *authority) grant(w http.ResponseWriter, r *http.Request) {
 		a.ended = a.ended || r.FormValue("refresh_token") != fmt.Sprint("refresh-", a.issued)
 		valid = !a.ended
 	}
+	a.form, valid = r.Form, valid || r.FormValue("grant_type") == "client_credentials"
 	client := r.FormValue("client_id") + ":" + r.FormValue("client_secret")
-	if !valid || r.FormValue("resource") != a.resource() || client != "dynamic:" && client != "mine:my-secret" {
+	if !valid || r.FormValue("resource") != a.named || !slices.Contains([]string{"dynamic:", "mine:my-secret", "signer:", document + ":"}, client) {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, `{"error":"invalid_grant"}`)
 		return
@@ -106,7 +124,7 @@ func (a *authority) visit(address string) int {
 
 // login plays the browser, after a page that tries the callback with a code of its own.
 func (a *authority) login(config Config) error {
-	config.URL = a.resource()
+	config.URL = cmp.Or(config.URL, a.resource())
 	return Login(a.t.Context(), a.dir, config, func(address string) {
 		page, _ := url.Parse(address)
 		if status := a.visit(page.Query().Get("redirect_uri") + "?code=other&state=guess"); status != http.StatusBadRequest {
@@ -116,14 +134,22 @@ func (a *authority) login(config Config) error {
 	})
 }
 
+func (a *authority) tokens() *Tokens {
+	return NewTokens(a.dir, Config{Name: "wiki", URL: a.resource()})
+}
+
 func (a *authority) loggedIn() *Tokens {
 	if err := a.login(Config{}); err != nil {
 		a.t.Fatal(err)
 	}
-	return NewTokens(a.dir, a.resource())
+	return a.tokens()
 }
 
-func (a *authority) want(tokens *Tokens, rejected, want string) {
+type tokenSource interface {
+	Token(ctx context.Context, rejected string) (string, error)
+}
+
+func (a *authority) want(tokens tokenSource, rejected, want string) {
 	a.t.Helper()
 	if got, err := tokens.Token(a.t.Context(), rejected); got != want || err != nil {
 		a.t.Errorf("got the token %q, %v, want %q", got, err, want)
@@ -133,11 +159,11 @@ func (a *authority) want(tokens *Tokens, rejected, want string) {
 func TestLoginIsStoredForItsURLOnly(t *testing.T) {
 	for _, hasKeyring := range []bool{true, false} {
 		a := newAuthority(t, hasKeyring)
-		running := NewTokens(a.dir, a.resource())
+		running := a.tokens()
 		a.want(running, "", "")
 		a.loggedIn()
 		a.want(running, "", "access-1")
-		a.want(NewTokens(a.dir, a.URL+"/other"), "", "")
+		a.want(NewTokens(a.dir, Config{Name: "wiki", URL: a.URL + "/other"}), "", "")
 		if !a.registered || a.asked.Get("scope") != "read" || a.asked.Get("resource") != a.resource() {
 			t.Errorf("registered: %v; asked for %v", a.registered, a.asked)
 		}
@@ -151,10 +177,10 @@ func TestLoginIsStoredForItsURLOnly(t *testing.T) {
 
 func TestConfiguredClient(t *testing.T) {
 	a := newAuthority(t, true)
-	if err := a.login(Config{ClientID: "mine", ClientSecret: "my-secret", Scopes: []string{"write"}}); err != nil {
+	if err := a.login(Config{Client: Client{ClientID: "mine", ClientSecret: "my-secret", Scopes: []string{"write"}}}); err != nil {
 		t.Fatal(err)
 	}
-	if a.want(NewTokens(a.dir, a.resource()), "access-1", "access-2"); a.registered || a.asked.Get("scope") != "write" {
+	if a.want(a.tokens(), "access-1", "access-2"); a.registered || a.asked.Get("scope") != "write" {
 		t.Errorf("registered: %v; asked for %v", a.registered, a.asked)
 	}
 }
@@ -165,12 +191,12 @@ func TestRefusedLogin(t *testing.T) {
 	if err := a.login(Config{}); err == nil || !strings.Contains(err.Error(), "access_denied") {
 		t.Errorf("got %v", err)
 	}
-	a.want(NewTokens(a.dir, a.resource()), "", "")
+	a.want(a.tokens(), "", "")
 }
 
 func TestHoldersOfOneLoginRenewItOnce(t *testing.T) {
 	a := newAuthority(t, false)
-	holders := []*Tokens{a.loggedIn(), NewTokens(a.dir, a.resource()), NewTokens(a.dir, a.resource())}
+	holders := []*Tokens{a.loggedIn(), a.tokens(), a.tokens()}
 	for round := 1; round <= 3; round++ {
 		var callers sync.WaitGroup
 		for i := range 12 {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/zalando/go-keyring"
@@ -31,6 +32,7 @@ type login struct {
 	TokenURL     string           `json:"tokenUrl"`
 	AuthStyle    oauth2.AuthStyle `json:"authStyle"`
 	Resource     string           `json:"resource"`
+	Scopes       []string         `json:"scopes,omitempty"` // that were asked for
 	AccessToken  string           `json:"accessToken"`
 	RefreshToken string           `json:"refreshToken,omitempty"`
 	Expiry       time.Time        `json:"expiry,omitzero"`
@@ -114,6 +116,19 @@ func (s store) save(l *login) (stamp string, err error) {
 		return "", err
 	}
 	return r.Stamp, os.Rename(file.Name(), s.path)
+}
+
+// wantedScopes returns those that the next login is to ask for, after a refusal.
+func (s store) wantedScopes() []string {
+	text, _ := os.ReadFile(s.path + ".scopes")
+	return strings.Fields(string(text))
+}
+
+func (s store) wantScopes(scopes []string) error {
+	if len(scopes) == 0 {
+		return os.RemoveAll(s.path + ".scopes")
+	}
+	return os.WriteFile(s.path+".scopes", []byte(strings.Join(scopes, " ")), 0o600)
 }
 
 func withTimeout(use func() (string, error)) (string, error) {

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
-
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
-	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 )
 
 const (
@@ -22,8 +20,9 @@ const (
 
 // Tokens hands out the access token of one server's stored login.
 type Tokens struct {
-	store store
-	turn  chan struct{} // held by the caller that may use the fields below
+	config Config
+	store  store
+	turn   chan struct{} // held by the caller that may use the fields below
 
 	stamp   string
 	login   *login // nil if there is none, or its grant has ended
@@ -33,17 +32,15 @@ type Tokens struct {
 }
 
 // NewTokens reads nothing yet, and notices a later login.
-func NewTokens(stateDir, serverURL string) *Tokens {
-	return &Tokens{store: newStore(stateDir, serverURL), turn: make(chan struct{}, 1)}
+func NewTokens(stateDir string, config Config) *Tokens {
+	return &Tokens{config: config, store: newStore(stateDir, config.URL), turn: make(chan struct{}, 1)}
 }
 
 // Token returns the access token, renewed if it is about to expire or is the
 // rejected one. It returns "" if the person has to log in.
 func (t *Tokens) Token(ctx context.Context, rejected string) (string, error) {
-	select {
-	case t.turn <- struct{}{}:
-	case <-ctx.Done():
-		return "", ctx.Err()
+	if err := take(ctx, t.turn); err != nil {
+		return "", err
 	}
 	// A renewal outlives its caller: dropping it could lose the rotated token.
 	var token string
@@ -59,6 +56,33 @@ func (t *Tokens) Token(ctx context.Context, rejected string) (string, error) {
 		return token, err
 	case <-ctx.Done():
 		return "", ctx.Err()
+	}
+}
+
+// Widen notes the scopes that a 403 names for the next login, which only the person can make.
+func (t *Tokens) Widen(ctx context.Context, refusal http.Header) (renew bool, err error) {
+	scopes, err := t.config.lackingScopes(refusal)
+	if len(scopes) == 0 {
+		return false, err
+	}
+	if err := take(ctx, t.turn); err != nil {
+		return false, err
+	}
+	defer func() { <-t.turn }()
+	wanted := t.store.wantedScopes()
+	if t.login != nil {
+		wanted = union(t.login.Scopes, wanted)
+	}
+	lacking := fmt.Errorf("the login lacks the scopes %q; run `toolpipe login %s` again to ask for them", strings.Join(scopes, " "), t.config.Name)
+	return false, errors.Join(lacking, t.store.wantScopes(union(wanted, scopes)))
+}
+
+func take(ctx context.Context, turn chan<- struct{}) error {
+	select {
+	case turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -120,9 +144,9 @@ func (t *Tokens) renew(rejected string) error {
 			t.login = nil
 			return nil
 		}
-		return errors.New(httpclient.Failure(status, nil, &secret.Set{})) // the body may repeat the token
-	} else if err != nil {
-		return httpclient.Cause(err)
+	}
+	if err != nil {
+		return tokenFailure(err)
 	}
 	t.login.take(token)
 	stamp, err := t.store.save(t.login)
@@ -138,5 +162,5 @@ func (l *login) refresh(ctx context.Context) (*oauth2.Token, error) {
 		ClientID: l.ClientID, ClientSecret: l.ClientSecret, TokenURL: l.TokenURL, AuthStyle: l.AuthStyle,
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {l.RefreshToken}, "resource": {l.Resource}},
 	}
-	return request.Token(context.WithValue(ctx, oauth2.HTTPClient, newClient()))
+	return request.Token(withClient(ctx))
 }

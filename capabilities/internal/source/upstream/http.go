@@ -138,18 +138,24 @@ func (s *session) refused(resp *http.Response, body []byte) error {
 	return fmt.Errorf("%w; run `toolpipe login %s` (%s)", errLoginNeeded, s.server.config.Name, text)
 }
 
-// send adds the credentials. A 401 shows that a request was not acted on, so it
-// is sent once more if there is a fresher token.
+// send adds the credentials. A 401, or a 403 for want of a scope, shows that a request
+// was not acted on, so it is sent once more if there is a fresher token.
 func (s *session) send(req *http.Request, body []byte) (*http.Response, error) {
 	token, err := s.token(req.Context(), "")
 	if err != nil {
 		return nil, err
 	}
 	resp, err := s.sendWith(token, req, body)
-	if err != nil || resp.StatusCode != http.StatusUnauthorized || token == "" {
+	if err != nil || token == "" {
 		return resp, err
 	}
-	fresh, err := s.token(req.Context(), token)
+	fresh, renew := "", resp.StatusCode == http.StatusUnauthorized
+	if resp.StatusCode == http.StatusForbidden {
+		renew, err = s.server.config.Tokens.Widen(req.Context(), resp.Header)
+	}
+	if renew {
+		fresh, err = s.token(req.Context(), token)
+	}
 	if err == nil && (fresh == "" || fresh == token) {
 		return resp, nil
 	}

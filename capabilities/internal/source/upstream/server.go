@@ -52,6 +52,10 @@ type Tokens interface {
 	// Token returns the token to send. If rejected is not empty, the server has
 	// just refused that one.
 	Token(ctx context.Context, rejected string) (string, error)
+
+	// Widen is given the headers of a 403. If they name scopes that the token lacks, it
+	// reports that a new token would have them, or else says what the person can do.
+	Widen(ctx context.Context, refusal http.Header) (renew bool, err error)
 }
 
 // timing holds the waits that tests shorten.

@@ -261,6 +261,8 @@ type tokenFunc func(rejected string) string
 
 func (f tokenFunc) Token(_ context.Context, rejected string) (string, error) { return f(rejected), nil }
 
+func (tokenFunc) Widen(context.Context, http.Header) (bool, error) { return false, nil }
+
 func TestLoginAndRenewal(t *testing.T) {
 	t.Parallel()
 	var held, valid atomic.Value
