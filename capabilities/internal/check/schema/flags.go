@@ -192,7 +192,7 @@ func (p *lineParser) flag(word string) error {
 		if err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
-		text = string(content)
+		text = s.schema.fileText(text, content)
 	}
 	if !utf8.ValidString(text) {
 		return fmt.Errorf("--%s is not valid UTF-8, which JSON cannot carry (cut in mid-character, or binary: try base64)", name)

@@ -85,6 +85,9 @@ func parseIfStarts(text, opening string) (*jsontree.Value, error) {
 // convert reads a flag's text as the schema's type.
 func (s set) convert(text string) (*jsontree.Value, error) {
 	kinds := s.kinds()
+	if kinds == jsontree.String|jsontree.Object && len(s.variants()) == 1 && s.fileForm() != "" && !isFileText(text) {
+		kinds = jsontree.String
+	}
 	word := strings.TrimSpace(text)
 	for _, form := range []struct {
 		kind    jsontree.Kind

@@ -5,6 +5,7 @@
 package openapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const (
 	reloadAfter     = 10 * time.Second // a description that failed to load is tried again
 )
 
-var methods = []string{"get", "head", "post", "put", "patch", "delete", "options", "trace"}
+var methods = []string{"get", "head", "post", "put", "patch", "delete", "options", "trace", "query"}
 
 // Config says where an API and its description are.
 type Config struct {
@@ -152,6 +153,7 @@ type loader struct {
 	library  *library
 	base     *target
 	seenRefs map[string]bool
+	swagger  map[string]value // the top of a description of that kind, or nil
 }
 
 func (a *API) load(c *catalog) error {
@@ -165,13 +167,12 @@ func (a *API) load(c *catalog) error {
 
 func (a *API) read(c *catalog, library *library, root node) error {
 	top := root.index()
-	if top["swagger"] != nil {
-		return errors.New("it is Swagger 2.0; convert it to OpenAPI 3")
-	}
-	if !strings.HasPrefix(top["openapi"].text(), "3") {
-		return errors.New(`it is not an OpenAPI 3 description: it has no "openapi": "3.x"`)
-	}
 	l := loader{catalog: c, api: a, library: library, base: a.configured, seenRefs: map[string]bool{}}
+	if strings.HasPrefix(top["swagger"].text(), "2") {
+		l.swagger, top["servers"] = top, swaggerServers(top, cmp.Or(a.specURL, &url.URL{}).Scheme)
+	} else if !strings.HasPrefix(top["openapi"].text(), "3") {
+		return errors.New(`it is not an OpenAPI description: it has neither "openapi": "3.x" nor "swagger": "2.0"`)
+	}
 	if l.base == nil {
 		var err error
 		if l.base, err = newTarget(a.serverURL(top["servers"]), a.config.Headers); err != nil {
@@ -190,6 +191,9 @@ func (a *API) read(c *catalog, library *library, root node) error {
 			if slices.Contains(methods, method) {
 				l.add(strings.ToUpper(method), path, item, op.index())
 			}
+		}
+		for method, op := range item.get("additionalOperations").members() {
+			l.add(method, path, item, op.index())
 		}
 	}
 	return nil
@@ -232,8 +236,11 @@ func (l *loader) operation(method, path string, item node, op map[string]value) 
 	if !strings.HasPrefix(path, "/") {
 		return nil, errors.New("its path does not start with /")
 	}
+	if httpclient.CheckHeader(method, "") != nil {
+		return nil, errors.New("that is not the name of a method")
+	}
 	path, _, _ = strings.Cut(path, "#") // some descriptions tell operations on one path apart so
-	o := &operation{library: l.library, method: method, path: path, target: l.base}
+	o := &operation{library: l.library, method: method, path: path, target: l.base, reads: onlyReads(method, toolName(op, method, path), path)}
 	for _, servers := range []value{item.get("servers"), op["servers"]} {
 		if l.api.configured == nil && servers.isArray() && string(servers) != "[]" {
 			var err error
@@ -242,7 +249,14 @@ func (l *loader) operation(method, path string, item node, op map[string]value) 
 			}
 		}
 	}
-	if err := o.readParameters(item.child("parameters"), item.with(op["parameters"])); err != nil {
+	shared := item.child("parameters")
+	if l.swagger != nil {
+		if err := l.fromSwagger(item, op); err != nil {
+			return nil, err
+		}
+		shared = node{}
+	}
+	if err := o.readParameters(shared, item.with(op["parameters"])); err != nil {
 		return nil, err
 	}
 	if err := o.readBody(item.with(op["requestBody"])); err != nil {

@@ -67,7 +67,7 @@ func (a *API) exchange(ctx context.Context, o *operation, r request) (response, 
 			return response{}, err
 		}
 		wait, told := retryAfter(resp)
-		if !told || !o.reads() || retries == maxRetries || wait >= a.timeLeft(ctx) {
+		if !told || !o.reads || retries == maxRetries || wait >= a.timeLeft(ctx) {
 			return response{resp, body}, nil
 		}
 		select {

@@ -285,7 +285,7 @@ func TestKeysLeftEmptyCountAsAbsent(t *testing.T) {
 
 func TestUnusableDescriptions(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"swagger":"2.0"}`: "Swagger 2.0", `{"openapi":`: "not valid JSON", "": "not an OpenAPI 3", "a: [": "valid YAML",
+		`{"swagger":"2.0"}`: "set baseUrl", `{"openapi":`: "not valid JSON", "": "not an OpenAPI description", "a: [": "valid YAML",
 		"openapi: 3.0.0": "set baseUrl", "a: &a [*a]": "YAML",
 	} {
 		_, err := open(t, write(t, filepath.Join(t.TempDir(), "api"), content), "").Tools(t.Context())
@@ -298,6 +298,8 @@ func TestUnusableDescriptions(t *testing.T) {
 func FuzzDescription(f *testing.F) {
 	text, _ := os.ReadFile("testdata/shop.yaml")
 	asJSON, _ := parse(text)
+	swagger, _ := os.ReadFile("testdata/swagger.yaml")
+	f.Add(swagger, `{"id":1}`)
 	f.Add(text, `{"name":"a"}`)
 	f.Add([]byte(asJSON), `{"simple":["."],"label":{},"matrix":"/"}`)
 	f.Fuzz(func(t *testing.T, text []byte, arguments string) {
@@ -315,7 +317,8 @@ func FuzzDescription(f *testing.F) {
 			}
 			o := c.operations[tool.Name]
 			template, _, _ := strings.Cut(o.path, "?")
-			if r, err := o.request([]byte(arguments)); err == nil && strings.Count(r.url.EscapedPath(), "/") != 1+strings.Count(template, "/") {
+			slashes := slices.ContainsFunc(o.inputs, func(p *input) bool { return p.in == inPath && p.reserved })
+			if r, err := o.request([]byte(arguments)); err == nil && !slashes && strings.Count(r.url.EscapedPath(), "/") != 1+strings.Count(template, "/") {
 				t.Fatalf("%s became %s", o.path, r.url)
 			}
 		}

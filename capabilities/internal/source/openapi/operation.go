@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
@@ -22,20 +24,18 @@ const (
 	inCookie = "cookie"
 	inField  = "body"
 	asBody   = "whole"
-)
-
-const (
-	formType      = "application/x-www-form-urlencoded"
-	multipartType = "multipart/form-data"
+	asMedia  = "media"
 )
 
 var (
 	placeholder = lazy.Regexp(`\{[^{}]+\}`)
+	// {+name} is the standard form of a value with slashes, {name=a/*} is Google's, and {name+} is Amazon's.
+	withSlashes = lazy.Regexp(`\{\+([^{}]+)\}|\{([^{}=]+)(?:[+*]|=[^{}]*(?:/|\*\*)[^{}]*)\}`)
 	notAWord    = lazy.Regexp(`[^\pL\pN_]+`)
 
 	styles = map[string][]string{ // the default first
 		inPath: {"simple", "label", "matrix"}, inHeader: {"simple"}, inCookie: {"form"},
-		inQuery: {"form", "spaceDelimited", "pipeDelimited", "deepObject"},
+		inQuery: {"form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"},
 	}
 	// OpenAPI has the first three ignored as parameters, and the rest are the transport's.
 	fixedHeaders = []string{"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "connection", "accept-encoding", "cookie"}
@@ -45,10 +45,11 @@ var (
 type operation struct {
 	library      *library
 	method, path string
+	reads        bool
 	target       *target
 	inputs       []*input
 
-	bodyType     string // empty if it takes no body
+	media        []*media // the best first; nil if it takes no body
 	bodyRequired bool
 	moreFields   bool  // the body takes fields that it does not name
 	extraFields  value // their schema, or true, if the description gives one
@@ -65,6 +66,7 @@ type input struct {
 	style       string // "json" for a value that is sent as JSON text
 	explode     bool
 	reserved    bool // characters that URLs reserve may stay as they are
+	file        bool // it may be given as a file
 }
 
 func toolName(op map[string]value, method, path string) string {
@@ -74,6 +76,11 @@ func toolName(op map[string]value, method, path string) string {
 
 // readParameters takes the path's parameters and the operation's, which replace them.
 func (o *operation) readParameters(lists ...node) error {
+	var slashed []string
+	for _, match := range withSlashes().FindAllStringSubmatch(o.path, -1) {
+		slashed = append(slashed, match[1]+match[2])
+	}
+	o.path = withSlashes().ReplaceAllString(o.path, "{$1$2}")
 	for _, list := range lists {
 		if list.value != nil && !list.isArray() && !list.isNull() {
 			return errors.New("its parameters are not a list")
@@ -82,6 +89,9 @@ func (o *operation) readParameters(lists ...node) error {
 			p, err := o.parameter(list.with(item))
 			if err != nil {
 				return err
+			}
+			if bare := strings.Trim(p.name, "+*"); p.in == inPath && slices.Contains(slashed, bare) {
+				p.name, p.reserved = bare, true
 			}
 			o.inputs = slices.DeleteFunc(o.inputs, func(other *input) bool { return other.in == p.in && other.name == p.name })
 			if !o.target.fixes(p) && (p.in != inPath || strings.Contains(o.path, "{"+p.name+"}")) {
@@ -92,13 +102,11 @@ func (o *operation) readParameters(lists ...node) error {
 	for _, mark := range placeholder().FindAllString(o.path, -1) {
 		name := strings.Trim(mark, "{}")
 		if !slices.ContainsFunc(o.inputs, func(p *input) bool { return p.in == inPath && p.name == name }) {
-			o.inputs = append(o.inputs, &input{field: field{name, []node{anyText}, true}, in: inPath, style: "simple"})
+			o.inputs = append(o.inputs, &input{field: field{name, []node{anyText}, true}, in: inPath, style: "simple", reserved: slices.Contains(slashed, name)})
 		}
 	}
 	return nil
 }
-
-var anyText = node{value: value(`{"type":"string"}`)}
 
 func (o *operation) parameter(n node) (*input, error) {
 	n, err := o.library.resolve(n)
@@ -137,76 +145,6 @@ func (p *input) readStyle(s map[string]value, allowed []string) error {
 	return nil
 }
 
-// pickContent prefers JSON, then forms, then whatever comes first.
-func pickContent(content value) (mediaType string, media value) {
-	best := -1
-	for name, candidate := range content.members() {
-		rank := slices.Index([]string{multipartType, formType, "", "application/json"}, httpclient.MediaType(name)) + 1
-		if rank == 0 && httpclient.IsJSON(name) {
-			rank = 3
-		}
-		if rank > best {
-			best, mediaType, media = rank, name, candidate
-		}
-	}
-	return mediaType, media
-}
-
-func (o *operation) readBody(n node) error {
-	n, err := o.library.resolve(n)
-	if err != nil {
-		return err
-	}
-	mediaType, media := pickContent(n.get("content"))
-	if mediaType == "" {
-		return nil
-	}
-	o.bodyType, o.bodyRequired = mediaType, n.get("required").isTrue()
-	schema := n.with(media).child("schema")
-	f := flattener{library: o.library}
-	required, err := f.gather(schema, 0)
-	if err != nil {
-		return err
-	}
-	if strings.Contains(mediaType, "*") {
-		if o.bodyType = "application/octet-stream"; len(f.fields) > 0 || strings.HasSuffix(mediaType, "json") {
-			o.bodyType = "application/json"
-		}
-	}
-	if !httpclient.IsJSON(o.bodyType) && !o.takesForm() {
-		schema, f.fields = anyText, nil
-	}
-	if len(f.fields) == 0 {
-		o.inputs = append(o.inputs, &input{field: field{"body", []node{schema}, o.bodyRequired}, in: asBody, description: n.get("description")})
-		return nil
-	}
-	resolved, _ := o.library.resolve(schema)
-	extra := resolved.get("additionalProperties")
-	if o.moreFields = string(extra) != "false"; o.moreFields && extra != nil {
-		o.extraFields = (&translator{library: o.library, maxDepth: 2, budget: inputBudget}).translate(resolved.with(extra), 0).value()
-	}
-	return o.addFields(f.fields, required, media.get("encoding"))
-}
-
-func (o *operation) addFields(fields []*field, required []string, encodings value) error {
-	for _, f := range fields {
-		p := &input{field: *f, in: inField}
-		p.required = o.bodyRequired && slices.Contains(required, f.name)
-		if encoding := encodings.get(f.name).index(); encoding["style"] != nil || encoding["explode"] != nil {
-			if err := p.readStyle(encoding, styles[inQuery]); err != nil {
-				return err
-			}
-		}
-		o.inputs = append(o.inputs, p)
-	}
-	return nil
-}
-
-func (o *operation) takesForm() bool {
-	mediaType := httpclient.MediaType(o.bodyType)
-	return mediaType == formType || mediaType == multipartType
-}
-
 // readResponse finds the first success that has content. A fault in it costs only the shape.
 func (o *operation) readResponse(responses node) error {
 	byStatus := responses.index()
@@ -215,9 +153,9 @@ func (o *operation) readResponse(responses node) error {
 		if err != nil {
 			return err
 		}
-		if mediaType, media := pickContent(response.get("content")); mediaType != "" {
-			if httpclient.IsJSON(mediaType) {
-				o.accept, o.response = mediaType, response.with(media).child("schema")
+		if types := byRank(response.get("content")); types != nil {
+			if httpclient.IsJSON(types[0]) {
+				o.accept, o.response = types[0], response.child("content").child(types[0]).child("schema")
 			}
 			break
 		}
@@ -227,7 +165,7 @@ func (o *operation) readResponse(responses node) error {
 
 // nameArguments gives a name that is taken its place in front: body_name.
 func (o *operation) nameArguments() {
-	order := []string{inPath, inQuery, inField, asBody, inHeader, inCookie}
+	order := []string{inPath, inQuery, inField, asBody, inHeader, inCookie, asMedia}
 	slices.SortStableFunc(o.inputs, func(a, b *input) int { return slices.Index(order, a.in) - slices.Index(order, b.in) })
 	taken := map[string]bool{}
 	for _, p := range o.inputs {
@@ -237,8 +175,6 @@ func (o *operation) nameArguments() {
 		taken[p.argument] = true
 	}
 }
-
-func (o *operation) reads() bool { return o.method == http.MethodGet || o.method == http.MethodHead }
 
 func (o *operation) tool(name string, op map[string]value) source.Tool {
 	summary := strings.TrimSpace(op["summary"].optional())
@@ -250,7 +186,7 @@ func (o *operation) tool(name string, op map[string]value) source.Tool {
 		paragraphs[2] += " (deprecated)"
 	}
 	return source.Tool{
-		Name: name, Title: summary, ReadOnly: o.reads(), Paginates: o.method == http.MethodGet,
+		Name: name, Title: summary, ReadOnly: o.reads, Paginates: o.method == http.MethodGet,
 		Description: strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n"),
 		InputSchema: o.inputSchema(-1),
 		Schemas:     func() (input, output json.RawMessage) { return o.inputSchema(inputDepth), o.outputSchema() },
@@ -293,6 +229,9 @@ func (p *input) schema(t *translator) value {
 			description = choices[len(choices)-1].get("description")
 		}
 	}
+	if p.file {
+		choices = p.fileChoices(choices)
+	}
 	var out object
 	if len(choices) > 1 {
 		out.add("anyOf", array(choices...))
@@ -303,10 +242,26 @@ func (p *input) schema(t *translator) value {
 			}
 		}
 	}
+	if p.file {
+		description = quote(strings.TrimSpace("A file: --" + p.argument + "-file PATH. " + description.optional()))
+	}
 	if description.isString() {
 		out.add("description", description)
 	}
 	return out.value()
+}
+
+// fileChoices returns the schemas of a file, or a list of them, in the place of those of its text.
+func (p *input) fileChoices(described []value) []value {
+	const file = `{"type":["string","object"],"` + schema.FileKeyword + `":"%s"}`
+	if p.in == asBody {
+		others := slices.DeleteFunc(described, func(v value) bool { return bytes.Equal(v, anyText.value) })
+		return append(others, fmt.Appendf(nil, file, "bytes"))
+	}
+	if slices.ContainsFunc(described, func(v value) bool { return bytes.Contains(v, []byte(`"array"`)) }) {
+		return []value{fmt.Appendf(nil, `{"type":"array","items":`+file+"}", "named")}
+	}
+	return []value{fmt.Appendf(nil, file, "named")}
 }
 
 func (o *operation) outputSchema() json.RawMessage {

@@ -5,47 +5,34 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 )
 
 const maxPages = 1000
 
-var (
-	link     = lazy.Regexp(`<([^>]*)>((?:[^<"]|"[^"]*")*)`)
-	relation = lazy.Regexp(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
-)
-
-// nextPage returns the address of a response's Link with rel="next", or nil.
-func nextPage(resp response) (*url.URL, error) {
-	for _, match := range link().FindAllStringSubmatch(strings.Join(resp.Header.Values("Link"), ", "), -1) {
-		rel := relation().FindStringSubmatch(match[2])
-		if rel != nil && slices.Contains(strings.Fields(strings.ToLower(rel[1]+rel[2])), "next") {
-			return resp.Request.URL.Parse(match[1])
-		}
-	}
-	return nil, nil
-}
-
 // paginate returns all the pages as one. Where it cannot get them all it fails,
 // since a part would pass for the whole.
 func (a *API) paginate(ctx context.Context, o *operation, r request, resp response) (response, error) {
-	var pages [][]byte
+	var pages []value
 	seen, size := map[string]bool{}, 0
 	for !resp.failed() {
-		pages, seen[r.url.String()] = append(pages, resp.body), true
+		page := readPage(resp.body)
+		if len(pages) > 0 && reportsFailure(page) {
+			return resp, fmt.Errorf("page %d: %s", len(pages)+1, httpclient.Failure(resp.StatusCode, page, &a.secrets))
+		}
+		pages, seen[r.url.String()] = append(pages, page), true
 		if size += len(resp.body); size > a.config.Limits.ResultMB<<20 {
 			return resp, source.TooLarge(a.config.Limits.ResultMB)
 		}
-		next, err := nextPage(resp)
+		next, err := o.nextPage(r.url, resp, page)
 		switch {
 		case err != nil:
-			return resp, errors.New("the link to the next page is malformed")
+			return resp, err
+		case next == nil && len(pages) == 1:
+			return resp, o.checkWhole(r.url, resp, page)
 		case next == nil:
 			resp.body, err = joinPages(pages)
 			return resp, err
@@ -64,18 +51,26 @@ func (a *API) paginate(ctx context.Context, o *operation, r request, resp respon
 	return resp, nil
 }
 
-// joinPages makes one array of arrays. Of objects it makes one object, with the
-// arrays of each name joined and the first page's other members.
-func joinPages(pages [][]byte) ([]byte, error) {
-	if len(pages) == 1 {
-		return pages[0], nil
+// readPage returns nil for a page that is not JSON.
+func readPage(body []byte) value {
+	page, err := compact(bytes.Clone(body))
+	if err != nil {
+		return nil
 	}
-	values := make([]value, len(pages))
-	for i, page := range pages {
-		var err error
-		if values[i], err = compact(page); err != nil || values[i][0] != values[0][0] {
-			return nil, errUnjoinable
-		}
+	return page
+}
+
+// reportsFailure knows a failure that comes with status 200, as Slack's do.
+func reportsFailure(page value) bool {
+	problem := page.get("error")
+	return string(page.get("ok")) == "false" || problem.isObject() || problem.isString() && problem.text() != ""
+}
+
+// joinPages makes one array of arrays. Of objects it makes one object, with the arrays of each
+// name joined. What points to further pages is the last page's, and the rest is the first's.
+func joinPages(values []value) ([]byte, error) {
+	if slices.ContainsFunc(values, func(page value) bool { return page == nil || page[0] != values[0][0] }) {
+		return nil, errUnjoinable
 	}
 	if values[0].isArray() {
 		return joinArrays(values), nil
@@ -90,6 +85,11 @@ func joinPages(pages [][]byte) ([]byte, error) {
 			byName[name] = append(byName[name], member)
 		}
 	}
+	for _, s := range signals(values[0], "", "") {
+		if _, says := s.saysMore(); says || s.pointsOn() {
+			byName[s.top] = []value{values[len(values)-1].get(s.top)}
+		}
+	}
 	return joinMembers(names, byName)
 }
 
@@ -102,7 +102,7 @@ func joinMembers(names []string, byName map[string][]value) ([]byte, error) {
 		if members := byName[name]; slices.ContainsFunc(members, value.isArray) {
 			joined.add(name, joinArrays(members))
 			hasArray = true
-		} else {
+		} else if members[0] != nil {
 			joined.add(name, members[0])
 		}
 	}

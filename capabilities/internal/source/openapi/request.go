@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
@@ -76,12 +74,12 @@ func (o *operation) request(arguments []byte) (request, error) {
 	if len(cookies) > 0 {
 		r.header.Set("Cookie", strings.Join(cookies, "; "))
 	}
-	if fields, whole := byPlace[inField], byPlace[asBody]; len(fields)+len(whole) > 0 || o.bodyRequired {
+	if len(byPlace[inField])+len(byPlace[asBody])+len(byPlace[asMedia]) > 0 || o.bodyRequired && o.media != nil {
 		var contentType string
-		r.body, contentType = o.body(fields, whole)
+		r.body, contentType, err = o.encodeBody(byPlace)
 		r.header.Set("Content-Type", contentType)
 	}
-	return r, nil
+	return r, err
 }
 
 func allPairs(values []given) (pairs []string) {
@@ -106,7 +104,7 @@ func (o *operation) address(inPath, inQuery []given) (*url.URL, error) {
 	for i, segment := range segments {
 		filled := placeholder().ReplaceAllStringFunc(segment, fill)
 		// Servers resolve these even when they are escaped, and would reach another operation.
-		if filled != segment && (filled == "" || filled == "." || filled == "..") {
+		if filled != segment && slices.ContainsFunc(strings.Split(filled, "/"), func(part string) bool { return part == "" || part == "." || part == ".." }) {
 			return nil, fmt.Errorf("%q cannot stand for %s in a path", filled, segment)
 		}
 		segments[i] = httpclient.EscapePath(filled)
@@ -121,76 +119,4 @@ func (o *operation) address(inPath, inQuery []given) (*url.URL, error) {
 	}
 	u.RawQuery = strings.Join(pairs, "&")
 	return u, fault
-}
-
-func (o *operation) body(fields, whole []given) (body []byte, contentType string) {
-	if len(whole) > 0 {
-		v := whole[0].value
-		if httpclient.IsJSON(o.bodyType) {
-			return v, o.bodyType
-		}
-		if !o.takesForm() || !v.isObject() {
-			return []byte(v.text()), o.bodyType
-		}
-		for name, member := range v.members() {
-			fields = append(fields, given{&input{field: field{name: name}, in: inField}, member})
-		}
-	}
-	switch httpclient.MediaType(o.bodyType) {
-	case formType:
-		return formBody(fields), o.bodyType
-	case multipartType:
-		return o.multipartBody(fields)
-	}
-	var members object
-	for _, g := range fields {
-		members.add(g.name, g.value)
-	}
-	return members.value(), o.bodyType
-}
-
-func formBody(fields []given) []byte {
-	var pairs []string
-	for _, g := range fields {
-		p := *g.input
-		if p.style == "" && g.value.isObject() {
-			p.style = "json"
-		} else if p.style == "" {
-			p.style, p.explode = "form", true
-		}
-		if !g.value.isNull() {
-			pairs = append(pairs, p.pairs(g.value)...)
-		}
-	}
-	return []byte(strings.Join(pairs, "&"))
-}
-
-func (o *operation) multipartBody(fields []given) (body []byte, contentType string) {
-	var out bytes.Buffer
-	form := multipart.NewWriter(&out)
-	for _, g := range fields {
-		parts := []value{g.value}
-		if g.value.isArray() {
-			parts = slices.Collect(g.value.items())
-		}
-		for _, part := range slices.DeleteFunc(parts, value.isNull) {
-			if o.isFile(g.input) {
-				file, _ := form.CreateFormFile(g.name, g.name)
-				_, _ = io.WriteString(file, part.text())
-			} else {
-				_ = form.WriteField(g.name, part.text())
-			}
-		}
-	}
-	_ = form.Close()
-	return out.Bytes(), form.FormDataContentType()
-}
-
-func (o *operation) isFile(p *input) bool {
-	return slices.ContainsFunc(p.schemas, func(n node) bool {
-		if n, _ = o.library.resolve(n); n.get("items") != nil {
-			n, _ = o.library.resolve(n.child("items"))
-		}
-		return n.get("format").text() == "binary" || n.get("contentMediaType") != nil
-	})
 }

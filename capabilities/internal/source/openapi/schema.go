@@ -32,7 +32,7 @@ func (t *translator) translate(n node, depth int) *object {
 	if description == nil {
 		description = s["description"]
 	}
-	nullable := s["nullable"].isTrue()
+	nullable := s["nullable"].isTrue() || s["x-nullable"].isTrue()
 	if kind := typeOf(s["type"], nullable); kind != nil {
 		out.add("type", kind)
 	}
@@ -207,12 +207,18 @@ func (f *flattener) gather(n node, depth int) (required []string, err error) {
 }
 
 func (f *flattener) add(name string, schema node) {
+	if f.library.readOnly(schema) {
+		return
+	}
 	at := slices.IndexFunc(f.fields, func(other *field) bool { return other.name == name })
-	switch {
-	case f.library.readOnly(schema):
-	case at < 0:
-		f.fields = append(f.fields, &field{name: name, schemas: []node{schema}})
-	case !slices.ContainsFunc(f.fields[at].schemas, func(other node) bool { return bytes.Equal(other.value, schema.value) }):
-		f.fields[at].schemas = append(f.fields[at].schemas, schema)
+	if at < 0 {
+		at, f.fields = len(f.fields), append(f.fields, &field{name: name})
+	}
+	f.fields[at].addSchema(schema)
+}
+
+func (f *field) addSchema(schema node) {
+	if !slices.ContainsFunc(f.schemas, func(other node) bool { return bytes.Equal(other.value, schema.value) }) {
+		f.schemas = append(f.schemas, schema)
 	}
 }

@@ -14,6 +14,9 @@ func escape(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+"
 var unescapeReserved = strings.NewReplacer("%3A", ":", "%2F", "/", "%3F", "?", "%40", "@", "%21", "!", "%24", "$",
 	"%27", "'", "%28", "(", "%29", ")", "%2A", "*", "%2C", ",", "%5B", "[", "%5D", "]")
 
+// tabDelimited is our name for Swagger's tsv.
+var delimiters = map[string]string{"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+
 // words returns the escaped parts of a value: itself, its items, or its names
 // and values, which explode joins with =.
 func (p *input) words(v value, escape func(string) string) (words []string) {
@@ -41,6 +44,8 @@ func (p *input) words(v value, escape func(string) string) (words []string) {
 func (p *input) pathText(v value) string {
 	words := p.words(v, escape)
 	switch {
+	case p.reserved && p.style == "simple": // a colon stays escaped, or the value could name another operation: NAME:destroy
+		return strings.ReplaceAll(strings.Join(words, ","), "%2F", "/")
 	case p.style == "label" && p.explode:
 		return "." + strings.Join(words, ".")
 	case p.style == "label":
@@ -73,10 +78,8 @@ func (p *input) pairs(v value) []string {
 			words[i] = name + words[i]
 		}
 		return words
-	case p.style == "spaceDelimited":
-		return []string{name + strings.Join(words, "%20")}
-	case p.style == "pipeDelimited":
-		return []string{name + strings.Join(words, "%7C")}
+	case delimiters[p.style] != "":
+		return []string{name + strings.Join(words, escape(delimiters[p.style]))}
 	}
 	return []string{name + strings.Join(words, ",")}
 }

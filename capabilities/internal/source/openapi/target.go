@@ -68,10 +68,14 @@ func (t *target) authorize(req *http.Request) {
 	if len(t.query) == 0 {
 		return
 	}
-	kept := slices.DeleteFunc(strings.Split(req.URL.RawQuery, "&"), func(pair string) bool {
+	req.URL.RawQuery = strings.Join(append(withoutPairs(req.URL.RawQuery, t.query.Has), t.query.Encode()), "&")
+}
+
+// withoutPairs returns the NAME=VALUE pairs of a query as they are, but for those with an unwanted name.
+func withoutPairs(query string, unwanted func(name string) bool) []string {
+	return slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		name, _ = url.QueryUnescape(name)
-		return pair == "" || t.query.Has(name)
+		return pair == "" || unwanted(name)
 	})
-	req.URL.RawQuery = strings.Join(append(kept, t.query.Encode()), "&")
 }

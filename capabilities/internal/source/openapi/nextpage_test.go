@@ -1,0 +1,64 @@
+package openapi
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestCursors(t *testing.T) {
+	for name, c := range map[string]struct {
+		parameters, flags string
+		pages             map[string]string // by query
+		want              string
+	}{
+		"Stripe": {"limit starting_after", "--limit 2", map[string]string{
+			"limit=2": `{"data":[{"id":"a"},{"id":"b"}],"has_more":true}`, "limit=2&starting_after=b": `{"data":[{"id":"c"}],"has_more":false}`,
+		}, `{"data":[{"id":"a"},{"id":"b"},{"id":"c"}],"has_more":false}`},
+		"Stripe, backwards": {"starting_after ending_before", "--ending_before d", map[string]string{
+			"ending_before=d": `{"data":[{"id":"b"},{"id":"c"}],"has_more":true}`, "ending_before=b": `{"data":[{"id":"a"}],"has_more":false}`,
+		}, `{"data":[{"id":"b"},{"id":"c"},{"id":"a"}],"has_more":false}`},
+		"Stripe's search": {"page", "", map[string]string{
+			"": `{"data":[1],"has_more":true,"next_page":"x"}`, "page=x": `{"data":[2],"has_more":false,"next_page":null}`,
+		}, `{"data":[1,2],"has_more":false,"next_page":null}`},
+		"Slack": {"cursor", "", map[string]string{
+			"":               `{"ok":true,"members":[1],"response_metadata":{"next_cursor":"/x="}}`,
+			"cursor=%2Fx%3D": `{"ok":true,"members":[2],"response_metadata":{"next_cursor":""}}`,
+		}, `{"ok":true,"members":[1,2],"response_metadata":{"next_cursor":""}}`},
+		"Slack, failing": {"cursor", "", map[string]string{
+			"": `{"ok":true,"members":[1],"response_metadata":{"next_cursor":"x"}}`, "cursor=x": `{"ok":false,"error":"invalid_cursor"}`,
+		}, `error: page 2: HTTP 200 OK: {"ok":false`},
+		"Google, with empty pages": {"pageToken", "", map[string]string{
+			"": `{"nextPageToken":"x"}`, "pageToken=x": `{"topics":[1],"nextPageToken":"y"}`, "pageToken=y": `{}`,
+		}, `{"topics":[1]}`},
+		"Kubernetes": {"continue resourceVersion", "--resourceVersion 5", map[string]string{
+			"resourceVersion=5": `{"metadata":{"continue":"x"},"items":[1]}`, "continue=x": `{"metadata":{},"items":[2]}`,
+		}, `{"metadata":{},"items":[1,2]}`},
+		"an address": {"", "", map[string]string{"": `{"value":[1],"@odata.nextLink":"/a?skip=1"}`, "skip=1": `{"value":[2]}`}, `{"value":[1,2]}`},
+		"an address in links": {"", "", map[string]string{
+			"": `{"data":[1],"_links":{"next":{"href":"?p=2"}}}`, "p=2": `{"data":[2],"_links":{}}`,
+		}, `{"data":[1,2],"_links":{}}`},
+		"a cursor on the last page": {"cursor", "", map[string]string{"": `{"a":[1],"has_more":false,"next_cursor":"x"}`}, `{"a":[1],"has_more":false,"next_cursor":"x"}`},
+		"a cursor that stays":       {"cursor", "", map[string]string{"": `{"a":[1],"next_cursor":"x"}`, "cursor=x": `{"a":[1],"next_cursor":"x"}`}, "error: the pages go round"},
+		"no parameter for it":       {"", "", map[string]string{"": `{"a":[1],"meta":{"next_token":"x"}}`}, "error: meta.next_token says that there are more"},
+		"no cursor":                 {"", "", map[string]string{"": `{"a":[{"id":1}],"isLast":false}`}, "error: isLast says"},
+		"an offset":                 {"startAt", "", map[string]string{"": `{"issues":[1],"total":2}`}, "error: total says"},
+		"a total that is met":       {"startAt", "", map[string]string{"": `{"issues":[1],"total":1}`}, `{"issues":[1],"total":1}`},
+		"a total that is a price":   {"", "", map[string]string{"": `{"lines":[1],"total":250}`}, `{"lines":[1],"total":250}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var parameters []string
+			for parameter := range strings.FieldsSeq(c.parameters) {
+				parameters = append(parameters, fmt.Sprintf(`{"name":%q,"in":"query"}`, parameter))
+			}
+			spec := `{"openapi":"3.1.0","paths":{"/a":{"get":{"parameters":[` + strings.Join(parameters, ",") + `]}}}}`
+			a := open(t, write(t, filepath.Join(t.TempDir(), "api.json"), spec), serve(t, func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Content-Type", jsonType)
+				fmt.Fprint(w, c.pages[r.URL.RawQuery])
+			}))
+			runAll(t, a, [][2]string{{"get_a --paginate " + c.flags, c.want}})
+		})
+	}
+}
