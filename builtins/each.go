@@ -83,6 +83,7 @@ func runEach(c *command.Call) error {
 	}
 	items, err := eachReadItems(c.Stdin)
 	if err != nil {
+		c.MarkFailure("stdin is not JSON")
 		return fmt.Errorf("stdin is not JSON, so nothing was called: %w", err)
 	}
 	if _, asks := c.Shell.LookPath(command.ToolKind); asks {
@@ -129,6 +130,7 @@ func (r *eachRun) prepare(args []string) error {
 	}
 	program, err := jq.Compile(r.flags[0], jq.Options{})
 	if err != nil {
+		r.MarkFailure("JQ: " + err.Error())
 		return fmt.Errorf("JQ: %w", err)
 	}
 	r.flags = r.flags[1:]

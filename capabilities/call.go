@@ -142,6 +142,9 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 	if err := c.checkNoMask(); err != nil {
 		return c.refuse(decisionRefused, err.Error())
 	}
+	if reply := c.refuseIfFed(ctx); reply != nil {
+		return reply
+	}
 	dry := c.run.options.DryRun && rules.Write
 	if err := c.run.quota.Check(rules, dry); err != nil {
 		return c.refuse(decisionDeny, "refused: "+err.Error())

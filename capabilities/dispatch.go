@@ -84,7 +84,7 @@ func (r *Run) Denied() []string { return r.broker.config.Policy.DeniedBuiltins()
 // Run implements [command.Tools].
 func (r *Run) Run(ctx context.Context, req command.Request) (reply command.Reply) {
 	defer r.broker.survive(&reply)
-	return r.dispatch(ctx, req)
+	return r.dispatch(context.WithValue(ctx, fedByKey{}, req.FedBy), req)
 }
 
 // survive keeps a fault of ours, which one script has run into, from ending the server.
