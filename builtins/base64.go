@@ -4,10 +4,10 @@ import (
 	"encoding/base32"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -41,11 +41,9 @@ func (b baseCodec) run(c *command.Call) error {
 	f.Bool(&decode, "-d, --decode", "decode")
 	f.Bool(&lenient, "-i, --ignore-garbage", "when decoding, skip what is not in the alphabet")
 	f.Int(&wrap, "-w, --wrap=COLS", "break lines at COLS (76); 0 writes no newline at all")
-	names, err := f.Parse()
+	names, err := cmdline.Operands(f, 0, 1)
 	if err != nil {
 		return err
-	} else if len(names) > 1 {
-		return fmt.Errorf("extra operand ‘%s’", names[1])
 	}
 	for _, in := range c.Inputs(names, nil) {
 		if decode {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -64,14 +65,12 @@ func (o *dateOptions) parse(c *command.Call) error {
 	flags.Refuse("-s, --set=DATE", "the clock cannot be set; -d prints another date")
 	flags.Refuse("--debug", "leave it out")
 	flags.Refuse("--resolution", "the clock counts nanoseconds")
-	operands, err := flags.Parse()
+	operands, err := cmdline.Operands(flags, 0, 1)
 	switch {
 	case err != nil:
 		return err
 	case len(o.sources) > 1:
 		return errors.New("the options to specify dates for printing are mutually exclusive")
-	case len(operands) > 1:
-		return fmt.Errorf("extra operand ‘%s’", operands[1])
 	case len(operands) == 1 && !strings.HasPrefix(operands[0], "+"):
 		return fmt.Errorf("the argument ‘%s’ lacks a leading '+'", operands[0])
 	case len(operands) == 1:

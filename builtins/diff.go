@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/internal/text/diff"
 	"github.com/toolpipe/toolpipe/internal/text/regex"
@@ -241,7 +242,7 @@ func diffSwitches(args, operands []string) (switches string) {
 		if last := len(operands) - 1; last >= 0 && arg == operands[last] {
 			operands = operands[:last]
 		} else {
-			switches = " " + cmdline.ShellQuote(arg) + switches
+			switches = " " + files.QuoteIfNeeded(arg) + switches
 		}
 	}
 	return switches

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
@@ -97,7 +98,7 @@ func (du *duCounter) declare(f *command.Flags) {
 	f.Bool(&du.inodes, "--inodes", "count files, not space")
 	f.Bool(&du.separate, "-S, --separate-dirs", "leave subfolders out of a folder's line")
 	f.Bool(&du.repeats, "-l, --count-links", "count a file once for each hard link")
-	f.Func("--exclude=GLOB", "leave out files that match", files.Collect(&du.exclude))
+	f.Func("--exclude=GLOB", "leave out files that match", cmdline.AppendTo(&du.exclude))
 	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", func(name string) error {
 		patterns, err := files.ReadNames(du.c, name, '\n')
 		du.exclude = append(du.exclude, patterns...)

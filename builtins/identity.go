@@ -2,11 +2,11 @@ package builtins
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -36,10 +36,7 @@ func identityFact(name, summary, fact string) command.Command {
 
 // identityParse parses the flags of a command that takes no operands.
 func identityParse(f *command.Flags) error {
-	operands, err := f.Parse()
-	if err == nil && len(operands) > 0 {
-		return fmt.Errorf("extra operand ‘%s’", operands[0])
-	}
+	_, err := cmdline.Operands(f, 0, 0)
 	return err
 }
 

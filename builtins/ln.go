@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"syscall"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -154,7 +155,7 @@ var linkCommand = command.Command{
 	Usage:   "FILE NEW",
 	Summary: "Give a file another name.",
 	Run: func(c *command.Call) error {
-		names, err := files.Exactly(c.Flags(), 2)
+		names, err := cmdline.Operands(c.Flags(), 2, 2)
 		if err != nil {
 			return err
 		}
@@ -170,7 +171,7 @@ var unlinkCommand = command.Command{
 	Usage:   "FILE",
 	Summary: "Remove one file.",
 	Run: func(c *command.Call) error {
-		names, err := files.Exactly(c.Flags(), 1)
+		names, err := cmdline.Operands(c.Flags(), 1, 1)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -67,8 +68,8 @@ func (o *lsOptions) declareSelection(f *command.Flags) {
 	f.On("-A, --almost-all", "as -a, without . and ..", func() { o.hidden, o.dots = true, false })
 	f.Bool(&o.foldersAsFiles, "-d, --directory", "list folders themselves, not what they hold")
 	f.Bool(&o.recursive, "-R, --recursive", "list the folders below too")
-	f.Func("-I, --ignore=GLOB", "leave out names that match", files.Collect(&o.ignore))
-	f.Func("--hide=GLOB", "as -I, unless -a or -A is given", files.Collect(&o.hide))
+	f.Func("-I, --ignore=GLOB", "leave out names that match", cmdline.AppendTo(&o.ignore))
+	f.Func("--hide=GLOB", "as -I, unless -a or -A is given", cmdline.AppendTo(&o.hide))
 	f.On("-B, --ignore-backups", "leave out names that end in ~", func() { o.ignore = append(o.ignore, "*~", ".*~") })
 	f.On("-L, --dereference", "describe what symbolic links lead to", func() { o.follow = files.FollowAll })
 	f.On("-H, --dereference-command-line", "as -L, for operands only", func() { o.follow = files.FollowOperands })

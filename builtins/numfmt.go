@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -29,7 +28,7 @@ type numfmt struct {
 	from, to, round, invalid string
 	fromUnit, toUnit         int64
 	delimiter, suffix        string
-	fields                   [][2]int
+	fields                   []cutRange
 	header, padding          int
 	lineEnd                  byte
 
@@ -93,20 +92,12 @@ func numfmtUnitEnding(value string) string {
 	return "B"
 }
 
-func (n *numfmt) parseFields(list string) error {
-	for item := range strings.SplitSeq(list, ",") {
-		from, to, isRange := strings.Cut(item, "-")
-		if from, to = cmp.Or(from, "1"), cmp.Or(to, strconv.Itoa(math.MaxInt)); !isRange {
-			from, to = item, item
-		}
-		first, firstErr := strconv.Atoi(from)
-		last, lastErr := strconv.Atoi(to)
-		if firstErr != nil || lastErr != nil || first < 1 || last < first {
-			return fmt.Errorf("invalid field value ‘%s’", item)
-		}
-		n.fields = append(n.fields, [2]int{first, last})
+func (n *numfmt) parseFields(list string) (err error) {
+	if list == "-" {
+		list = "1-"
 	}
-	return nil
+	n.fields, err = cutParseList(list, true)
+	return err
 }
 
 func (n *numfmt) parseFormat(text string) error {
@@ -142,7 +133,7 @@ func runNumfmt(c *command.Call) error {
 		return errors.New("the delimiter must be a single character")
 	}
 	if n.fields == nil {
-		n.fields = [][2]int{{1, 1}}
+		n.fields = []cutRange{{0, 1}}
 	}
 	for i := 0; i < len(operands) && !n.aborted(); i++ {
 		n.convertLine(c, operands[i], true)
@@ -196,7 +187,7 @@ func (n *numfmt) convertLine(c *command.Call, line string, terminated bool) {
 }
 
 func (n *numfmt) selects(field int) bool {
-	return slices.ContainsFunc(n.fields, func(span [2]int) bool { return span[0] <= field && field <= span[1] })
+	return slices.ContainsFunc(n.fields, func(r cutRange) bool { return r.start < field && field <= r.end })
 }
 
 // cutField leaves all the blanks before a field with it, but for the one that ended the last.

@@ -166,10 +166,3 @@ func (p *patchRun) stripped(name string) string {
 	}
 	return name
 }
-
-func patchPlural(n int) string {
-	if n == 1 {
-		return ""
-	}
-	return "s"
-}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 )
@@ -38,7 +38,7 @@ func (j *patchJob) sides() (before, after patch.Side) {
 func (j *patchJob) run() (err error) {
 	j.chooseFile()
 	if j.file.Indent > 0 {
-		j.mention("(Patch is indented %d space%s.)\n", j.file.Indent, patchPlural(j.file.Indent))
+		j.mention("(Patch is indented %s.)\n", files.Count(j.file.Indent, "space", "spaces"))
 	}
 	if j.file.StrippedCR {
 		j.mention("(Stripping trailing CRs from patch; use --binary to disable.)\n")
@@ -102,7 +102,7 @@ func (j *patchJob) candidates() (names []string) {
 		case path.IsAbs(name) && j.folder != "/" || slices.Contains(strings.Split(name, "/"), ".."):
 			refused = name
 			if _, err := j.c.FS.Lstat(j.locate(name)); err == nil {
-				j.say("Ignoring potentially dangerous file name %s\n", cmdline.ShellQuote(name))
+				j.say("Ignoring potentially dangerous file name %s\n", files.QuoteIfNeeded(name))
 			}
 		default:
 			names = append(names, name)
@@ -131,7 +131,7 @@ func (j *patchJob) checkDirection() {
 	if j.reversed {
 		when = ", when reversed,"
 	}
-	j.offerReversal(fmt.Sprintf("The next patch%s would %s the file %s,\nwhich %s!", when, verb, cmdline.ShellQuote(j.from), state))
+	j.offerReversal(fmt.Sprintf("The next patch%s would %s the file %s,\nwhich %s!", when, verb, files.QuoteIfNeeded(j.from), state))
 }
 
 func (j *patchJob) offerReversal(reason string) {
@@ -158,7 +158,7 @@ func (j *patchJob) offerReversal(reason string) {
 // checkFile skips the patch if there is nothing that it can be applied to.
 func (j *patchJob) checkFile() {
 	const gitType, gitLink = 0o170000, 0o120000
-	switch name := cmdline.ShellQuote(j.from); {
+	switch name := files.QuoteIfNeeded(j.from); {
 	case j.skipped:
 		j.to = ""
 	case j.from == "":
@@ -221,7 +221,7 @@ func (j *patchJob) announce() {
 	default:
 		source = " (read from " + j.from + ")"
 	}
-	j.mention("%s file %s%s\n", verb, cmdline.ShellQuote(j.to), source)
+	j.mention("%s file %s%s\n", verb, files.QuoteIfNeeded(j.to), source)
 	if j.verbose {
 		j.mention("Using Plan A...\n")
 	}
@@ -280,7 +280,7 @@ func (j *patchJob) applyHunk(target *patch.Target, i int) {
 			remark = fmt.Sprintf(" with fuzz %d", fuzz)
 		}
 		if target.Offset != 0 {
-			remark += fmt.Sprintf(" (offset %d line%s)", target.Offset, patchPlural(target.Offset))
+			remark += " (offset " + files.Count(target.Offset, "line", "lines") + ")"
 		}
 		j.mention("Hunk #%d succeeded at %d%s.\n", i+1, place, remark)
 	}

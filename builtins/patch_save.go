@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
@@ -18,7 +17,7 @@ func (j *patchJob) save(result []byte) error {
 	_, after := j.sides()
 	remove := j.output == "" && len(result) == 0 && (j.removeEmpty || after.State == patch.Absent)
 	if after.State == patch.Absent && len(result) > 0 && j.output == "" {
-		j.mention("Not deleting file %s as content differs from patch\n", cmdline.ShellQuote(j.to))
+		j.mention("Not deleting file %s as content differs from patch\n", files.QuoteIfNeeded(j.to))
 		j.mismatch, j.failed = true, true
 	}
 	switch {
@@ -126,13 +125,13 @@ func (j *patchJob) saveRejects() error {
 	if j.skipped {
 		outcome = "ignored"
 	}
-	j.say("%d out of %d hunk%s %s", len(j.rejects), len(j.file.Hunks), patchPlural(len(j.file.Hunks)), outcome)
+	j.say("%d out of %s %s", len(j.rejects), files.Count(len(j.file.Hunks), "hunk", "hunks"), outcome)
 	if j.to == "" || j.dryRun || j.rejectName == "-" {
 		j.say("\n")
 		return nil
 	}
 	name := cmp.Or(j.rejectName, j.to+".rej")
-	j.say(" -- saving rejects to file %s\n", cmdline.ShellQuote(name))
+	j.say(" -- saving rejects to file %s\n", files.QuoteIfNeeded(name))
 	marks := [2]string{"***", "---"}
 	if j.rejectsUnified() {
 		marks = [2]string{"---", "+++"}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -39,7 +40,7 @@ func runSeq(c *command.Call) error {
 	})
 	flags.String(&separator, "-s, --separator=STRING", "put STRING between the numbers instead of a newline")
 	flags.Bool(&equalWidth, "-w, --equal-width", "pad with leading zeros to one width")
-	operands, err := flags.Parse()
+	operands, err := cmdline.Operands(flags, 1, 3)
 	if err != nil {
 		return err
 	}
@@ -110,15 +111,10 @@ type seqRange struct {
 
 func parseSeqRange(args []string) (*seqRange, error) {
 	switch len(args) {
-	case 0:
-		return nil, errors.New("missing operand")
 	case 1:
 		args = []string{"1", "1", args[0]}
 	case 2:
 		args = []string{args[0], "1", args[1]}
-	case 3:
-	default:
-		return nil, fmt.Errorf("extra operand ‘%s’", args[3])
 	}
 	var operands [3]seqOperand
 	for i, arg := range args {

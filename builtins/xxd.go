@@ -47,11 +47,9 @@ func runXxd(c *command.Call) error {
 	for i, arg := range c.Args {
 		c.Args[i] = cmp.Or(xxdWords[arg], arg)
 	}
-	names, err := d.flags(c).Parse()
+	names, err := cmdline.Operands(d.flags(c), 0, 2)
 	if err != nil {
 		return err
-	} else if len(names) > 2 {
-		return fmt.Errorf("extra operand ‘%s’", names[2])
 	}
 	inputs, output := names[:min(1, len(names))], cmdline.Operand(names, 1, "-")
 	switch {

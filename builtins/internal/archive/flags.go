@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -99,7 +100,7 @@ func (j *job) declareGeneral(f *command.Flags) {
 		return nil
 	})
 	f.On("-v, --verbose", "print each name; twice, or with -t, details too", func() { j.verbose++ })
-	f.Func("--exclude=GLOB", "leave out names that match", files.Collect(&j.exclude))
+	f.Func("--exclude=GLOB", "leave out names that match", cmdline.AppendTo(&j.exclude))
 	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", func(name string) error {
 		patterns, err := files.ReadNames(j.c, name, '\n')
 		j.exclude = append(j.exclude, patterns...)

@@ -28,7 +28,7 @@ type job struct {
 	absolute, follow, flat         bool
 	removeFiles, ignoreFailed      bool
 	exclude                        []string
-	renames                        []rename
+	renames                        []func(name string) string
 	strip                          int
 
 	toStdout, keepOld, skipOld, overwrite, keepMode, touch bool

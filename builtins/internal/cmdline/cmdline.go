@@ -78,14 +78,6 @@ func AppendTo(list *[]string) func(string) error {
 	return func(value string) error { *list = append(*list, value); return nil }
 }
 
-// ShellQuote quotes a word if a shell would need that.
-func ShellQuote(word string) string {
-	if word != "" && !strings.ContainsAny(word, " \t\n\r!\"$&'()*;<=>?[\\^`|") && word[0] != '#' && word[0] != '~' {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
 // SameInput reports whether two operands name one input, which may be a stream that cannot be read twice.
 func SameInput(a, b string) bool {
 	isStdin := func(name string) bool { return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0" }

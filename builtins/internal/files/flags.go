@@ -25,14 +25,6 @@ func InvalidArgument(word, flag string) error {
 	return fmt.Errorf("invalid argument ‘%s’ for ‘%s’", word, flag)
 }
 
-// Collect returns a flag's setter that keeps every value.
-func Collect(values *[]string) func(string) error {
-	return func(value string) error {
-		*values = append(*values, value)
-		return nil
-	}
-}
-
 // OneOf returns a flag's setter that takes one of some words.
 func OneOf(value *string, flag string, words ...string) func(string) error {
 	return func(word string) error {
@@ -48,20 +40,6 @@ func LineEnd(f *command.Flags, spec string) *string {
 	end := "\n"
 	f.On(spec, "end each line with NUL", func() { end = "\x00" })
 	return &end
-}
-
-// Exactly is Parse for a command that takes a fixed number of operands.
-func Exactly(f *command.Flags, count int) ([]string, error) {
-	operands, err := f.Parse()
-	switch {
-	case err != nil:
-		return nil, err
-	case len(operands) < count:
-		return nil, ErrMissingOperand
-	case len(operands) > count:
-		return nil, fmt.Errorf("extra operand ‘%s’", operands[count])
-	}
-	return operands, nil
 }
 
 // CommandLineBytes is where GNU's xargs and find split a long list of arguments.
