@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/zalando/go-keyring"
 	"golang.org/x/oauth2"
 )
@@ -153,23 +154,9 @@ func (s store) lock(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(s.path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
+	lock := flock.New(s.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", lock.Path(), err)
 	}
-	unlock = func() { _ = file.Close() }
-	for {
-		locked, err := tryLock(file)
-		if locked {
-			return unlock, nil
-		}
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil {
-			unlock()
-			return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
-		}
-		time.Sleep(lockPoll)
-	}
+	return func() { _ = lock.Close() }, nil
 }
