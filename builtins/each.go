@@ -89,6 +89,9 @@ func runEach(c *command.Call) error {
 	if _, asks := c.Shell.LookPath(command.ToolKind); asks {
 		r.kind = r.askKind(r.tool)
 	}
+	if r.kind != command.KindRead {
+		c.Shell.NeedsGrace()
+	}
 	defer r.noteLosses(len(items))
 	jobs, calls := c.Shell.Parallelism()
 	if err := r.callAll(items, max(1, min(cmp.Or(parallel, calls), calls, jobs)), parallel == 0); err != nil {

@@ -99,6 +99,12 @@ func (i *invocation) Environ() []string {
 	return i.r.environ()
 }
 
+func (i *invocation) NeedsGrace() {
+	if onTrap := i.r.sh.config.OnTrap; onTrap != nil {
+		i.r.run.trapped.Do(onTrap)
+	}
+}
+
 func (i *invocation) LookPath(name string) (string, bool) {
 	if files := i.r.locate(name, false); len(files) > 0 {
 		return files[0], true

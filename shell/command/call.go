@@ -62,6 +62,10 @@ type Shell interface {
 	// Note gives the caller of the script a line that no redirection hides.
 	Note(text string)
 
+	// NeedsGrace says that the command has something to tell if the run is ended under
+	// it. It then gets the moment that a trap does, with its context ended.
+	NeedsGrace()
+
 	// Parallelism returns how many more jobs may start now, and how many tool
 	// calls may be in flight.
 	Parallelism() (jobs, calls int)
