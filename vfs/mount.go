@@ -184,17 +184,19 @@ func (n *node) holdsOwnFiles() bool {
 	return false
 }
 
-// Close lets go of the host: its folders, and its files that are still open. The
-// mounts fail from then on, also in forks. Closing a fork leaves the original whole.
+// Close lets go of the files in memory, and of the host: its folders, and its files that
+// are still open. The mounts fail from then on, also in forks. Closing a fork leaves the original whole.
 func (f *FS) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.leaveBudget()
 	err := f.host.closeFiles()
 	for _, m := range f.mounts {
 		if m.host != nil && !m.borrowed {
 			err = errors.Join(err, m.host.root.Close())
 		}
 	}
+	f.root.entries, f.mounts = nil, nil
+	f.account(-f.used)
+	f.total = nil
 	return err
 }

@@ -91,6 +91,9 @@ func (f *FS) affordWith(bytes, slack int64) error {
 // account takes bytes that the caller has checked, or gives them back if negative.
 func (f *FS) account(bytes int64) {
 	f.used += bytes
+	if bytes < 0 {
+		noteFreed(-bytes)
+	}
 	if f.total != nil {
 		f.total.used.Add(bytes)
 	}
@@ -103,11 +106,4 @@ func (f *FS) charge(bytes int64) error {
 		f.account(bytes)
 	}
 	return err
-}
-
-func (f *FS) leaveBudget() {
-	if f.total != nil {
-		f.total.used.Add(-f.used)
-		f.total = nil
-	}
 }

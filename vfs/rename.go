@@ -33,7 +33,7 @@ func (o *op) rename(oldname, newname string) error {
 		return err
 	}
 	change, move := o.changeAt(Renamed, to, from.node), o.move
-	change.From = from.path()
+	change.From, change.Replaced = from.path(), to.node != nil
 	if from.dir.mountedAs(ReadWrite) {
 		move = o.renameOnHost
 	}

@@ -9,11 +9,13 @@ import (
 	"os"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/toolpipe/toolpipe/vfs"
 	"github.com/spf13/afero"
@@ -298,5 +300,27 @@ func BenchmarkReadProject(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestFreedMemoryGoesBackToTheSystem(t *testing.T) {
+	held := func() uint64 {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.HeapSys - stats.HeapReleased
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // as in an idle server, nothing else collects
+	tree := vfs.New(1 << 30)
+	file, err := tree.Create("/tmp/big")
+	check(t, err)
+	for block, i := make([]byte, 1<<20), 0; i < 128; i++ {
+		check(t, errorOf(file.Write(block)))
+	}
+	full := held()
+	check(t, errors.Join(file.Close(), tree.Remove("/tmp/big")))
+	for deadline := time.Now().Add(time.Minute); held() > full-100<<20; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d MB are still held, of %d", held()>>20, full>>20)
+		}
 	}
 }

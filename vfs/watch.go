@@ -22,11 +22,12 @@ const (
 
 // A Change is one thing that was done to a tree.
 type Change struct {
-	Kind   ChangeKind
-	Path   string      // absolute, and free of symbolic links but for its last part
-	From   string      // the old path, if it was Renamed
-	Type   fs.FileMode // the type bits of the file
-	OnHost bool        // it was made in a ReadWrite mount
+	Kind     ChangeKind
+	Path     string      // absolute, and free of symbolic links but for its last part
+	From     string      // the old path, if it was Renamed
+	Type     fs.FileMode // the type bits of the file
+	Replaced bool        // it was Renamed over another file
+	OnHost   bool        // it was made in a ReadWrite mount
 
 	by *FS
 }
