@@ -25,6 +25,8 @@ type Ignorer struct {
 	NoParents               bool // leave out the folders above the start of the walk
 	OutsideGit              bool // obey .gitignore outside a repository too
 
+	Own string // the program's own file of rules, if that is not .rgignore
+
 	call   *command.Call
 	levels []level  // from the root of the file system down
 	path   []string // the name of each level but the first
@@ -68,6 +70,9 @@ func (ig *Ignorer) Enter(dir *files.Entry, entries []fs.FileInfo) {
 func (ig *Ignorer) push(dir string, holds func(name string) bool) {
 	l := level{isRepo: !ig.NoGit && holds(".git")}
 	for kind, name := range ignoreFiles {
+		if kind == 0 && ig.Own != "" {
+			name = ig.Own
+		}
 		wanted := kind < firstGitKind && !ig.NoDot || kind >= firstGitKind && !ig.NoGit
 		if kind == excludeKind {
 			wanted = l.isRepo && !ig.NoExclude
