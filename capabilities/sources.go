@@ -33,6 +33,10 @@ type Server struct {
 	// object. It runs in Dir, for each new session and after a 401.
 	HeadersHelper string
 
+	// Roots, if not nil, are offered to the server, unless NoRoots.
+	Roots   *Roots
+	NoRoots bool
+
 	// Connect opens a connection that carries one JSON-RPC message a line, such as
 	// to a server in this process. It is called again if the connection ends.
 	Connect func() (io.ReadWriteCloser, error)
@@ -106,6 +110,9 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 		}
 	case b.config.StateDir != "":
 		config.Tokens = oauth.NewTokens(b.config.StateDir, s.oauthConfig(name))
+	}
+	if !s.NoRoots {
+		config.Roots = s.Roots
 	}
 	return upstream.Start(config)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
 )
@@ -21,7 +22,15 @@ func serveCommand() *cobra.Command {
 	address := cmd.Flags().String("http", "", "serve streamable HTTP at `ADDR`, such as 127.0.0.1:8080; clients need a bearer token")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx, log := untilSignal(), slog.New(slog.NewTextHandler(os.Stderr, nil))
-		e, c, err := setup.open(log)
+		c, err := setup.load()
+		if err != nil {
+			return err
+		}
+		var roots *capabilities.Roots
+		if !cmd.Flags().Changed("http") { // over HTTP, clients share the servers
+			roots = c.OfferRoots()
+		}
+		e, err := c.Open(log)
 		if err != nil {
 			return err
 		}
@@ -33,6 +42,7 @@ func serveCommand() *cobra.Command {
 		if cmd.Flags().Changed("http") {
 			return serveHTTP(ctx, s, c, *address)
 		}
+		s.PassRoots(roots)
 		return s.ServeLines(ctx, os.Stdin, os.Stdout)
 	}
 	return cmd

@@ -35,6 +35,7 @@ type serverEntry struct {
 	Disabled     bool              `json:"disabled,omitzero"`
 
 	DisabledReason string `json:"disabledReason,omitzero"`
+	Roots          *bool  `json:"roots,omitzero"`
 	HeadersHelper  string `json:"headersHelper,omitzero"`
 
 	name    string
@@ -155,6 +156,18 @@ func (c *Config) readServers(doc *document) error {
 	return nil
 }
 
+// OfferRoots gives the servers one set of roots, for a client to fill in. It returns nil if no server could take them.
+func (c *Config) OfferRoots() (offered *capabilities.Roots) {
+	roots := capabilities.NewRoots()
+	for name, server := range c.Servers {
+		if server.Connect == nil && !server.NoRoots {
+			server.Roots, offered = roots, roots
+			c.Servers[name] = server
+		}
+	}
+	return offered
+}
+
 var notInNames = lazyRegexp(`[^\pL\pN_-]`)
 
 // resolve makes an entry ready to start. What is wrong with it takes only it out.
@@ -168,7 +181,7 @@ func (c *Config) resolve(entry serverEntry) capabilities.Server {
 		Command: e.command(entry.Command), Dir: e.path(entry.Cwd), Env: env,
 		URL: e.text(entry.URL), Headers: e.values(entry.Headers), SSE: entry.Type == "sse",
 		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools,
-		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper,
+		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper, NoRoots: entry.Roots != nil && !*entry.Roots,
 	}
 	if entry.IncludeTools != nil && len(entry.IncludeTools) == 0 {
 		s.ExcludeTools = []string{"*"} // an empty list includes nothing

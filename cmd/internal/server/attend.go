@@ -18,7 +18,7 @@ func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request en
 	if err != nil {
 		return refusal("%v; nothing was run", err)
 	}
-	return s.attend(ctx, req, run, 0)
+	return s.attend(ctx, req, run, roundsOnRoots(req))
 }
 
 // attend waits for a run's next report. round counts the input requests since the client's own call.

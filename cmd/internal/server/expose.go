@@ -114,12 +114,12 @@ func (s *Server) list(tool capabilities.Tool) {
 	}()
 	definition := &mcp.Tool{Name: tool.Command, Description: tool.Description, InputSchema: objectSchema(tool.InputSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly}}
-	s.mcp.AddTool(definition, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	s.mcp.AddTool(definition, s.relay.before(func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		if req.Params.RequestState != "" {
 			return s.continueRound(ctx, req), nil
 		}
 		return s.start(ctx, req, engine.Request{Tool: tool.Command, Arguments: withoutClientArguments(req.Params.Arguments, tool)}), nil
-	})
+	}))
 }
 
 // withoutClientArguments takes out what [clientArguments] names, unless it is the tool's own.

@@ -24,6 +24,7 @@ type Server struct {
 	engine  *engine.Engine
 	mcp     *mcp.Server
 	exposed exposed
+	relay   rootsRelay
 }
 
 // New returns a server for an engine, and waits for no upstream. Until ctx ends, it also
@@ -34,10 +35,13 @@ func New(ctx context.Context, e *engine.Engine, version string, expose []string)
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: len(expose) > 0}},
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+
+		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { s.relay.fetch(req.Session) },
+		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { s.relay.fetch(req.Session) }, //nolint:staticcheck // see roots.go
 	})
 	tools := Surface(e)
-	s.mcp.AddTool(tools[0], s.search)
-	s.mcp.AddTool(tools[1], s.execute)
+	s.mcp.AddTool(tools[0], s.relay.before(s.search))
+	s.mcp.AddTool(tools[1], s.relay.before(s.execute))
 	s.startExposing(ctx, expose)
 	return s
 }
@@ -135,7 +139,7 @@ func (s *Server) resume(ctx context.Context, req *mcp.CallToolRequest, args exec
 	if args.Cancel != "" {
 		run.Cancel()
 	}
-	return s.attend(ctx, req, run, 0)
+	return s.attend(ctx, req, run, roundsOnRoots(req))
 }
 
 // decodeArguments refuses an argument that it does not know: a misspelt dry_run must not run for real.

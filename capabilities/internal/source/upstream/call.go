@@ -35,6 +35,9 @@ type callResult struct {
 
 // call makes a call, and continues it for as long as the server asks for input.
 func (s *session) call(ctx context.Context, call source.Call) (*source.Result, error) {
+	if err := s.awaitRoots(ctx); err != nil {
+		return nil, err
+	}
 	params := &mcp.CallToolParams{Name: call.Tool}
 	if len(call.Arguments) > 0 {
 		params.Arguments = call.Arguments

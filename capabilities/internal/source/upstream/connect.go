@@ -154,7 +154,7 @@ func (s *session) handshake(transport mcp.Transport) error {
 		// The tap sees the changes. The SDK subscribes to them only if it has a handler.
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {},
 	})
-	s.server.config.Roots.serve(s.ctx, client)
+	s.serveRoots(client)
 	var options mcp.ClientSessionOptions
 	switch s.style {
 	case discovering:

@@ -1,16 +1,21 @@
+//nolint:staticcheck // the newest protocol deprecates roots, but servers still confine themselves by them
 package upstream
-
-//lint:file-ignore SA1019 The newest protocol deprecates roots, but servers still confine themselves by them.
 
 import (
 	"context"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const methodRoots = "roots/list"
+const (
+	methodRoots = "roots/list"
+
+	// A server does not say when it has taken new roots in, so calls keep back for this long.
+	rootsSettle = 200 * time.Millisecond
+)
 
 // Roots are the folders that the one MCP client in front works in. Servers start before that
 // client has spoken, so a server that asks waits for the first Set. A nil *Roots offers none.
@@ -19,41 +24,42 @@ type Roots struct {
 
 	mu      sync.Mutex
 	current []*mcp.Root
-	changed chan struct{} // closed and replaced when a later Set changes current
+	setAt   time.Time
+	changed chan struct{} // closed and replaced when Set changes current
 }
 
 // NewRoots returns roots that are not known yet.
 func NewRoots() *Roots { return &Roots{known: make(chan struct{}), changed: make(chan struct{})} }
 
-// Set replaces the roots, and tells the servers if that is a change.
+// Set replaces the roots, and tells the servers that have asked if that is a change.
 func (r *Roots) Set(roots []*mcp.Root) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	roots = append([]*mcp.Root{}, roots...) // never null in JSON
+	if reflect.DeepEqual(r.current, roots) {
+		return
+	}
 	if r.current == nil {
 		close(r.known)
-	} else if !reflect.DeepEqual(r.current, roots) {
-		close(r.changed)
-		r.changed = make(chan struct{})
 	}
-	r.current = roots
+	close(r.changed)
+	r.current, r.setAt, r.changed = roots, time.Now(), make(chan struct{})
+}
+
+func (r *Roots) state() (current []*mcp.Root, setAt time.Time, changed <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.current, r.setAt, r.changed
 }
 
 func (r *Roots) list(ctx context.Context) (*mcp.ListRootsResult, error) {
 	select {
 	case <-r.known:
+		current, _, _ := r.state()
+		return &mcp.ListRootsResult{Roots: current}, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return &mcp.ListRootsResult{Roots: r.current}, nil
-}
-
-func (r *Roots) nextChange() <-chan struct{} {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.changed
 }
 
 func (r *Roots) declare(capabilities *mcp.ClientCapabilities) *mcp.ClientCapabilities {
@@ -63,29 +69,50 @@ func (r *Roots) declare(capabilities *mcp.ClientCapabilities) *mcp.ClientCapabil
 	return capabilities
 }
 
-// serve answers one session's requests for roots, and tells it of changes until ctx ends.
-func (r *Roots) serve(ctx context.Context, client *mcp.Client) {
-	if r == nil {
+// serveRoots answers the server's requests for roots. From the first on, it tells the server of
+// every Set, also of the one that it waits for: by then it may have given up.
+func (s *session) serveRoots(client *mcp.Client) {
+	roots := s.server.config.Roots
+	if roots == nil {
 		return
 	}
 	client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(asked context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if method == methodRoots {
-				return r.list(ctx)
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if method != methodRoots {
+				return next(ctx, method, req)
 			}
-			return next(asked, method, req)
+			if s.askedRoots.CompareAndSwap(nil, new(time.Now())) {
+				_, _, changed := roots.state()
+				go s.announceRoots(client, changed)
+			}
+			return roots.list(s.ctx)
 		}
 	})
-	change := r.nextChange()
-	go func() {
-		for {
-			select {
-			case <-change:
-				change = r.nextChange()
-				client.AddRoots(&mcp.Root{}) // the SDK's only way to send the notice; its own list is never read
-			case <-ctx.Done():
-				return
-			}
+}
+
+func (s *session) announceRoots(client *mcp.Client, changed <-chan struct{}) {
+	for {
+		select {
+		case <-changed:
+			_, _, changed = s.server.config.Roots.state()
+			client.AddRoots(&mcp.Root{}) // the SDK's only way to send the notice; its own list is never read
+		case <-s.ctx.Done():
+			return
 		}
-	}()
+	}
+}
+
+// awaitRoots keeps a call from overtaking the roots by which its server confines itself.
+func (s *session) awaitRoots(ctx context.Context) error {
+	asked := s.askedRoots.Load()
+	if asked == nil {
+		return nil
+	}
+	if _, err := s.server.config.Roots.list(ctx); err != nil {
+		return unsent{err}
+	}
+	if current, setAt, _ := s.server.config.Roots.state(); len(current) > 0 {
+		sleep(ctx, rootsSettle-min(time.Since(*asked), time.Since(setAt)))
+	}
+	return nil
 }

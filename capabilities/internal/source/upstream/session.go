@@ -37,7 +37,8 @@ type session struct {
 	probed    chan struct{}
 	noise     *rate.Limiter
 
-	helped helpedHeaders
+	helped     helpedHeaders
+	askedRoots atomic.Pointer[time.Time] // when the server first did
 
 	changes     atomic.Int64 // how often the server has said that its list changed
 	listChanged chan struct{}
