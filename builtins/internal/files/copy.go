@@ -179,7 +179,7 @@ func (cp *Copier) copyFile(from *Entry, to string, taken bool, content []byte) {
 		cp.fail("cannot create symbolic link", to, cp.copyLink(from, to, taken))
 		return
 	case cp.byContent(from.Info):
-		if !cp.copyContent(from, to, content) {
+		if !cp.copyContent(from, to, taken, content) {
 			return
 		}
 	case from.Info.Mode()&fs.ModeNamedPipe != 0:
@@ -210,7 +210,7 @@ func (cp *Copier) copyLink(from *Entry, to string, taken bool) error {
 	return err
 }
 
-func (cp *Copier) copyContent(from *Entry, to string, content []byte) bool {
+func (cp *Copier) copyContent(from *Entry, to string, taken bool, content []byte) bool {
 	c := cp.Call
 	var source *command.Input
 	if content == nil && !cp.NoContent {
@@ -222,7 +222,7 @@ func (cp *Copier) copyContent(from *Entry, to string, content []byte) bool {
 		}
 		defer source.Close()
 	}
-	dest, err := cp.create(to, from.Info.Mode().Perm())
+	dest, err := cp.create(to, from.Info.Mode().Perm(), !taken && from.Depth > 0)
 	if err != nil {
 		cp.fail("cannot create regular file", to, err)
 		return false
@@ -238,14 +238,15 @@ func (cp *Copier) copyContent(from *Entry, to string, content []byte) bool {
 	return err == nil
 }
 
-func (cp *Copier) create(name string, perm fs.FileMode) (file afero.File, err error) {
+// create opens a draft. A new file in a folder's copy needs none, and saves its round trip.
+func (cp *Copier) create(name string, perm fs.FileMode, newInFolder bool) (file afero.File, err error) {
 	c := cp.Call
 	if cp.DefaultMode {
 		perm = 0o666
 	}
 	c.Stdout.Flush() // the destination may be /dev/stdout
 	switch {
-	case cp.NoContent:
+	case cp.NoContent || newInFolder:
 		file, err = c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE, perm)
 	case cp.writesThrough():
 		file, err = Draft(c, name, vfs.ReplaceContent, perm)
