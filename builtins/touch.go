@@ -63,11 +63,10 @@ func runTouch(c *command.Call) error {
 }
 
 func (o *touchOptions) touch(fsys command.FS, name string, accessed, modified time.Time) error {
-	if name == "-" {
-		return nil
-	}
 	setTimes := fsys.Chtimes
-	if o.noFollow {
+	if name == "-" {
+		name = "/dev/stdout"
+	} else if o.noFollow {
 		setTimes = fsys.Lchtimes
 	}
 	err := setTimes(name, accessed, modified)

@@ -258,21 +258,21 @@ func (d *xxdDumper) revert(c *command.Call, names []string, out io.Writer) error
 	}
 	d.settleLayout()
 	for _, in := range c.Inputs(names, nil) {
-		reader, high := lines.NewReader(in, '\n'), -1
+		reader := lines.NewReader(in, '\n')
+		digits := xxdDigits{plain: d.plain, high: -1, gap: xxdLastGap}
 		var data []byte
 		for line, more := reader.Next(); more; line, more = reader.Next() {
 			if !d.plain {
-				address, rest, _ := bytes.Cut(line, []byte(":"))
-				offset, err := strconv.ParseUint(string(bytes.TrimSpace(address)), 16, 63)
-				if err != nil {
+				offset, rest := xxdCutOffset(line)
+				if rest == nil {
 					continue
-				} else if err := d.moveTo(out, int64(offset)); err != nil {
+				} else if err := d.moveTo(out, offset); err != nil {
 					return err
 				}
-				line, _, _ = bytes.Cut(bytes.TrimLeft(rest, " "), []byte("  "))
-				high = -1
+				line, digits.high, digits.gap = rest, -1, 1
 			}
-			if data, high = xxdUnhex(data[:0], line, high); !d.plain {
+			data = digits.appendLine(data[:0], line)
+			if !d.plain {
 				data = data[:min(len(data), d.columns)]
 			}
 			if _, err := out.Write(data); err != nil {
@@ -287,21 +287,51 @@ func (d *xxdDumper) revert(c *command.Call, names []string, out io.Writer) error
 	return nil
 }
 
-// xxdUnhex appends the pairs of digits in text. high is a digit left over, or -1.
-func xxdUnhex(data, text []byte, high int) (_ []byte, leftOver int) {
-	for _, c := range text {
-		digit := strings.IndexByte("0123456789abcdef", c)
-		if 'A' <= c && c <= 'F' {
-			digit = int(c-'A') + 10
+const xxdHexDigits = "0123456789abcdefABCDEF"
+
+// xxdCutOffset takes a line's first number and the character after it. rest is nil if either is missing.
+func xxdCutOffset(line []byte) (offset int64, rest []byte) {
+	line = line[max(bytes.IndexAny(line, xxdHexDigits), 0):]
+	rest = bytes.TrimLeft(line, xxdHexDigits)
+	offset, err := strconv.ParseInt(string(line[:len(line)-len(rest)]), 16, 64)
+	if err != nil || len(rest) == 0 {
+		return 0, nil
+	}
+	return offset, rest[1:]
+}
+
+// xxdLastGap is the gap at which the rest of a line counts as a comment.
+const xxdLastGap = 3
+
+// xxdDigits pairs hex digits. In a plain dump, blanks and line ends do not count.
+type xxdDigits struct {
+	plain bool
+	high  int // a digit that waits for its pair, or -1
+	gap   int // the other characters in a row, where the end of a pair counts as one
+}
+
+func (x *xxdDigits) appendLine(data, line []byte) []byte {
+	for _, c := range line {
+		digit := strings.IndexByte(xxdHexDigits, c)
+		if digit >= 16 {
+			digit -= len("abcdef")
 		}
 		switch {
-		case digit >= 0 && high >= 0:
-			data, high = append(data, byte(high<<4|digit)), -1
-		case c != ' ' && c != '\t' && c != '\r':
-			high = digit
+		case c == '\r' || x.plain && (c == ' ' || c == '\t'):
+		case digit < 0:
+			x.high = -1
+			x.gap++
+			if x.gap == xxdLastGap { // once past it, anything may come before the next digit
+				return data
+			}
+		case x.high < 0:
+			x.high, x.gap = digit, 0
+		default:
+			data = append(data, byte(x.high<<4|digit))
+			x.high, x.gap = -1, 1
 		}
 	}
-	return data, high
+	return data
 }
 
 func (d *xxdDumper) moveTo(out io.Writer, offset int64) (err error) {

@@ -138,7 +138,9 @@ func (v view) openStream(name string, flag int) (*stream.File, error) {
 	if err != nil || special != nil {
 		return special, err
 	}
-	return stream.FromFile(file), nil
+	opened := stream.FromFile(file)
+	opened.Path = v.abs(name)
+	return opened, nil
 }
 
 func (v view) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
@@ -247,7 +249,26 @@ func (v view) Chown(name string, uid, gid int) error {
 }
 
 func (v view) Chtimes(name string, accessed, modified time.Time) error {
-	return asGiven(v.fs.Chtimes(v.abs(name), accessed, modified), name)
+	abs := v.abs(name)
+	if fd, ok := descriptor(abs); ok {
+		file := v.r.fd(fd)
+		switch open, err := file.Stat(); {
+		case err != nil:
+			return &fs.PathError{Op: "chtimes", Path: name, Err: syscall.ENOENT}
+		case file.Path == "":
+			return nil // a pipe keeps no times
+		case !v.stillNames(file.Path, open):
+			return &fs.PathError{Op: "chtimes", Path: name, Err: syscall.EBADF}
+		}
+		abs = file.Path
+	}
+	return asGiven(v.fs.Chtimes(abs, accessed, modified), name)
+}
+
+// stillNames reports whether an open file has kept the path that it was opened by.
+func (v view) stillNames(abs string, open fs.FileInfo) bool {
+	named, err := v.fs.Stat(abs)
+	return err == nil && inodeOf(named).Number == inodeOf(open).Number
 }
 
 func (v view) Lchtimes(name string, accessed, modified time.Time) error {

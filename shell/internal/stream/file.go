@@ -14,6 +14,8 @@ import (
 // A File is an open file in the Unix sense: descriptors and subshells share it,
 // with one position, and it closes when the last of them releases it.
 type File struct {
+	Path string // by which it was opened; empty for a pipe or device
+
 	source source // nil if not open for reading
 	sink   sink   // nil if not open for writing
 	kind   fs.FileMode
