@@ -47,11 +47,18 @@ func (r *Run) onlyReads(ctx context.Context, t *tool, req command.Request) bool 
 	return c != nil && !c.rules.Write
 }
 
-// runToolValue serves [command.ToolValue].
+// runToolValue serves [command.ToolValue]. A tool's later failures share one note, since a
+// run keeps only so many, and each's own, which says what was not sent, comes last.
 func runToolValue(ctx context.Context, r *Run, req command.Request) command.Reply {
 	t, reply := r.toolAfter(ctx, req)
-	if reply == nil {
-		reply = r.runTool(ctx, t, req.Args[2:], req, true)
+	if reply != nil {
+		return *reply
+	}
+	reply = r.runTool(ctx, t, req.Args[2:], req, true)
+	if reply.Status != 0 && reply.Note != "" {
+		if _, told := r.noted.LoadOrStore("each "+t.command, true); told {
+			reply.Note = t.command + ": more calls under each failed; see their .error"
+		}
 	}
 	return *reply
 }
