@@ -58,28 +58,32 @@ func (o *operation) encodeBody(byPlace map[string][]given) (body []byte, content
 
 // chooseMedia returns the type that the call names, or else the first that suits its arguments.
 func (o *operation) chooseMedia(byPlace map[string][]given) (*media, error) {
-	for _, g := range byPlace[asMedia] {
-		if at := slices.IndexFunc(o.media, func(m *media) bool { return m.contentType == g.value.text() }); at >= 0 {
-			return o.media[at], nil
+	whole := byPlace[asBody]
+	if named := byPlace[asMedia]; len(named) > 0 {
+		at := slices.IndexFunc(o.media, func(m *media) bool { return m.contentType == named[0].value.text() })
+		if at < 0 {
+			return nil, fmt.Errorf("the operation takes no body of %s", named[0].value.text())
 		}
-		return nil, fmt.Errorf("the operation takes no body of %s", g.value.text())
+		return o.media[at], nil
 	}
-	suits := func(m *media) bool {
-		for _, g := range byPlace[asBody] {
-			if name, _, _ := fileIn(g.value); isFileValue(g.value) {
-				return m.contentType == httpclient.MediaType(typeOfFile(name))
-			}
-			return m.fields == nil && m.isJSONPatch() == g.value.isArray() && m.isRaw() == g.value.isString()
-		}
-		return !slices.ContainsFunc(byPlace[inField], func(g given) bool {
-			return !m.has(g.name) || g.isFile() && httpclient.MediaType(m.contentType) != multipartType
-		})
-	}
-	at := slices.IndexFunc(o.media, suits)
-	if whole := byPlace[asBody]; at < 0 && len(whole) > 0 && isFileValue(whole[0].value) {
+	at := slices.IndexFunc(o.media, func(m *media) bool { return m.suits(byPlace[inField], whole) })
+	if at < 0 && len(whole) > 0 && isFileValue(whole[0].value) {
 		at = slices.IndexFunc(o.media, (*media).isRaw)
 	}
 	return o.media[max(at, 0)], nil
+}
+
+func (m *media) suits(fields, whole []given) bool {
+	if len(whole) == 0 {
+		return !slices.ContainsFunc(fields, func(g given) bool {
+			return !m.has(g.name) || g.isFile() && httpclient.MediaType(m.contentType) != multipartType
+		})
+	}
+	v := whole[0].value
+	if isFileValue(v) {
+		return m.contentType == httpclient.MediaType(typeOfFile(v.get("filename").text()))
+	}
+	return m.fields == nil && m.isJSONPatch() == v.isArray() && m.isRaw() == v.isString()
 }
 
 func formBody(fields []given) []byte {
