@@ -10,11 +10,23 @@ import (
 	"testing"
 )
 
-func TestTheEmbeddingExampleBuildsAsAModuleOfItsOwn(t *testing.T) {
+func TestTheEmbeddingExamplesBuildAsModulesOfTheirOwn(t *testing.T) {
 	if testing.Short() || runtime.GOOS == "windows" {
-		t.Skip("it compiles a program, and starts its server with a shell script")
+		t.Skip("it compiles programs, and starts their server with a shell script")
 	}
 	t.Parallel()
+	examples := regexp.MustCompile("(?s)```go\n(package main\n.*?)```\n\nIt prints `(.*?)`").FindAllStringSubmatch(pages(t)["../../docs/embedding.md"], -1)
+	if len(examples) != 2 {
+		t.Fatalf("the page has %d examples", len(examples))
+	}
+	for _, example := range examples {
+		if got := buildAndRun(t, example[1]); got.stdout != example[2]+"\n" || got.status != 0 {
+			t.Errorf("got %+v, want %s", got, example[2])
+		}
+	}
+}
+
+func buildAndRun(t *testing.T, source string) exit {
 	root, _ := filepath.Abs("../..")
 	ours, _ := os.ReadFile("../../go.mod")
 	sums, _ := os.ReadFile("../../go.sum")
@@ -24,7 +36,8 @@ func TestTheEmbeddingExampleBuildsAsAModuleOfItsOwn(t *testing.T) {
 	m := newMachine(t, nil)
 	m.write("go.mod", "module example.com/shop\n"+requirements+"require "+library+" v0.0.0\nreplace "+library+" => \""+root+"\"\n")
 	m.write("go.sum", string(sums))
-	m.write("main.go", regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(pages(t)["../../docs/embedding.md"])[1])
+	m.write("main.go", source)
+	m.write("orders/today.txt", "pens\npaper\n")
 	m.write("bin/toolpipe", "#!/bin/sh\n"+roleVariable+"=toolpipe exec '"+self()+"' \"$@\"\n")
 	build := exec.Command("go", "build", "-o", "shop")
 	build.Dir = m.home
@@ -33,7 +46,5 @@ func TestTheEmbeddingExampleBuildsAsAModuleOfItsOwn(t *testing.T) {
 	}
 	shop := m.command()
 	shop.Path, shop.Env = m.path("shop"), append(shop.Env, "PATH="+m.path("bin"))
-	if got := m.finish(shop); got.stdout != "300\n" || got.status != 0 {
-		t.Errorf("got %+v", got)
-	}
+	return m.finish(shop)
 }

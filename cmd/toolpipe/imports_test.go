@@ -28,9 +28,13 @@ var parts = []struct {
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"internal/engine", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
+	{"toolpipe.go", frontDoor},
+	{"options.go", frontDoor},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
 	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine"}},
 }
+
+var frontDoor = []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/engine"}
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
 
@@ -64,7 +68,7 @@ func violations(name string, source any) (found []string) {
 	sandboxed := part == "builtins" || part == "internal/text" || strings.HasPrefix(part, "shell") && !within(name, "shell/worker")
 	for _, spec := range file.Imports {
 		imported, _ := strconv.Unquote(spec.Path.Value)
-		if ours, ok := strings.CutPrefix(imported, module); ok {
+		if ours, ok := strings.CutPrefix(imported+"/", module); ok {
 			if other, _ := partOf(ours); other != part && !slices.Contains(allowed, other) {
 				found = append(found, "imports "+ours)
 			}
@@ -126,6 +130,9 @@ func TestTheImportCheckCatchesPlantedViolations(t *testing.T) {
 		"builtins/g.go":            `import "` + module + `capabilities"`,
 		"shell/command/h.go":       `import "` + module + `shell"`,
 		"shell/i.go":               `import "` + module + `builtins"`,
+		"internal/engine/k.go":     `import "` + module + `cmd/internal/config"`,
+		"capabilities/l.go":        `import "` + module + `internal/engine"`,
+		"cmd/m.go":                 `import "` + strings.TrimSuffix(module, "/") + `"`,
 		"util/j.go":                ``,
 	} {
 		if len(violations(name, "package p; "+source)) == 0 {

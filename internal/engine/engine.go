@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/worker"
@@ -51,7 +52,8 @@ func Open(c Config) (*Engine, error) {
 	c.Limits = c.Limits.WithDefaults()
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Patience = cmp.Or(c.Patience, 10*time.Minute)
-	c.Private = slices.DeleteFunc(append([]string{c.Audit, c.StateDir, c.CacheDir}, c.Private...), isEmpty)
+	own := []string{c.Audit, c.StateDir, c.CacheDir, folders.Config(), folders.State(), folders.Cache()}
+	c.Private = slices.DeleteFunc(append(own, c.Private...), isEmpty)
 	broker, err := capabilities.New(capabilities.Config{
 		Policy: c.Policy, Limits: c.Limits, AuditPath: c.Audit, CacheDir: c.CacheDir, StateDir: c.StateDir, Log: c.Log,
 	})

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -42,6 +43,9 @@ type Request struct {
 	Ask     func(context.Context, policy.Question) (policy.Answer, error)
 	Elicit  func(ctx context.Context, server string, params *mcp.ElicitParams) (*mcp.ElicitResult, error)
 	Elicits bool
+
+	// Afterword, if set, takes the remarks on a streamed run in place of its Stderr.
+	Afterword io.Writer
 
 	OnSend, OnCall func(capabilities.Call) // as in [capabilities.RunOptions]
 }

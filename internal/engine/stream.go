@@ -31,13 +31,13 @@ func (e *Engine) Stream(ctx context.Context, req Request) (outcome Outcome) {
 	} else {
 		outcome.Status = 2
 	}
-	r.printAfterword(stderr, outcome)
+	r.printAfterword(cmp.Or(req.Afterword, req.Stderr), outcome, stderr.text())
 	return outcome
 }
 
 // printAfterword prints what the script itself could not say, or has hidden.
-func (r *Run) printAfterword(w *recentOutput, outcome Outcome) {
-	for _, note := range outcome.hiddenNotes(w.text()) {
+func (r *Run) printAfterword(w io.Writer, outcome Outcome, shown string) {
+	for _, note := range outcome.hiddenNotes(shown) {
 		fmt.Fprintf(w, "toolpipe: note: %s\n", note)
 	}
 	if len(outcome.Images) > 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -81,7 +82,7 @@ func Load(path string) (*Config, error) {
 		path = c.Folders.ConfigFile()
 	}
 	doc, err := readDocument(path)
-	if optional && errors.Is(err, fs.ErrNotExist) {
+	if optional && (errors.Is(err, fs.ErrNotExist) || strings.HasPrefix(path, folders.NoHome)) {
 		return c, nil
 	} else if err != nil {
 		return nil, err
@@ -204,7 +205,7 @@ func (c *Config) Open(log *slog.Logger) (*engine.Engine, error) {
 	}
 	plain := c.Config
 	plain.StateDir, plain.CacheDir, plain.Log = c.Folders.State, c.Folders.Cache, log
-	plain.Private = append([]string{c.Path, c.Folders.Config}, c.envFiles...)
+	plain.Private = append([]string{c.Path}, c.envFiles...)
 	e, err := engine.Open(plain)
 	if err != nil && c.Path != "" {
 		err = fmt.Errorf("%s: %w", c.Path, err)

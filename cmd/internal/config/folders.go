@@ -5,9 +5,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -20,34 +20,11 @@ type Folders struct {
 
 // UserFolders returns the current user's folders.
 func UserFolders() Folders {
-	return Folders{
-		Config: userFolder("XDG_CONFIG_HOME", os.UserConfigDir),
-		State:  userFolder("XDG_STATE_HOME", userStateDir),
-		Cache:  userFolder("XDG_CACHE_HOME", os.UserCacheDir),
-	}
+	return Folders{Config: folders.Config(), State: folders.State(), Cache: folders.Cache()}
 }
 
 // ConfigFile returns the path of the user's own config.
 func (f Folders) ConfigFile() string { return filepath.Join(f.Config, "config.json") }
-
-func userFolder(variable string, systemDefault func() (string, error)) string {
-	dir := os.Getenv(variable)
-	if !filepath.IsAbs(dir) {
-		var err error
-		if dir, err = systemDefault(); err != nil {
-			dir = os.DevNull // with no home there is no config, and never one in the current folder
-		}
-	}
-	return filepath.Join(dir, "toolpipe")
-}
-
-func userStateDir() (string, error) {
-	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
-		return os.UserConfigDir()
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state"), err
-}
 
 // Absolute resolves a path on the command line, which a shell may have left unexpanded.
 func Absolute(name string) string {
@@ -57,7 +34,7 @@ func Absolute(name string) string {
 
 // absolute resolves a path that a person wrote, from base or from their home.
 func absolute(name, base string) string {
-	if home, err := os.UserHomeDir(); err == nil && (name == "~" || strings.HasPrefix(name, "~/")) {
+	if home := folders.Home(); home != "" && (name == "~" || strings.HasPrefix(name, "~/")) {
 		return filepath.Join(home, name[1:])
 	}
 	if filepath.IsAbs(name) {

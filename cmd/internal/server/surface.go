@@ -37,7 +37,7 @@ github.list_pull_requests --state open |
   each github.get_checks '{prNumber: .number}' |
   jq -c '{pr: .in.number, failing: [.out[]? | select(.status == "failed").name]}'
 
-each TOOL JQ calls TOOL in parallel for each JSON value on stdin, and prints {"in","out"} or {"in","error"} lines. tools [WORDS] lists commands. show FILE attaches an image.
+each TOOL JQ calls TOOL (reads in parallel) for each JSON value on stdin, and prints {"in","out"} or {"in","error"} lines. --raw keeps text exact. tools [WORDS] lists commands. show FILE attaches an image.
 Files last across runs; variables and the current folder do not. Upstream tools cannot see these files.`
 
 const executeSchema = `{"type":"object","properties":{"script":{"type":"string"},` +
