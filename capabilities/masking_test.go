@@ -3,6 +3,8 @@ package capabilities
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +14,7 @@ import (
 	"github.com/toolpipe/toolpipe/policy"
 )
 
-// guardedRig has, beside s, a server with credentials, which never starts.
+// guardedRig has, beside s, servers with credentials, which never start.
 func guardedRig(t *testing.T) (*Run, *recorder) {
 	t.Helper()
 	b, s := newRig(t, `{"allow": ["*"]}`, Config{})
@@ -20,13 +22,18 @@ func guardedRig(t *testing.T) (*Run, *recorder) {
 	if err := b.AddServer("other", Server{Command: filepath.Join(t.TempDir(), "absent"), Env: env}); err != nil {
 		t.Fatal(err)
 	}
+	site := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(site.Close)
+	if err := b.AddServer("remote", Server{URL: site.URL, OAuth: OAuth{ClientSecret: "client-secret-1"}}); err != nil {
+		t.Fatal(err)
+	}
 	return b.Begin(RunOptions{}), s
 }
 
 func TestResultsHoldNoConfiguredCredential(t *testing.T) {
 	r, s := guardedRig(t)
-	s.always(textResult("made/up-4f9a in eu-west-1", false))
-	expectLine(t, r, "s.get_checks", 0, "[redacted] in eu-west-1")
+	s.always(textResult("made/up-4f9a client-secret-1 in eu-west-1", false))
+	expectLine(t, r, "s.get_checks", 0, "[redacted] [redacted] in eu-west-1")
 	s.always(textResult("bad key made%2Fup-4f9a", true))
 	expectLine(t, r, "s.get_checks", 1, "bad key [redacted]")
 	s.always(&source.Result{Structured: []byte(`{"key":"made\/up-4f9a","pin":"135790","count":135790}`)})

@@ -114,7 +114,13 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 	if !s.NoRoots {
 		config.Roots = s.Roots
 	}
-	return upstream.Start(config)
+	started, err := upstream.Start(config)
+	if err != nil {
+		return nil, err
+	}
+	started.Secrets().Add(s.OAuth.ClientSecret)
+	started.Secrets().Add(s.OAuth.PrivateKey)
+	return started, nil
 }
 
 // Login logs the person in to a server with OAuth. It hands show the address that

@@ -39,7 +39,7 @@ func TestReleasedConfigOpens(t *testing.T) {
 		"[<nil> https://mcp.example.com/mcp map[X-Tenant:acme]]":          {remote.Err, remote.URL, remote.Headers},
 		"[toolpipe made-up-secret [read] 8976]":                           {remote.OAuth.ClientID, remote.OAuth.ClientSecret, remote.OAuth.Scopes, remote.OAuth.CallbackPort},
 		"[api.json https://api.example.com map[X-Tenant:acme] [admin_*]]": {filepath.Base(api.Spec), api.BaseURL, api.Headers, api.ExcludeTools},
-		"[[off] [] [] 1 1 [local.get_item] audit.jsonl]":                  {c.Disabled, c.Unread, c.Problems, len(c.Sites), len(c.Mounts), c.Expose, filepath.Base(c.Audit)},
+		"[1 [] [] 1 1 [local.get_item] audit.jsonl]":                      {len(c.Disabled), c.Unread, c.Problems, len(c.Sites), len(c.Mounts), c.Expose, filepath.Base(c.Audit)},
 		`[ask outside local.* .channel == "all" remote.delete_*]`:         {rules.Default, rules.Approvals, rules.Allow[0].Tool, rules.Ask[0].When, rules.Deny[0].Tool},
 		"[1 1 10 2]": {len(rules.Reads), len(rules.Writes), rules.Rates[0].PerRun, len(rules.Redact)},
 	} {

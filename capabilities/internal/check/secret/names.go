@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -15,7 +16,8 @@ var (
 	credentialName = lazy.Regexp(`(?:token|pass_?word|passwd|pass_?phrase|secrets?|authorization|cookies?|credentials?` +
 		`|(?:api|app|application|private|secret|access|auth|client|account|admin|master|license|signing|encryption|subscription|role|ssh)_?key` +
 		`|(?:^|_)(?:pwd|pass|pat|auth|jwt|bearer|creds)|credentials?_key|secret_(?:string|value))(?:_?(?:\d+|b64|base64))?$`)
-	cursorName = lazy.Regexp(`(?:^|_)(?:page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|scroll|resume` +
+	credentialStems = []string{"token", "pass", "secret", "auth", "cookie", "cred", "key", "pwd", "pat", "jwt", "bearer"}
+	cursorName      = lazy.Regexp(`(?:^|_)(?:page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|scroll|resume` +
 		`|start|starting|forward|backward|change|idempotency|request|progress|max|min|per|stop|eos|bos|pad|base|quote|from|to)_?(?:page_?)?token$`)
 
 	// A variable's name may say so anywhere, unless it ends as that of a setting does.
@@ -57,10 +59,12 @@ func snake(name string) string {
 // namesCredential is true of github_token, and not of page_token or max_tokens.
 func namesCredential(name string) bool {
 	const longest = 64
-	if len(name) < len("pwd") {
-		return false
+	name = name[max(0, len(name)-longest):]
+	lower := strings.ToLower(name)
+	if !slices.ContainsFunc(credentialStems, func(stem string) bool { return strings.Contains(lower, stem) }) {
+		return false // as for nearly every name, without the pattern's cost
 	}
-	name = snake(name[max(0, len(name)-longest):])
+	name = snake(name)
 	return credentialName().MatchString(name) && !cursorName().MatchString(name)
 }
 
