@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -59,7 +60,7 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 		report.Servers = append(report.Servers, server)
 	}
 	for key, pattern := range b.rulebook.Unmatched(commands) {
-		if !slices.ContainsFunc(absent, couldMatch(pattern)) {
+		if !slices.ContainsFunc(absent, couldMatch(pattern)) && !strings.HasPrefix(pattern, rulebook.ProgramPrefix) {
 			report.UnmatchedRules = append(report.UnmatchedRules, fmt.Sprintf("%s %q", key, pattern))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -70,6 +71,8 @@ type Run struct {
 	broker  *Broker
 	options RunOptions
 	quota   *rulebook.Quota
+
+	programCalls atomic.Int64 // starts of programs, and their connections
 
 	mu            sync.Mutex
 	calls         []Call

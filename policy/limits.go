@@ -21,6 +21,11 @@ type Limits struct {
 	ResultMB      int `json:"resultMB"`      // one tool result, and all that is kept under /calls
 	Jobs          int `json:"jobs"`          // jobs of one run at a time
 	ScriptKB      int `json:"scriptKB"`      // a script's length
+
+	// These hold for a run's real programs together.
+	ProgramMemoryMB int `json:"programMemoryMB"`
+	Processes       int `json:"processes"`
+	DiskMB          int `json:"diskMB"` // their workspace's cache folder
 }
 
 // WithDefaults returns l with each zero field set to its default.
@@ -37,6 +42,9 @@ func (l Limits) WithDefaults() Limits {
 		ResultMB:          cmp.Or(l.ResultMB, 64),
 		Jobs:              cmp.Or(l.Jobs, 256),
 		ScriptKB:          cmp.Or(l.ScriptKB, 1024),
+		ProgramMemoryMB:   cmp.Or(l.ProgramMemoryMB, 4096),
+		Processes:         cmp.Or(l.Processes, 512),
+		DiskMB:            cmp.Or(l.DiskMB, 4096),
 	}
 }
 

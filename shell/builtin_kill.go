@@ -30,6 +30,7 @@ func runKill(r *runner, args []string) (status int) {
 		targets := r.findProcesses(spec)
 		switch pid, isNumber := parseInteger(spec); {
 		case len(targets) > 0:
+		case isNumber && r.sh.signalReal(int(pid), signal):
 		case isNumber && r.sh.isOtherRun(int(pid)):
 			if signal != 0 {
 				status = r.fail("(%s) - Operation not permitted: it belongs to another run", spec)

@@ -12,8 +12,9 @@ type Config struct {
 	// FS is given absolute paths, and must hold /home/agent, where scripts start.
 	FS       command.FS
 	Commands []command.Command
-	Tools    command.Tools // may be nil
-	Limits   policy.Limits // a Shell holds Jobs and ScriptKB; time and memory need a worker
+	Tools    command.Tools    // may be nil
+	Programs command.Programs // may be nil
+	Limits   policy.Limits    // a Shell holds Jobs and ScriptKB; time and memory need a worker
 
 	// Note, if set, gets the lines that no redirection hides, from any goroutine.
 	Note func(text string)

@@ -37,9 +37,13 @@ var alternatives = []struct{ names, advice string }{
 
 // hint returns what to add to "command not found".
 func (r *runner) hint(name string) string {
+	cure := r.programHint(name)
+	if cure != "" && r.sh.config.Programs != nil {
+		return " (" + cure + ")"
+	}
 	for _, a := range alternatives {
 		if slices.Contains(strings.Fields(a.names), name) {
-			return " (" + a.advice + ")"
+			return " (" + strings.TrimSuffix(a.advice+"; "+cure, "; ") + ")"
 		}
 	}
 	if strings.Contains(name, "\r") {

@@ -56,6 +56,8 @@ type process struct {
 	caught  atomic.Uint64
 	ignored atomic.Uint64
 	pending atomic.Uint64
+
+	program atomic.Pointer[realProgram] // the one that has taken over the process, if any
 }
 
 // adopt sets what each signal does.
@@ -74,6 +76,10 @@ func (p *process) adopt(traps map[int]string) {
 
 func (p *process) signal(signal int) {
 	bit := uint64(1) << signal &^ (1 << sigKILL)
+	if program := p.program.Load(); program != nil && p.ignored.Load()&bit == 0 {
+		program.signal(signal)
+		return
+	}
 	caught := p.caught.Load()&bit != 0
 	harmless := signal == 0 || signal == sigCHLD || signal == sigCONT || signal == sigURG || signal == sigWINCH
 	if signal == 0 || p.ignored.Load()&bit != 0 || harmless && !caught {

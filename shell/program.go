@@ -37,7 +37,7 @@ func (s *Shell) command(name string) *command.Command {
 }
 
 func (s *Shell) isProgram(name string) bool {
-	return name != "" && (s.command(name) != nil || programs[name] != nil)
+	return name != "" && (s.command(name) != nil || programs[name] != nil) && !s.prefersReal(name)
 }
 
 func (s *Shell) denies(name string) bool { return slices.Contains(s.denied, name) }
@@ -57,7 +57,7 @@ func (r *runner) execute(args []string) int {
 		return r.executeFile(file, args)
 	}
 	// With the usual PATH, commands and tools are found without a look at any file.
-	usualPath := r.searchPath() == defaultPath
+	usualPath := r.searchPath() == defaultPath && r.sh.config.Programs == nil
 	if !usualPath {
 		if files := r.findInPath(name, false); len(files) > 0 {
 			return r.executeFile(files[0], args)
@@ -119,7 +119,7 @@ func (r *runner) findInPath(name string, all bool) (files []string) {
 	for dir := range strings.SplitSeq(search, ":") {
 		if file := inPathDir(dir, name); isProgram && isStandardDir(dir) {
 			files = append(files, file)
-		} else if (!isProgram || search != defaultPath) && r.isExecutable(file) {
+		} else if (!isProgram || search != defaultPath) && !r.skipsHostDir(dir, name) && r.isExecutable(file) {
 			files = append(files, file)
 		}
 		if len(files) > 0 && !all {
@@ -135,6 +135,9 @@ func (r *runner) findInPath(name string, all bool) (files []string) {
 // findUnusable returns the first file of a name in PATH, even if it cannot be run.
 func (r *runner) findUnusable(name string) string {
 	for dir := range strings.SplitSeq(r.searchPath(), ":") {
+		if r.skipsHostDir(dir, name) {
+			continue
+		}
 		if info, err := r.files().Stat(inPathDir(dir, name)); err == nil && !info.IsDir() {
 			return inPathDir(dir, name)
 		}
@@ -193,6 +196,9 @@ func (r *runner) inOwnProcess(program func(*runner) int) int {
 func (r *runner) executeFile(file string, args []string) int {
 	if name := standardName(file); r.sh.isProgram(name) {
 		return r.executeStandard(name, args)
+	}
+	if r.isReal(file) {
+		return r.executeReal(file, args)
 	}
 	content, err := r.readProgram(file)
 	if err != nil {

@@ -31,6 +31,7 @@ import (
 type Shell struct {
 	config Config
 	denied []string
+	setup  command.ProgramSetup
 	main   *runner
 	slots  chan struct{} // holds a token for each job that is running
 
@@ -104,6 +105,7 @@ func New(config Config) *Shell {
 		sh: s, vars: loginVariables().Copy(), options: defaultOptions, fds: make([]*stream.File, 3),
 		dir: home, pwd: home, umask: 0o022, shellPID: s.config.PID, started: time.Now(), isTop: true,
 	}
+	s.adoptPrograms()
 	return s
 }
 

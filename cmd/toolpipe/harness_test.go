@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/builtins"
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/shell/worker"
 )
 
@@ -26,6 +27,7 @@ const roleVariable = "TOOLPIPE_TEST_ROLE"
 
 func TestMain(m *testing.M) {
 	worker.Main(builtins.All())
+	sandbox.Main()
 	switch os.Getenv(roleVariable) {
 	case "toolpipe":
 		main()

@@ -9,10 +9,12 @@ import (
 
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/cmd/internal/cli"
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/shell/worker"
 )
 
 func main() {
 	worker.Main(builtins.All())
+	sandbox.Main()
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -13,13 +14,14 @@ import (
 // Config is all that an engine is made from. Its zero value is a shell with no tools
 // that keeps nothing on disk.
 type Config struct {
-	Servers map[string]capabilities.Server
-	APIs    map[string]capabilities.API
-	Sites   []capabilities.Site
-	Funcs   []Func
-	Mounts  []vfs.Mount
-	Policy  policy.Policy
-	Limits  policy.Limits
+	Servers  map[string]capabilities.Server
+	APIs     map[string]capabilities.API
+	Sites    []capabilities.Site
+	Funcs    []Func
+	Mounts   []vfs.Mount
+	Programs sandbox.Config
+	Policy   policy.Policy
+	Limits   policy.Limits
 
 	Audit    string   // the audit log's path
 	StateDir string   // for logins, the redaction key and the runs that wait

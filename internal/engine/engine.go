@@ -69,7 +69,8 @@ func Open(c Config) (*Engine, error) {
 		runs:       map[string]*Run{},
 		notices:    map[string][]string{},
 	}
-	if err := cmp.Or(e.workspaces.checkMounts(), e.addSources()); err != nil {
+	e.workspaces.sandbox, err = openSandbox(c)
+	if err := cmp.Or(err, e.workspaces.checkMounts(), e.addSources()); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
@@ -157,5 +158,5 @@ func (e *Engine) Close() error {
 	e.pool.Close()
 	err := e.broker.Close()
 	e.workspaces.close()
-	return err
+	return errors.Join(err, e.Sandbox().Close())
 }

@@ -183,7 +183,7 @@ func (r *Run) runScript() (worker.Result, error) {
 		files = files.Fork()
 		defer files.Close()
 	}
-	return r.engine.pool.Run(r.ctx, worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout})
+	return r.runJob(worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout}, files)
 }
 
 func (r *Run) callTool() (result worker.Result, err error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -23,13 +24,19 @@ const (
 
 // A workspace is a set of files that lasts across runs.
 type workspace struct {
-	files *vfs.FS
-	kept  *keptFiles
-	owner *owner
+	files    *vfs.FS
+	kept     *keptFiles
+	owner    *owner
+	programs *workspacePrograms
 
 	emptyUsage int64
 	users      int
 	lastUsed   time.Time
+}
+
+func (w *workspace) close() {
+	w.programs.close()
+	_ = w.files.Close()
 }
 
 // An owner is a caller's workspaces.
@@ -39,7 +46,8 @@ type owner struct {
 }
 
 type workspaces struct {
-	config Config
+	config  Config
+	sandbox *sandbox.Host // nil if no program is allowed
 
 	mu       sync.Mutex
 	byCaller map[string]*owner
@@ -104,6 +112,10 @@ func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
 		if err != nil {
 			return nil, err
 		}
+		if w.programs, err = ws.openPrograms(w.files, caller, name); err != nil {
+			w.close()
+			return nil, err
+		}
 		own[name] = w
 	}
 	own[name].users++
@@ -142,7 +154,7 @@ func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
 		}
 	}
 	if oldest != "" {
-		_ = own[oldest].files.Close()
+		own[oldest].close()
 		delete(own, oldest)
 	}
 	return oldest != ""
@@ -154,7 +166,7 @@ func (ws *workspaces) dropUnusedSince(cutoff time.Time) {
 	for _, o := range ws.byCaller {
 		for name, w := range o.byName {
 			if w.users == 0 && !w.lastUsed.After(cutoff) {
-				_ = w.files.Close()
+				w.close()
 				delete(o.byName, name)
 			}
 		}

@@ -37,8 +37,9 @@ type Job struct {
 
 	// FS is the workspace. A worker is reused only with the same one, and an
 	// Interactive script goes on in the shell that the last one left.
-	FS    command.FS
-	Tools command.Tools // may be nil
+	FS       command.FS
+	Tools    command.Tools // may be nil
+	Programs Programs      // may be nil
 
 	// Timeout stands in for Limits.TimeoutSeconds if it is not zero. A negative one
 	// means no time limit.

@@ -20,12 +20,13 @@ import (
 
 // A process is a worker as its parent sees it.
 type process struct {
-	fs     command.FS
-	limits policy.Limits
-	cmd    *exec.Cmd
-	conn   *wire.Conn
-	files  *fileServer
-	stderr firstBytes
+	fs       command.FS
+	limits   policy.Limits
+	cmd      *exec.Cmd
+	conn     *wire.Conn
+	files    *fileServer
+	programs programServer
+	stderr   firstBytes
 
 	run   atomic.Pointer[run] // nil between runs
 	hello chan []Protection
@@ -42,7 +43,7 @@ var errBadMessage = errors.New("the worker sent a message that makes no sense, a
 
 func newProcess(fs command.FS, limits policy.Limits, conn *wire.Conn) *process {
 	return &process{fs: fs, limits: limits, conn: conn, files: newFileServer(fs, conn),
-		hello: make(chan []Protection, 1), gone: make(chan struct{})}
+		programs: programServer{conn: conn}, hello: make(chan []Protection, 1), gone: make(chan struct{})}
 }
 
 func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
@@ -84,6 +85,7 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 		<-exited
 		_, _ = ourIn.Close(), ourOut.Close()
 		proc.files.closeAll()
+		proc.programs.closeAll()
 	}()
 	return proc, nil
 }
@@ -148,6 +150,9 @@ func (proc *process) dispatch(r *run, h wire.Header, in *wire.Reader) error {
 		return errBadMessage
 	case h.Op >= wire.Open:
 		err = r.overQuota(proc.files.handle(h, in, r.note))
+		if r.job.Programs != nil {
+			r.job.Programs.Settle()
+		}
 	case h.Op >= wire.HasTool:
 		err = r.tools.handle(h, in)
 	default:

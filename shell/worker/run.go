@@ -76,10 +76,14 @@ func (r *run) start() bool {
 	if job.Tools != nil {
 		denied = job.Tools.Denied()
 	}
+	var setup command.ProgramSetup
+	if job.Programs != nil {
+		setup = job.Programs.Setup()
+	}
 	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).
 		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
 		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB)).
-		Int(int64(r.proc.pid))
+		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(setup)
 	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil
 }
 
@@ -250,6 +254,8 @@ func (r *run) handle(h wire.Header, in *wire.Reader) error {
 	case wire.Running:
 		_ = r.proc.conn.Send(wire.Reply, h.ID, wire.Fields{}.Cause(nil).Bool(pids.Running(int(in.Int()))), nil)
 		return nil
+	case wire.Program:
+		return r.proc.programs.handle(r, h.ID, in)
 	case wire.Done:
 		return r.finish(in)
 	}
@@ -316,6 +322,7 @@ func (r *run) finish(in *wire.Reader) error {
 	if !r.job.Interactive { // a prompt's jobs and descriptors outlast its lines
 		r.proc.run.Store(nil)
 		r.proc.files.closeAll()
+		r.proc.programs.closeAll()
 	}
 	select {
 	case r.done <- end:

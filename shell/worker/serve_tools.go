@@ -82,6 +82,9 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 			return errBadMessage
 		}
 		return s.begin(h.ID, h.Size, func(ctx context.Context, call *toolCall) command.Reply {
+			if programs := s.run.job.Programs; programs != nil {
+				defer programs.HostChanged()
+			}
 			return tools.Run(ctx, s.request(ctx, h.ID, call, args, fedBy))
 		})
 	}

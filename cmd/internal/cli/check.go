@@ -41,6 +41,7 @@ func checkCommand() *cobra.Command {
 		c.servers(report)
 		c.rules(starting, report)
 		c.protections()
+		c.programs()
 		return c.verdict()
 	}
 	return cmd

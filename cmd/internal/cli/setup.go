@@ -14,10 +14,11 @@ import (
 
 // setup holds the flags that say what an engine is made from.
 type setup struct {
-	config string
-	demo   bool
-	allow  []string
-	mounts []string
+	config   string
+	demo     bool
+	allow    []string
+	mounts   []string
+	programs []string
 }
 
 func addConfigFlag(cmd *cobra.Command, path *string) {
@@ -31,6 +32,7 @@ func addSetupFlags(cmd *cobra.Command) *setup {
 	cmd.Flags().BoolVar(&s.demo, "demo", false, "add the demo servers github, chat and crm")
 	cmd.Flags().StringArrayVar(&s.allow, "allow", nil, "allow the tools that match a `PATTERN`, such as 'github.*'; may be repeated")
 	cmd.Flags().StringArrayVar(&s.mounts, "mount", nil, "show a host folder to scripts, as `HOST:GUEST[:ro|overlay|rw]` (default ro); may be repeated")
+	cmd.Flags().StringArrayVar(&s.programs, "program", nil, "let scripts run the host's program `NAME`, or any for '*', in a sandbox; may be repeated")
 	return s
 }
 
@@ -45,6 +47,10 @@ func (s *setup) load() (*config.Config, error) {
 			return nil, usagef("--allow %q: %v", pattern, err)
 		}
 		c.Policy.Allow = append(c.Policy.Allow, policy.Rule{Tool: pattern})
+	}
+	c.Programs.Allow = append(c.Programs.Allow, s.programs...)
+	if err := c.Programs.Check(); err != nil {
+		return nil, usagef("--program: %v", err)
 	}
 	workingDir, _ := os.Getwd()
 	for _, text := range s.mounts {

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -41,12 +43,13 @@ type own struct {
 	Network struct {
 		Allow []siteEntry `json:"allow"`
 	} `json:"network"`
-	Mounts []string      `json:"mounts"`
-	Expose []string      `json:"expose"`
-	Policy policy.Policy `json:"policy"`
-	Limits policy.Limits `json:"limits"`
-	Audit  string        `json:"audit"`
-	HTTP   struct {
+	Mounts   []string       `json:"mounts"`
+	Programs sandbox.Config `json:"programs"`
+	Expose   []string       `json:"expose"`
+	Policy   policy.Policy  `json:"policy"`
+	Limits   policy.Limits  `json:"limits"`
+	Audit    string         `json:"audit"`
+	HTTP     struct {
 		Tokens map[string]string `json:"tokens"`
 	} `json:"http"`
 }
@@ -106,7 +109,7 @@ func (c *Config) readOwn(doc *document) error {
 	if err := checkPolicy(file.Policy); err != nil {
 		return doc.errorAt("/policy", "%v", err)
 	}
-	if err := checkLimits(doc); err != nil {
+	if err := cmp.Or(checkLimits(doc), c.readPrograms(doc, file.Programs)); err != nil {
 		return err
 	}
 	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 )
 
 const (
@@ -53,7 +55,7 @@ func Surface(e *engine.Engine) []*mcp.Tool {
 	limits := e.Config().Limits
 	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	execute := &mcp.Tool{Name: "execute", Description: executeDescription + mountsLine(e.Config()),
+	execute := &mcp.Tool{Name: "execute", Description: withPrograms(executeDescription, e.Config().Programs) + mountsLine(e.Config()),
 		InputSchema: json.RawMessage(fmt.Appendf(nil, executeSchema, limits.TimeoutSeconds, limits.MaxTimeoutSeconds))}
 	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
 	// Escapes make text longer on the wire, so ask for less until it fits.
@@ -71,6 +73,25 @@ func Surface(e *engine.Engine) []*mcp.Tool {
 func SurfaceSize(tools []*mcp.Tool) int {
 	list, _ := json.Marshal(tools)
 	return len(list) + len(instructions)
+}
+
+// withPrograms has a description name the real programs, if any are allowed.
+func withPrograms(description string, programs sandbox.Config) string {
+	const most = 120
+	names := strings.Join(programs.Allow, ", ")
+	switch {
+	case names == "":
+		return description
+	case slices.Contains(programs.Allow, "*"):
+		names = "all installed, such as git and python3"
+	case len(names) > most:
+		names = names[:max(strings.LastIndex(names[:most], ", "), 0)] + " and more"
+	}
+	network := "no network"
+	if len(programs.Hosts) > 0 {
+		network = "listed hosts only"
+	}
+	return strings.Replace(description, " (no python, node or git).", fmt.Sprintf(". Real programs run sandboxed on the same files (%s): %s.", network, names), 1)
 }
 
 func mountsLine(c engine.Config) string {

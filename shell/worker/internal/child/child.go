@@ -76,6 +76,7 @@ func (w *worker) run(ctx context.Context, in *wire.Reader) {
 	hasStdin, hasTools, denied := in.Bool(), in.Bool(), in.Texts(math.MaxInt32)
 	config := shell.Config{Commands: w.commands,
 		Limits: policy.Limits{Jobs: int(in.Int()), ParallelCalls: int(in.Int()), ScriptKB: int(in.Int())}, PID: int(in.Int())}
+	hasPrograms, setup := in.Bool(), in.Setup()
 
 	sh, link := w.prompt, w.promptLink
 	if sh == nil || !script.Interactive {
@@ -84,6 +85,9 @@ func (w *worker) run(ctx context.Context, in *wire.Reader) {
 		config.OnTrap, config.Running = link.trapped, link.running
 		if hasTools {
 			config.Tools = remoteTools{link, denied}
+		}
+		if hasPrograms {
+			config.Programs = remotePrograms{link, setup}
 		}
 		sh = shell.New(config)
 	}

@@ -33,6 +33,7 @@ const (
 	Stdout
 	Stderr
 	Note
+	Program // see ProgramStart
 	Trapped // the script has set a trap, so its end needs a moment
 	Running // asks whether a process id belongs to a run that goes on
 

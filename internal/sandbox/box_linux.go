@@ -1,0 +1,280 @@
+package sandbox
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/toolpipe/toolpipe/internal/sandbox/fusefs"
+)
+
+// A box is a sandbox as the server sees it. It serves one run at a time.
+type box struct {
+	keeper    *exec.Cmd
+	lastWords bytes.Buffer  // the keeper's stderr, to be read once it is gone
+	gone      chan struct{} // closed when none of its processes is left
+	killed    atomic.Bool
+	control   *net.UnixConn
+	files     *fusefs.Server
+
+	proc, shm *os.File
+	listener  *os.File // nil without hosts
+
+	programs sync.Map   // the pids of those that the shell started, while they run
+	tidying  sync.Mutex // held from the end of one run until the box is fit for the next
+}
+
+const noNamespaces = "this system does not let toolpipe use user namespaces"
+
+// enter gives the run a sandbox.
+func (r *Run) enter() (*box, error) {
+	if err := r.space.cache.prepare(); err != nil {
+		return nil, err
+	}
+	b := r.space.take()
+	if b != nil && !b.alive() {
+		b.destroy()
+		b = nil
+	}
+	if b == nil {
+		b = &box{gone: make(chan struct{})}
+		if err := b.boot(r); err != nil {
+			return nil, fmt.Errorf("there is no sandbox to run it in: %w", err)
+		}
+	}
+	b.tidying.Lock()
+	b.files.Lend(r.options.Files, func(err error) { r.refused(b, err) })
+	b.tidying.Unlock()
+	if b.listener != nil {
+		listener, err := net.FileListener(b.listener)
+		if err != nil {
+			b.destroy()
+			return nil, err
+		}
+		p := &proxy{hosts: r.space.host.hosts, options: r.options, lookup: net.DefaultResolver.LookupNetIP}
+		r.working.Go(func() { p.serve(r.ctx, listener) })
+	}
+	r.space.cache.noteStart()
+	r.working.Go(func() { r.watch(b) })
+	return b, nil
+}
+
+func (s *Space) plan() (plan, error) {
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return plan{}, errors.New("bwrap is not installed; install the package bubblewrap")
+	}
+	limits := s.host.config.Limits
+	binds := append(slices.Clone(s.binds), bind{Host: s.cache.dir, Guest: cacheGuest, Writable: true})
+	slices.SortStableFunc(binds, func(a, b bind) int { return strings.Compare(a.Guest, b.Guest) })
+	// These lie beyond the limits, so that the watch sees a limit passed and names it.
+	// The kernel counts threads too, of which a compiler has one for each core.
+	return plan{Bwrap: bwrap, UID: os.Getuid(), GID: os.Getgid(), Binds: binds, Proxy: len(s.host.hosts) > 0,
+		Tasks:     2*limits.Processes + 256 + 64*runtime.NumCPU(),
+		FileBytes: int64(max(limits.DiskMB, limits.FilesMB)+1) << 20, ShmBytes: int64(limits.ProgramMemoryMB+1) << 20}, nil
+}
+
+// boot brings the sandbox up. If that fails, nothing of it is left.
+func (b *box) boot(r *Run) error {
+	if !mainCalled.Load() {
+		return errors.New("call toolpipe.Main at the start of main (or of TestMain) before running a program")
+	}
+	p, err := r.space.plan()
+	if err != nil {
+		return err
+	}
+	if err := b.startKeeper(p); err != nil {
+		return fmt.Errorf("%s: %w; %s", noNamespaces, err, namespaceCure())
+	}
+	_ = b.control.SetReadDeadline(time.Now().Add(time.Minute))
+	if err := b.connect(r, p); err != nil {
+		b.destroy()
+		return explain(strings.TrimSpace(b.lastWords.String()), err)
+	}
+	return nil
+}
+
+func (b *box) startKeeper(p plan) error {
+	control, theirs, err := socketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
+	encoded, _ := json.Marshal(p)
+	b.control, b.keeper = control, exec.Command("/proc/self/exe", keeperFlag, string(encoded))
+	b.keeper.Env, b.keeper.Dir, b.keeper.Stderr, b.keeper.ExtraFiles = []string{}, "/", &b.lastWords, []*os.File{theirs}
+	b.keeper.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID, Setsid: true, Pdeathsig: syscall.SIGTERM,
+		UidMappings: []syscall.SysProcIDMap{{HostID: p.UID, Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: p.GID, Size: 1}},
+	}
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // Linux ties the death signal to the starting thread
+		defer runtime.UnlockOSThread()
+		err := b.keeper.Start()
+		started <- err
+		if err != nil {
+			_ = control.Close()
+			return
+		}
+		_ = b.keeper.Wait()
+		close(b.gone)
+	}()
+	return <-started
+}
+
+// connect serves the keeper's mount, and waits for init.
+func (b *box) connect(r *Run, p plan) error {
+	kind, _, fds, err := receive(b.control)
+	if err != nil || kind != tellMounted || len(fds) != 1 {
+		return errors.Join(err, errors.New("nothing was mounted"))
+	}
+	config := fusefs.Config{FS: r.options.Files, QuotaBytes: int64(r.space.host.config.Limits.FilesMB) << 20,
+		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"},
+		List: func(dir string) { go func() { _ = send(b.control, askList, dir) }() }}
+	for name, target := range r.space.links {
+		config.Extra[name] = target
+	}
+	for _, bind := range p.Binds {
+		config.MountPoints = append(config.MountPoints, bind.Guest)
+	}
+	if b.files, err = fusefs.Serve(fds[0], config); err != nil {
+		return err
+	}
+	if kind, _, fds, err = receive(b.control); err != nil || kind != tellReady || len(fds) < 2 {
+		return errors.Join(err, errors.New("bwrap did not start"))
+	}
+	_ = b.control.SetReadDeadline(time.Time{})
+	b.proc, b.shm = os.NewFile(uintptr(fds[0]), "proc"), os.NewFile(uintptr(fds[1]), "shm")
+	if len(fds) > 2 {
+		b.listener = os.NewFile(uintptr(fds[2]), "proxy")
+	}
+	return nil
+}
+
+// explain adds the cure to the last words of a sandbox that did not come up.
+func explain(words string, otherwise error) error {
+	switch {
+	case words == "":
+		return otherwise
+	case strings.Contains(words, "Unknown option"):
+		return fmt.Errorf("%s; install bubblewrap 0.8 or later", words)
+	case strings.HasPrefix(words, noNamespaces) || strings.Contains(words, "namespace") || strings.Contains(words, "uid map") || strings.Contains(words, "RTM_"):
+		return fmt.Errorf("%s; %s", words, namespaceCure())
+	}
+	return errors.New(words)
+}
+
+func namespaceCure() string {
+	for _, setting := range [][3]string{
+		{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
+		{"kernel.unprivileged_userns_clone", "0", "1"},
+		{"user.max_user_namespaces", "0", "10000"},
+	} {
+		if value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(setting[0], ".", "/")); strings.TrimSpace(string(value)) == setting[1] {
+			return fmt.Sprintf("run sudo sysctl -w %s=%s, or see docs/coding-agents.md for a narrower way", setting[0], setting[2])
+		}
+	}
+	return "on Ubuntu run sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0; in Docker add --security-opt seccomp=unconfined"
+}
+
+// A request is a connection to init for one question.
+type request struct {
+	*net.UnixConn
+	answers *gob.Decoder
+}
+
+// ask sends init a question, and reads its first answer.
+func (b *box) ask(kind byte, files []*os.File, answer any, question ...any) (*request, error) {
+	conn, theirs, err := socketPair(unix.SOCK_STREAM)
+	if err != nil {
+		return nil, err
+	}
+	const patience = 20 * time.Second
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	err = errors.Join(send(b.control, kind, "", append([]*os.File{theirs}, files...)...), theirs.Close())
+	encoder, req := gob.NewEncoder(conn), &request{conn, gob.NewDecoder(conn)}
+	for _, part := range question {
+		err = errors.Join(err, encoder.Encode(part))
+	}
+	if err == nil {
+		err = req.answers.Decode(answer)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, errLost
+	}
+	return req, conn.SetDeadline(time.Time{})
+}
+
+var errLost = errors.New("the programs' sandbox has ended unexpectedly")
+
+func (b *box) confirm(kind byte, question ...any) (yes bool) {
+	if req, err := b.ask(kind, nil, &yes, question...); err == nil {
+		_ = req.Close()
+	}
+	return yes
+}
+
+func (b *box) signal(pid, signal int) bool { return b.confirm(askSignal, pid, signal) }
+
+// sweep ends all programs, and reports whether the box can serve another run.
+func (b *box) sweep() bool { return b.alive() && b.confirm(askSweep) && len(b.processes()) == 0 }
+
+func (b *box) isProgram(pid int) bool {
+	_, found := b.programs.Load(pid)
+	return found
+}
+
+func (b *box) settle()  { b.files.Settle() }
+func (b *box) refresh() { b.files.Refresh() }
+
+// leave has the box forget its run, without keeping that waiting.
+func (b *box) leave() {
+	b.tidying.Lock()
+	go func() {
+		defer b.tidying.Unlock()
+		if b.alive() {
+			b.refresh()
+			emptyCache(descriptorPath(b.shm))
+		}
+	}()
+}
+
+func (b *box) alive() bool {
+	select {
+	case <-b.gone:
+		return false
+	default:
+		return !b.killed.Load()
+	}
+}
+
+func (b *box) kill() {
+	b.killed.Store(true)
+	_ = b.keeper.Process.Kill()
+}
+
+// destroy returns once the box's processes are gone.
+func (b *box) destroy() {
+	b.kill()
+	<-b.gone
+	b.tidying.Lock()
+	defer b.tidying.Unlock()
+	_ = b.control.Close()
+	closeAll(b.proc, b.shm, b.listener)
+}

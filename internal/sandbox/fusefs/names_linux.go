@@ -1,0 +1,161 @@
+package fusefs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+// Lookup finds a name in a folder.
+func (s *Server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	s.renaming.RLock()
+	defer s.renaming.RUnlock()
+	dir := s.node(in.NodeId)
+	if target, isExtra := s.config.Extra[name]; isExtra && dir == s.root {
+		s.enter(dir, name, extraInfo{name, target}, out)
+		return fuse.OK
+	}
+	info, err := s.files().Lstat(s.path(dir, name))
+	switch {
+	case err == nil:
+		s.enter(dir, name, info, out)
+		s.listAhead(dir)
+	case errors.Is(err, syscall.ENOENT):
+		s.noteFree(dir, name)
+		out.SetEntryTimeout(cacheTime) // with no node, which has the kernel remember that
+	default:
+		return s.status(err)
+	}
+	return fuse.OK
+}
+
+// noteFree records a name that nothing has, where Refresh has to know of it.
+func (s *Server) noteFree(dir *node, name string) {
+	const mostNoted = 1 << 16
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	dir.take(name)
+	if dir.pinned && len(dir.children) < mostNoted {
+		dir.put(name, nil)
+	}
+}
+
+// add makes a name in a folder with create, and enters it.
+func (s *Server) add(dirID uint64, name string, out *fuse.EntryOut, create func(path string) error) fuse.Status {
+	s.renaming.RLock()
+	defer s.renaming.RUnlock()
+	dir := s.node(dirID)
+	path := s.path(dir, name)
+	if err := create(path); err != nil {
+		return s.status(err)
+	}
+	info, err := s.files().Lstat(path)
+	if err == nil {
+		s.enter(dir, name, info, out)
+	}
+	return s.status(err)
+}
+
+// Mkdir makes a folder.
+func (s *Server) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+	return s.add(in.NodeId, name, out, func(path string) error { return s.files().Mkdir(path, permissions(in.Mode)) })
+}
+
+// Symlink makes a symbolic link.
+func (s *Server) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+	return s.add(in.NodeId, name, out, func(path string) error { return s.files().Symlink(target, path) })
+}
+
+// Link makes a hard link.
+func (s *Server) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+	defer s.kernel.InodeNotify(in.Oldnodeid, -1, 0) // its count of links
+	return s.add(in.NodeId, name, out, func(path string) error { return s.files().Link(s.path(s.node(in.Oldnodeid)), path) })
+}
+
+// Mknod makes an empty file, a named pipe or a socket. The kernel serves the last two itself.
+func (s *Server) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+	return s.add(in.NodeId, name, out, func(path string) error {
+		switch in.Mode & syscall.S_IFMT {
+		case syscall.S_IFIFO:
+			return s.files().Mkfifo(path, permissions(in.Mode))
+		case syscall.S_IFSOCK:
+			return s.makeSocket(path, permissions(in.Mode))
+		case syscall.S_IFREG:
+			file, err := s.files().OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions(in.Mode))
+			if err != nil {
+				return err
+			}
+			return file.Close()
+		}
+		return syscall.EPERM
+	})
+}
+
+// makeSocket has a named pipe hold the name, since the FS has no sockets.
+func (s *Server) makeSocket(path string, perm fs.FileMode) error {
+	if err := s.files().Mkfifo(path, perm); err != nil {
+		return err
+	}
+	info, err := s.files().Lstat(path)
+	if err == nil {
+		s.sockets.Store(inodeOf(info).Number, true)
+	}
+	return err
+}
+
+// Unlink removes a name. The kernel has checked that it is not a folder's.
+func (s *Server) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	s.renaming.RLock()
+	defer s.renaming.RUnlock()
+	dir := s.node(in.NodeId)
+	if err := s.files().Remove(s.path(dir, name)); err != nil {
+		return s.status(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n := dir.take(name); n != nil && n.kind == fs.ModeNamedPipe {
+		s.sockets.Delete(n.number)
+	}
+	if dir.pinned {
+		dir.put(name, nil)
+	}
+	return fuse.OK
+}
+
+// Rmdir removes an empty folder.
+func (s *Server) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	return s.Unlink(cancel, in, name)
+}
+
+// Rename moves a name. For RENAME_NOREPLACE, the kernel has found the new one free.
+func (s *Server) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+	if in.Flags&^unix.RENAME_NOREPLACE != 0 {
+		return fuse.EINVAL
+	}
+	s.renaming.Lock()
+	defer s.renaming.Unlock()
+	from, to := s.node(in.NodeId), s.node(in.Newdir)
+	if err := s.files().Rename(s.path(from, oldName), s.path(to, newName)); err != nil {
+		return s.status(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	to.put(newName, from.take(oldName))
+	return fuse.OK
+}
+
+// Readlink returns a symbolic link's target.
+func (s *Server) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	s.renaming.RLock()
+	defer s.renaming.RUnlock()
+	n := s.node(in.NodeId)
+	if extra, ok := n.extra.(extraInfo); ok {
+		return []byte(extra.target), fuse.OK
+	}
+	target, err := s.files().Readlink(s.path(n))
+	return []byte(target), s.status(err)
+}
