@@ -202,6 +202,8 @@ func (s *Shell) result(ctx context.Context, script Script) Result {
 		result.Status, result.Limit = limit.Status(), limit
 	} else if ctx.Err() != nil {
 		result.Status = statusSignalled + sigINT
+	} else if errors.Is(cause, policy.ErrEnded) {
+		result.Status = statusCannotExecute
 	} else if cause != nil {
 		result.Status = statusInternal
 		message := "bash: " + cause.Error()

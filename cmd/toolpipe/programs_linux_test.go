@@ -206,7 +206,7 @@ func TestToolchainsWorkOnAnOverlay(t *testing.T) {
 	before := fingerprint(m.path("project"))
 	m.serve(clientOptions{}).wantEach(t, []scriptCase{
 		{"git", `git status -s; echo two >> a.txt; git status -s; git stash -q; cat a.txt; git stash pop -q; git commit -qam second
-git log --format='%an %s'; git blame --line-porcelain a.txt | grep '^author '; git gc -q; git fsck; git status -s`, "M a.txt\none\nagent second\nfirst start\nauthor first\nauthor agent"},
+git log --format='%an %s'; git blame --line-porcelain a.txt | grep '^author '; git gc -q; git fsck --no-dangling; git status -s`, "M a.txt\none\nagent second\nfirst start\nauthor first\nauthor agent"},
 		{"make", `make -s && ./main && make -q; echo $?; touch main.c; make -q; echo $?`, "built\n0\n1"},
 		{"npm", `npm pack -s ./dep && npm install -s --offline --no-audit ./dep-1.0.0.tgz && npm test -s`, "dep-1.0.0.tgz\nfrom dep"},
 		{"venv and pip", `(cd wheel; python3 -m zipfile -c ../mod-1-py3-none-any.whl *); python3 -m venv .venv && . .venv/bin/activate && pip install -q --no-index --disable-pip-version-check *.whl && mod && which python`, "installed\n/project/.venv/bin/python"},

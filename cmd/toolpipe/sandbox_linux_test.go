@@ -67,7 +67,7 @@ func TestNothingGetsOutOfTheSandbox(t *testing.T) {
 		{"toolpipe's config", try(`'open("~/config/other/file").read()' 'open("~/config/toolpipe/config.json")'`), "text\nENOENT"},
 		{"a mount's mode", try(`'open("/ro/file", "a")' 'open("/rw/new", "w").write("x")'`), "EROFS\n1"},
 		{"variables", try(`'os.getenv("TOOLPIPE_TEST_SECRET")' 'open("/proc/1/environ").read()'`), "None\nEACCES"},
-		{"descriptors", try(`'sorted(os.listdir("/proc/self/fd"))[:-1]' 'os.readlink("/proc/1/fd/3")'`), "['0', '1', '2']\nEACCES"},
+		{"descriptors", try(`'sorted(os.listdir("/proc/self/fd"))[:-1]' 'os.readlink("/proc/1/fd/0")'`), "['0', '1', '2']\nEACCES"},
 		{"a port", try(`'dial(socket.AF_INET, ("127.0.0.1", %d))' '[name for _, name in socket.if_nameindex() if name[0] in "ew"]'`, port), "ECONNREFUSED\n[]"},
 		{"an abstract socket", try(`'dial(socket.AF_UNIX, "\0%s")'`, abstract), "ECONNREFUSED"},
 		{"a socket in a mount", try(`'dial(socket.AF_UNIX, "socket")'`), "ECONNREFUSED"},

@@ -23,6 +23,7 @@ import (
 
 // A run is one job on one process, as the parent sees it.
 type run struct {
+	ctx    context.Context // the caller's
 	proc   *process
 	job    Job
 	config Config
@@ -63,7 +64,7 @@ const (
 
 func newRun(ctx context.Context, proc *process, job Job, config Config) *run {
 	job.Timeout = cmp.Or(job.Timeout, config.Limits.Timeout())
-	r := &run{proc: proc, job: job, config: config, clock: newClock(job.Tools), done: make(chan ending, 1)}
+	r := &run{ctx: ctx, proc: proc, job: job, config: config, clock: newClock(job.Tools), done: make(chan ending, 1)}
 	r.tools = newToolServer(ctx, r)
 	return r
 }
@@ -185,6 +186,9 @@ func (r *run) record(why error) (first bool) {
 // interruptIfStopped returns once the worker has been sent the signal, so that no
 // answer which would let the script go on comes before it.
 func (r *run) interruptIfStopped() {
+	if r.ctx.Err() != nil && !r.job.Interactive {
+		r.end(context.Cause(r.ctx))
+	}
 	r.mu.Lock()
 	why := r.stopped
 	r.mu.Unlock()

@@ -63,7 +63,7 @@ func (s *programServer) handle(r *run, id uint32, in *wire.Reader) error {
 	case wire.ProgramSignal:
 		s.reply(id, wire.Fields{}.Bool(programs.Signal(int(int32(in.Int())), in.Count(64))))
 	default:
-		return s.use(verb, id, in)
+		return s.use(r, verb, id, in)
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func (s *programServer) record(id uint32, p *startedProgram, program command.Pro
 }
 
 // use deals with a request about one program.
-func (s *programServer) use(verb int64, id uint32, in *wire.Reader) error {
+func (s *programServer) use(r *run, verb int64, id uint32, in *wire.Reader) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key, part := uint32(in.Int()), in.Count(command.MaxProgramFD)
@@ -152,6 +152,7 @@ func (s *programServer) use(verb int64, id uint32, in *wire.Reader) error {
 			delete(s.started, key)
 		}
 		s.mu.Unlock()
+		r.interruptIfStopped()
 		answer()
 	}()
 	return nil
