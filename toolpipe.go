@@ -14,6 +14,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/worker"
@@ -23,7 +24,10 @@ import (
 // Main must be the first thing that a program does, and that a TestMain does. Scripts run
 // in confined copies of the program, in which Main never returns. Anywhere else it returns
 // at once. The commands given join the standard ones, and reach only what a script can.
-func Main(commands ...command.Command) { worker.Main(slices.Concat(builtins.All(), commands)) }
+func Main(commands ...command.Command) {
+	sandbox.Main()
+	worker.Main(slices.Concat(builtins.All(), commands))
+}
 
 // Config is all that a [Shell] can reach. Its zero value grants nothing, and keeps nothing on disk.
 type Config struct {
@@ -32,6 +36,8 @@ type Config struct {
 	Servers map[string]Server // each one's tools become the commands NAME.TOOL
 	APIs    map[string]API
 	Sites   []Site // what curl may reach
+
+	Programs Programs // the host's own, which run in a sandbox
 
 	// By default a read is sent, and a write only if [Ask] approves it.
 	Policy Policy
@@ -44,6 +50,9 @@ type Config struct {
 
 // These are the types of the packages below, so that one import is enough.
 type (
+	// Programs says which of the host's programs may run, and what they may see.
+	Programs = sandbox.Config
+
 	// A Mount shows a host folder to scripts.
 	Mount = vfs.Mount
 	// A Server is an upstream MCP server.
@@ -103,7 +112,7 @@ type Shell struct{ engine *engine.Engine }
 // New starts the config's servers in the background, and returns at once.
 func New(c Config) (*Shell, error) {
 	plain := engine.Config{
-		Mounts: c.Mounts, Servers: c.Servers, APIs: c.APIs, Sites: c.Sites,
+		Mounts: c.Mounts, Servers: c.Servers, APIs: c.APIs, Sites: c.Sites, Programs: c.Programs,
 		Policy: c.Policy, Limits: c.Limits, Audit: c.AuditPath, StateDir: c.StateDir, Log: c.Log,
 	}
 	for _, f := range c.Funcs {

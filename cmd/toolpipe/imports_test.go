@@ -27,14 +27,15 @@ var parts = []struct {
 	{"shell", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text"}},
-	{"internal/engine", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
+	{"internal/sandbox", []string{"shell/command", "vfs", "policy"}},
+	{"internal/engine", []string{"internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
 	{"toolpipe.go", frontDoor},
 	{"options.go", frontDoor},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
-	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine", "internal/sandbox"}},
 }
 
-var frontDoor = []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/engine"}
+var frontDoor = []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/engine", "internal/sandbox"}
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	worker.Main(builtins.All())
 	sandbox.Main()
+	worker.Main(builtins.All())
 	os.Exit(cli.Main(os.Args[1:]))
 }
