@@ -45,6 +45,7 @@ func TestInstallRefusesWhatServeWould(t *testing.T) {
 		"unknown flag":        {"cursor", "--", "--mont", "a:/a"},
 		"no such file":        {"cursor", "--", "--mount", "none:/a"},
 		"on stdio":            {"cursor", "--", "--http", "80"},
+		"bad pattern":         {"cursor", "--", "--allow", "a.{b,c}"},
 		"only flags":          {"cursor", "--", "serve"},
 		"no install":          {"cursor", "--undo"},
 	} {

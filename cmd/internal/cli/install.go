@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -64,8 +65,9 @@ func installCommand() *cobra.Command {
 
 // readServeFlags checks the flags as serve would, and makes their paths absolute: a client starts toolpipe in any folder.
 func readServeFlags(args []string, serve *install.Serve) error {
-	flags := serveCommand().Flags()
+	flags, trial := serveCommand().Flags(), &cobra.Command{}
 	flags.Usage = func() {}
+	setup := addSetupFlags(trial)
 	serve.Flags = []string{}
 	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) (err error) {
 		switch flag.Name {
@@ -76,18 +78,30 @@ func readServeFlags(args []string, serve *install.Serve) error {
 			return errors.New("a client starts toolpipe on stdio, so --http has no place here")
 		case "mount":
 			value, err = absoluteMount(value)
+		case "project":
+			value, err = absoluteProject(value)
 		}
 		if flag.NoOptDefVal == "" {
 			serve.Flags = append(serve.Flags, "--"+flag.Name, value)
 		} else {
 			serve.Flags = append(serve.Flags, strings.TrimSuffix("--"+flag.Name+"="+value, "="+flag.NoOptDefVal))
 		}
-		return errors.Join(err, flag.Value.Set(value))
+		return cmp.Or(err, cmp.Or(trial.Flags().Lookup(flag.Name), flag).Value.Set(value))
 	})
-	if err == nil && flags.NArg() > 0 {
+	if err != nil {
+		return err
+	} else if flags.NArg() > 0 {
 		return errors.New("serve takes only flags, not " + flags.Arg(0))
 	}
+	setup.config = os.DevNull // the config may not be there yet
+	_, err = setup.load()
 	return err
+}
+
+func absoluteProject(text string) (string, error) {
+	dir := strings.TrimSuffix(text, ":rw")
+	_, err := os.Stat(config.Absolute(dir))
+	return config.Absolute(dir) + text[len(dir):], err
 }
 
 func absoluteMount(text string) (string, error) {

@@ -70,13 +70,13 @@ func clientFiles(dir string) map[string]struct {
 			  "timeout": 5, "trust": true, "includeTools": ["a"], "excludeTools": ["b"]}, "off": {"command": "x"}}}`,
 			capabilities.Server{URL: "https://a.example/mcp", Headers: texts{"Authorization": "Bearer value"}, IncludeTools: []string{"a"}, ExcludeTools: []string{"b"}}},
 		"opencode.json": {
-			`{"mcp": {"on": {"type": "local", "command": ["my server", "{env:SET}"], "environment": {"A": "{env:UNSET}"}}, "off": {"type": "remote", "url": "u", "oauth": false, "enabled": false}}}`,
+			`{"server": {"port": 1}, "mcp": {"on": {"type": "local", "command": ["my server", "{env:SET}"], "environment": {"A": "{env:UNSET}"}}, "off": {"type": "remote", "url": "u", "oauth": false, "enabled": false}}}`,
 			capabilities.Server{Command: "my server", Args: []string{"value"}, Env: texts{"A": ""}}},
 		"two/opencode.jsonc": {
 			`{"mcp": {"timeout": {"startup": 1}, "servers": {"on": {"type": "remote", "url": "u", "oauth": {"scope": "a b"}}, "off": {"command": ["x"], "disabled": true}}}}`,
 			capabilities.Server{URL: "u", Dir: filepath.Join(dir, "two"), OAuth: capabilities.OAuth{Scopes: []string{"a", "b"}}}},
 		".zed/settings.json": {
-			`{"context_servers": {"on": {"command": {"path": "s", "args": ["$SET"], "env": {"A": "1"}}, "settings": {}}, "off": {"command": "x", "enabled": false}}}`,
+			`{"audio": {}, "context_servers": {"on": {"command": {"path": "s", "args": ["$SET"], "env": {"A": "1"}}, "settings": {}}, "off": {"command": "x", "enabled": false}}}`,
 			capabilities.Server{Command: "s", Args: []string{"$SET"}, Env: texts{"A": "1"}}},
 		"more/.gemini/settings.json": {
 			`{"mcpServers": {"on": {"command": "s", "args": ["$SET/x", "pa$word", "$5"], "env": {"DSN": "db://u:$SET@h"}, "oauth": {"scopes": "a b"}}, "off": {"command": "x", "authProviderType": "google_credentials"}}}`,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -220,6 +221,11 @@ func (e *serverEntry) weighKeys(written settings.Value, known []string) {
 		}
 	}
 	e.unknownKeys = slices.DeleteFunc(written.Keys(), func(key string) bool { return slices.Contains(known, key) })
+	for _, key := range written.Get("oauth").Keys() {
+		if key != "enabled" && !slices.Contains(keysOf(reflect.TypeFor[foreignOAuth]()), key) {
+			e.unknownKeys = append(e.unknownKeys, "oauth."+key)
+		}
+	}
 }
 
 // splitCommandLine takes "npx -y server" for a command and its arguments, as Cursor does.

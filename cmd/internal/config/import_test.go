@@ -159,9 +159,9 @@ func TestAServerRunsWhereItsClientWouldRunIt(t *testing.T) {
 
 func TestOneOddEntryCostsOnlyItself(t *testing.T) {
 	home := newHome(t)
-	theirs := save(t, home, "p/.vscode/mcp.json", `{"servers": {"odd": {"command": "x", "args": 7}, "asks": {"url": "${input:url}"}, "s": {"command": "x", "novel": 1}}}`)
+	theirs := save(t, home, "p/.vscode/mcp.json", `{"servers": {"odd": {"command": "x", "args": 7}, "asks": {"url": "${input:url}"}, "s": {"command": "x", "novel": 1, "oauth": {"tokenUrl": "u", "clientId": "i"}}}}`)
 	got := strings.Join(mustImport(t, filepath.Join(home, "ours.json")), "\n")
-	for _, want := range []string{"left out: " + theirs + ":1: servers.odd.args: must be a list", "disabled: only its client can fill in ${input:url}", "does not read its novel"} {
+	for _, want := range []string{"left out: " + theirs + ":1: servers.odd.args: must be a list", "disabled: only its client can fill in ${input:url}", "does not read its novel, oauth.tokenUrl"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %s in\n%s", want, got)
 		}

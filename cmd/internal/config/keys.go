@@ -20,7 +20,7 @@ func keysOf(t reflect.Type) []string {
 }
 
 // Keys of other clients that look like slips of ours, and are not.
-var lookAlikes = []string{"openai", "auth", "environment_id", "root"}
+var lookAlikes = []string{"openai", "auth", "environment_id", "root", "audio", "server"}
 
 // checkKeys passes over other clients' keys in an object, but not over one of ours
 // that is misspelt or misplaced: a policy that is ignored allows too much.
