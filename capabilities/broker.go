@@ -43,8 +43,8 @@ type Config struct {
 type Broker struct {
 	config   Config // with defaults filled in
 	rulebook *rulebook.Rulebook
-	audit    *auditlog.Log // may be nil
-	room     *ledger.Room  // for the results of all runs
+	audit    *auditlog.Log  // may be nil
+	ledger   *ledger.Ledger // for the results of all runs
 
 	redactKinds redact.Kinds
 	maskedIn    atomic.Pointer[string] // the last tool whose result had a credential masked
@@ -81,7 +81,7 @@ func New(config Config) (*Broker, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	b := &Broker{config: config, rulebook: rules, redactKinds: kinds, room: ledger.New()}
+	b := &Broker{config: config, rulebook: rules, redactKinds: kinds, ledger: ledger.New()}
 	if config.AuditPath != "" {
 		b.audit = &auditlog.Log{Path: config.AuditPath}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
@@ -48,7 +49,7 @@ type call struct {
 
 // call is the one path to every tool. parseErr says why line could not be read, if so.
 // It returns a call that has a result, which the caller must end, or else the reply.
-func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *hold) (*call, *command.Reply) {
+func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *ledger.Account) (*call, *command.Reply) {
 	c, reply := r.newCall(ctx, t, line, parseErr, memory)
 	if reply != nil {
 		return nil, reply
@@ -69,7 +70,7 @@ func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr erro
 }
 
 // newCall returns a call whose arguments and kind are settled, or else the reply.
-func (r *Run) newCall(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *hold) (*call, *command.Reply) {
+func (r *Run) newCall(ctx context.Context, t *tool, line schema.Line, parseErr error, memory *ledger.Account) (*call, *command.Reply) {
 	if limit := r.passedLimit(); limit != nil {
 		return nil, r.exceed(limit)
 	}
@@ -85,7 +86,7 @@ func (r *Run) newCall(ctx context.Context, t *tool, line schema.Line, parseErr e
 	if err != nil && !t.denied() {
 		return nil, failure(statusUsage, t.command, "%s\nUsage: %s", c.redactor.Redact(err.Error()), t.line().Usage())
 	}
-	if c.restored && !memory.add(4*len(c.sent)) {
+	if c.restored && !memory.Add(4*len(c.sent)) {
 		return nil, r.outOfMemory()
 	}
 	c.rules = t.rules().ForCall(ctx, c.sent)
@@ -164,7 +165,7 @@ func (c *call) authorize(ctx context.Context) *command.Reply {
 }
 
 // send waits for the call's turn, logs it and sends it. It returns nil if a result came.
-func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.Reply {
+func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) *command.Reply {
 	r, t := c.run, c.tool
 	release, err := r.quota.Admit(ctx, c.rules)
 	if err != nil && ctx.Err() != nil {
@@ -190,7 +191,7 @@ func (c *call) send(ctx context.Context, paginate bool, memory *hold) *command.R
 	} else if err != nil {
 		return failure(statusFailed, t.command, "%s", c.redactor.Redact(r.broker.mask(err.Error())))
 	}
-	memory.result = result.Claim
+	memory.Result = result.Claim
 	if limit := r.broker.config.Limits.ResultMB; resultSize(result) > limit<<20 {
 		return r.exceed(&policy.LimitError{Key: "resultMB", Value: float64(limit), What: "the result of " + t.command + " is too large"})
 	}

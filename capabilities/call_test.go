@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -35,7 +36,7 @@ func TestNoSpellingGetsPastARule(t *testing.T) {
 		if got := r.Call(t.Context(), "s.merge", []byte(arguments)); got.Status != status {
 			t.Errorf("exposed, %s: got %+v", arguments, got)
 		}
-		if _, got := r.callTool(t.Context(), "s", "merge", []byte(arguments), &hold{run: r}); got == nil || got.Status != status {
+		if _, got := r.callTool(t.Context(), "s", "merge", []byte(arguments), &ledger.Account{Budget: r.memory}); got == nil || got.Status != status {
 			t.Errorf("from a command, %s: got %+v", arguments, got)
 		}
 	}
@@ -188,8 +189,8 @@ func TestRecordsStayBounded(t *testing.T) {
 			t.Fatalf("an argument is lost from %.40s", call.Arguments)
 		}
 	}
-	if total > 10<<20 || r.heldBytes != 0 {
-		t.Errorf("%d bytes recorded, %d held", total, r.heldBytes)
+	if total > 10<<20 || !(&ledger.Account{Budget: r.memory}).Add(int(r.memory.Limit)) {
+		t.Errorf("%d bytes recorded, or some are still held", total)
 	}
 }
 

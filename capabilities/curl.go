@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/curl"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
@@ -29,7 +30,7 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 	if len(sites) == 0 {
 		return nil
 	}
-	allowed := network.New(b.config.Limits.ResultMB, b.room)
+	allowed := network.New(b.config.Limits.ResultMB, b.ledger)
 	for i, site := range sites {
 		if err := allowed.Allow(site.URL, site.Headers); err != nil {
 			return fmt.Errorf("network.allow[%d]: %w", i, err)
@@ -43,17 +44,16 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 }
 
 func runCurl(ctx context.Context, r *Run, req command.Request) command.Reply {
-	memory, request := hold{run: r}, hold{run: r}
-	defer memory.release(ctx)
-	defer request.release(ctx)
+	memory, request := ledger.Account{Budget: r.memory}, ledger.Account{Budget: r.memory}
+	defer memory.Close(ctx)
+	defer request.Close(ctx)
 	return curl.Run(ctx, req, curl.Host{
 		Call: func(ctx context.Context, tool string, arguments []byte) (*source.Result, *command.Reply) {
-			request.add(-request.bytes)
-			request.result.Release() // or the command could wait for itself
+			request.Clear() // or the command could wait for itself
 			return r.callTool(ctx, networkServer, tool, arguments, &request)
 		},
 		Hold: func(bytes int) *command.Reply {
-			if memory.add(bytes) {
+			if memory.Add(bytes) {
 				return nil
 			}
 			return r.outOfMemory()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
@@ -157,8 +158,8 @@ func (r *Run) catalogOf(ctx context.Context, s *server, typed string) (*catalog,
 
 // runTool serves a tool's command. With asValue it prints the result as one JSON value.
 func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.Request, asValue bool) *command.Reply {
-	memory := hold{run: r}
-	defer memory.release(ctx)
+	memory := ledger.Account{Budget: r.memory}
+	defer memory.Close(ctx)
 	line, err := r.parse(t, words, req, &memory)
 	if errors.Is(err, schema.ErrHelp) && !t.denied() {
 		return &command.Reply{Stdout: []byte(t.help())}
@@ -172,9 +173,9 @@ func (r *Run) runTool(ctx context.Context, t *tool, words []string, req command.
 }
 
 // parse reads a command line, and counts it and the files that it names against memory.
-func (r *Run) parse(t *tool, words []string, req command.Request, memory *hold) (schema.Line, error) {
+func (r *Run) parse(t *tool, words []string, req command.Request, memory *ledger.Account) (schema.Line, error) {
 	for _, word := range words {
-		if !memory.add(argumentCost([]byte(word))) {
+		if !memory.Add(argumentCost([]byte(word))) {
 			return schema.Line{}, r.outOfMemory().Ends
 		}
 	}
@@ -183,7 +184,7 @@ func (r *Run) parse(t *tool, words []string, req command.Request, memory *hold) 
 			return nil, errors.New("files cannot be read here")
 		}
 		content, err := req.ReadFile(name)
-		if !memory.add(argumentCost(content)) {
+		if !memory.Add(argumentCost(content)) {
 			return nil, r.outOfMemory().Ends
 		}
 		return content, err
@@ -204,8 +205,8 @@ func argumentCost(text []byte) int {
 func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) (reply command.Reply) {
 	defer r.broker.survive(&reply)
 	serverName, toolName, _ := strings.Cut(name, ".")
-	memory := hold{run: r}
-	defer memory.release(ctx)
+	memory := ledger.Account{Budget: r.memory}
+	defer memory.Close(ctx)
 	c, failed := r.callWithObject(ctx, serverName, toolName, arguments, &memory)
 	if failed != nil {
 		return *failed
@@ -216,7 +217,7 @@ func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) 
 
 // callTool sends one call through the broker for a command such as curl. It returns the
 // redacted result, which may be an error result, or else the reply that says why none came.
-func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.RawMessage, memory *hold) (*source.Result, *command.Reply) {
+func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.RawMessage, memory *ledger.Account) (*source.Result, *command.Reply) {
 	c, reply := r.callWithObject(ctx, server, tool, arguments, memory)
 	if reply != nil {
 		return nil, reply
@@ -234,7 +235,7 @@ func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.
 	return c.result, nil
 }
 
-func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, arguments []byte, memory *hold) (*call, *command.Reply) {
+func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, arguments []byte, memory *ledger.Account) (*call, *command.Reply) {
 	s := r.broker.server(serverName)
 	if s == nil {
 		return nil, failure(statusNotFound, spelling.Clip(serverName+"."+toolName, maxNameBytes), "no such tool")
@@ -243,7 +244,7 @@ func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, a
 	if reply != nil {
 		return nil, reply
 	}
-	if !memory.add(argumentCost(arguments)) {
+	if !memory.Add(argumentCost(arguments)) {
 		return nil, r.outOfMemory()
 	}
 	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -37,8 +38,8 @@ func runToolKind(ctx context.Context, r *Run, req command.Request) command.Reply
 }
 
 func (r *Run) onlyReads(ctx context.Context, t *tool, req command.Request) bool {
-	memory := hold{run: r}
-	defer memory.release(ctx)
+	memory := ledger.Account{Budget: r.memory}
+	defer memory.Close(ctx)
 	line, err := r.parse(t, req.Args[2:], req, &memory)
 	if err != nil {
 		return false

@@ -71,13 +71,13 @@ type Run struct {
 	broker  *Broker
 	options RunOptions
 	quota   *rulebook.Quota
+	memory  *ledger.Budget
 
 	programCalls atomic.Int64 // starts of programs, and their connections
 
 	mu            sync.Mutex
 	calls         []Call
 	recordedBytes int // of the arguments in calls
-	heldBytes     int // for the arguments of calls under way
 	images        []Image
 	limit         *policy.LimitError
 	waits         waits
@@ -95,7 +95,8 @@ func (b *Broker) Begin(options RunOptions) *Run {
 	if options.ID == "" {
 		options.ID = rand.Text()[:10]
 	}
-	return &Run{broker: b, options: options, quota: rulebook.NewQuota(b.config.Limits.ParallelCalls)}
+	memory := &ledger.Budget{Limit: int64(b.config.Limits.MemoryMB) << 20}
+	return &Run{broker: b, options: options, quota: rulebook.NewQuota(b.config.Limits.ParallelCalls), memory: memory}
 }
 
 // Calls returns the calls so far, in the order in which they began. One that is still
@@ -129,28 +130,6 @@ func (r *Run) exceed(limit *policy.LimitError) *command.Reply {
 		r.limit = limit
 	}
 	return &command.Reply{Status: r.limit.Status(), Stderr: r.limit.Error(), Ends: r.limit}
-}
-
-// A hold is the memory that one command's arguments and result take on this side of the worker.
-type hold struct {
-	run    *Run
-	bytes  int
-	result *ledger.Claim
-}
-
-// add counts bytes against the run's memory, and reports whether they fit.
-func (h *hold) add(bytes int) bool {
-	h.run.mu.Lock()
-	defer h.run.mu.Unlock()
-	h.bytes += bytes
-	h.run.heldBytes += bytes
-	return h.run.heldBytes <= h.run.broker.config.Limits.MemoryMB<<20
-}
-
-// release gives the memory back, and that of the result once the reply has been taken.
-func (h *hold) release(ctx context.Context) {
-	h.add(-h.bytes)
-	h.result.Linger(ctx)
 }
 
 func (r *Run) outOfMemory() *command.Reply {

@@ -99,7 +99,7 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 	config := upstream.Config{
 		Name: name, Connect: s.Connect, URL: s.URL, Headers: s.Headers, SSE: s.SSE && s.URL != "",
 		Command:  process.Command{Path: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir},
-		ResultMB: b.config.Limits.ResultMB, Room: b.room, Log: b.config.Log, HeadersHelper: s.HeadersHelper,
+		ResultMB: b.config.Limits.ResultMB, Ledger: b.ledger, Log: b.config.Log, HeadersHelper: s.HeadersHelper,
 	}
 	switch {
 	case s.URL == "":
@@ -173,5 +173,5 @@ func (b *Broker) startAPI(a API) (source.Source, error) {
 	case a.Spec == "":
 		return nil, errors.New("it has no spec")
 	}
-	return openapi.Start(openapi.Config{Spec: a.Spec, BaseURL: a.BaseURL, Headers: a.Headers, Limits: b.config.Limits, Room: b.room})
+	return openapi.Start(openapi.Config{Spec: a.Spec, BaseURL: a.BaseURL, Headers: a.Headers, Limits: b.config.Limits, Ledger: b.ledger})
 }

@@ -1,15 +1,20 @@
-// Package ledger bounds the memory that results take on their way through the broker,
-// however many calls are in flight.
+// Package ledger counts the memory that tool calls take on their way through the broker.
+// Each command has an [Account], which holds its arguments and its result.
 //
-// A small result never waits. Others share a pool, and one that finds the pool full
-// waits for the lane, in which one result at a time may grow to any size. A reader
-// that waits reads no further, which slows its sender down.
+// Arguments count against their run's [Budget], and are refused beyond it. Results of
+// all runs share one [Ledger], and wait instead: a small one never does; others share a
+// pool, and one that finds the pool full waits for the lane, in which one result at a
+// time may grow to any size. A reader that waits reads no further, which slows its sender.
+//
+// A [Claim] is in the pool or in the lane, never both, and in neither once released.
+// Whoever holds a claim must not wait for another, or it could wait for itself.
 package ledger
 
 import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -21,21 +26,59 @@ const (
 	lingerTime = time.Second
 )
 
-// A Room is the pool and the lane. A nil Room bounds nothing.
-type Room struct {
+// A Budget is the bytes that one run's arguments may take together.
+type Budget struct {
+	Limit int64
+	used  atomic.Int64
+}
+
+// An Account is what one command holds. It belongs to that command's goroutine.
+type Account struct {
+	Budget *Budget
+	Result *Claim
+	bytes  int64
+}
+
+// Add counts bytes of arguments, and reports whether they fit.
+func (a *Account) Add(bytes int) bool {
+	a.bytes += int64(bytes)
+	return a.Budget.used.Add(int64(bytes)) <= a.Budget.Limit
+}
+
+// Clear gives all back at once, for a command that goes on to another call.
+func (a *Account) Clear() {
+	a.Add(int(-a.bytes))
+	a.Result.Release()
+}
+
+// Close gives the arguments back, and the result when ctx ends, or soon. A worker ends a
+// call's context once it has taken the reply, so that replies do not pile up on their way.
+func (a *Account) Close(ctx context.Context) {
+	a.Add(int(-a.bytes))
+	if claim := a.Result; claim != nil && claim.size > smallBytes {
+		ctx, cancel := context.WithTimeout(ctx, lingerTime)
+		context.AfterFunc(ctx, func() {
+			cancel()
+			claim.Release()
+		})
+	}
+}
+
+// A Ledger is the pool and the lane. A nil Ledger bounds nothing.
+type Ledger struct {
 	pool *semaphore.Weighted
 	lane chan struct{}
 }
 
-// New returns an empty Room.
-func New() *Room { return &Room{semaphore.NewWeighted(poolBytes), make(chan struct{}, 1)} }
+// New returns an empty Ledger.
+func New() *Ledger { return &Ledger{semaphore.NewWeighted(poolBytes), make(chan struct{}, 1)} }
 
-// A Claim is one result's share of a Room. One goroutine may grow it, and any may
+// A Claim is one result's share of a Ledger. One goroutine may grow it, and any may
 // release it. A nil Claim holds nothing.
 type Claim struct {
-	room  *Room
-	lease time.Duration
-	size  int
+	ledger *Ledger
+	lease  time.Duration
+	size   int
 
 	mu       sync.Mutex
 	pooled   int64
@@ -44,15 +87,15 @@ type Claim struct {
 }
 
 // Claim returns an empty claim, for a reader that ends with its call.
-func (r *Room) Claim() *Claim { return r.Lease(0) }
+func (l *Ledger) Claim() *Claim { return l.Lease(0) }
 
 // Lease returns a claim that leaves the lane by itself after the given time. It is for
 // a connection that outlasts its calls, which could otherwise stall there for good.
-func (r *Room) Lease(lease time.Duration) *Claim {
-	if r == nil {
+func (l *Ledger) Lease(lease time.Duration) *Claim {
+	if l == nil {
 		return nil
 	}
-	return &Claim{room: r, lease: lease}
+	return &Claim{ledger: l, lease: lease}
 }
 
 // Grow counts bytes that have just been read, and waits until there is room for more.
@@ -60,19 +103,22 @@ func (c *Claim) Grow(ctx context.Context, bytes int) error {
 	if c == nil {
 		return nil
 	}
-	if c.size += bytes; c.size <= smallBytes || c.fits(int64(bytes)) {
+	c.size += bytes
+	if c.size <= smallBytes || c.fits(int64(bytes)) {
 		return nil
 	}
 	select {
-	case c.room.lane <- struct{}{}:
+	case c.ledger.lane <- struct{}{}:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.room.pool.Release(c.pooled)
-	if c.pooled, c.inLane = 0, !c.released; c.released {
-		<-c.room.lane
+	c.ledger.pool.Release(c.pooled)
+	c.pooled = 0
+	c.inLane = !c.released
+	if c.released {
+		<-c.ledger.lane
 	} else if c.lease > 0 {
 		time.AfterFunc(c.lease, c.Release)
 	}
@@ -85,7 +131,7 @@ func (c *Claim) fits(bytes int64) bool {
 	if c.inLane || c.released {
 		return true
 	}
-	if !c.room.pool.TryAcquire(bytes) {
+	if !c.ledger.pool.TryAcquire(bytes) {
 		return false
 	}
 	c.pooled += bytes
@@ -99,24 +145,11 @@ func (c *Claim) Release() {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.room.pool.Release(c.pooled)
+	c.ledger.pool.Release(c.pooled)
 	if c.inLane {
-		<-c.room.lane
+		<-c.ledger.lane
 	}
 	c.pooled, c.inLane, c.released = 0, false, true
-}
-
-// Linger releases the claim when ctx ends, or soon. A worker ends a call's context once
-// it has taken the reply, so that replies do not pile up on their way to it.
-func (c *Claim) Linger(ctx context.Context) {
-	if c == nil || c.size <= smallBytes {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, lingerTime)
-	context.AfterFunc(ctx, func() {
-		cancel()
-		c.Release()
-	})
 }
 
 // Reader returns a reader that grows the claim by what is read from it.

@@ -62,13 +62,13 @@ func TestAReplyKeepsItsRoomUntilItIsTaken(t *testing.T) {
 		taken, neverTaken := r.Claim(), r.Claim()
 		grow(t, taken, 2*poolBytes)()
 		call, end := context.WithCancel(t.Context())
-		taken.Linger(call)
+		(&Account{Budget: new(Budget), Result: taken}).Close(call)
 		grown := grow(t, neverTaken, 2*poolBytes)
 		before := grown()
 		if end(); before || !grown() {
 			t.Fatal("the room did not last exactly as long as the call")
 		}
-		neverTaken.Linger(t.Context())
+		(&Account{Budget: new(Budget), Result: neverTaken}).Close(t.Context())
 		grown = grow(t, r.Claim(), 2*poolBytes)
 		if time.Sleep(lingerTime); !grown() {
 			t.Fatal("a context that does not end kept the room")
@@ -88,4 +88,17 @@ func TestAWaitEndsWithItsCall(t *testing.T) {
 			t.Errorf("read %d bytes, then %v", read, err)
 		}
 	})
+}
+
+func TestAccountsShareABudget(t *testing.T) {
+	budget := &Budget{Limit: 10}
+	first, second := Account{Budget: budget}, Account{Budget: budget}
+	if !first.Add(6) || second.Add(6) {
+		t.Fatal("the budget must take the first, and not both")
+	}
+	first.Close(t.Context())
+	second.Clear()
+	if !second.Add(10) {
+		t.Error("the budget was not given back")
+	}
 }

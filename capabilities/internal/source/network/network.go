@@ -74,12 +74,12 @@ type Network struct {
 	secrets   secret.Set
 	transport *http.Transport
 	resultMB  int
-	room      *ledger.Room
+	ledger    *ledger.Ledger
 }
 
 // New returns a Network that allows nothing yet.
-func New(resultMB int, results *ledger.Room) *Network {
-	n := &Network{transport: httpclient.NewTransport(), resultMB: resultMB, room: results}
+func New(resultMB int, results *ledger.Ledger) *Network {
+	n := &Network{transport: httpclient.NewTransport(), resultMB: resultMB, ledger: results}
 	n.transport.DisableCompression = true
 	return n
 }
@@ -215,7 +215,7 @@ func (n *Network) Call(ctx context.Context, call source.Call) (*source.Result, e
 		}
 	}
 	httpclient.SetHeaders(req, s.headers)
-	claim := n.room.Claim()
+	claim := n.ledger.Claim()
 	resp, err := n.transport.RoundTrip(req)
 	if err == nil {
 		defer resp.Body.Close()

@@ -36,7 +36,7 @@ type Config struct {
 	BaseURL string // empty takes the description's first server
 	Headers map[string]string
 	Limits  policy.Limits
-	Room    *ledger.Room
+	Ledger  *ledger.Ledger
 }
 
 // An API is a [source.Source].

@@ -40,7 +40,7 @@ func (a *API) Call(ctx context.Context, call source.Call) (*source.Result, error
 	if err != nil {
 		return nil, err
 	}
-	r.claim = a.config.Room.Claim()
+	r.claim = a.config.Ledger.Claim()
 	resp, err := a.exchange(ctx, o, r)
 	if err == nil && call.Paginate && o.method == http.MethodGet {
 		resp, err = a.paginate(ctx, o, r, resp)

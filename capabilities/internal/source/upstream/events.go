@@ -27,9 +27,9 @@ type event struct {
 
 // readEvent returns an event whose claim must be released, even with an error.
 func (s *session) readEvent(lines lineReader, on *exchange) (event, error) {
-	ctx, e := s.ctx, event{frame: frame{claim: s.server.config.Room.Lease(laneLease)}}
+	ctx, e := s.ctx, event{frame: frame{claim: s.server.config.Ledger.Lease(laneLease)}}
 	if on != nil {
-		ctx, e.claim = on.ctx, s.server.config.Room.Claim()
+		ctx, e.claim = on.ctx, s.server.config.Ledger.Claim()
 	}
 	for s.ctx.Err() == nil {
 		line, err := lines.read(ctx, s.frameLimit()-len(e.data), e.claim)

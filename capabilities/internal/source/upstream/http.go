@@ -213,7 +213,7 @@ func (s *session) tapBody(resp *http.Response, ex *exchange, method string) (*ht
 		return resp, nil
 	}
 	defer body.Close()
-	claim := s.server.config.Room.Claim()
+	claim := s.server.config.Ledger.Claim()
 	data, err := httpclient.ReadAll(claim.Reader(resp.Request.Context(), body), s.server.config.ResultMB)
 	if err != nil {
 		claim.Release()

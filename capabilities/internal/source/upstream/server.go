@@ -42,7 +42,7 @@ type Config struct {
 	Roots         *Roots // may be nil
 
 	ResultMB int
-	Room     *ledger.Room
+	Ledger   *ledger.Ledger
 	Log      *slog.Logger
 }
 

@@ -36,7 +36,7 @@ func (t *stream) Close() error                                    { return t.clo
 func (t *stream) Read(context.Context) (jsonrpc.Message, error) {
 	s := t.session
 	for s.ctx.Err() == nil {
-		claim := s.server.config.Room.Lease(laneLease)
+		claim := s.server.config.Ledger.Lease(laneLease)
 		line, err := t.lines.read(s.ctx, s.frameLimit(), claim)
 		if err != nil {
 			claim.Release()
