@@ -186,7 +186,7 @@ func (r *run) record(why error) (first bool) {
 // interruptIfStopped returns once the worker has been sent the signal, so that no
 // answer which would let the script go on comes before it.
 func (r *run) interruptIfStopped() {
-	if r.ctx.Err() != nil && !r.job.Interactive {
+	if r.ctx.Err() != nil && !r.job.Interactive && r.proc.run.Load() == r { // the worker may have gone on to another
 		r.end(context.Cause(r.ctx))
 	}
 	r.mu.Lock()
