@@ -96,6 +96,22 @@ func (r *runner) raise(text string) {
 	r.arisen = append(r.arisen, failures...)
 }
 
+// gaveUp reports whether a subshell met a failure, and ended as in "tool || return 1".
+func (r *runner) gaveUp() bool {
+	if r.status == 0 || len(r.arisen) == 0 || r.failed == nil {
+		return false
+	}
+	c, simple := r.failed.Cmd.(*tree.Simple)
+	return simple && len(c.Words) > 0 && (c.Words[0].Text == "return" || c.Words[0].Text == "exit")
+}
+
+// passOn makes a substitution that gave up a failure of its own, to be tested in turn.
+func (r *runner) passOn(cause *failure.Failure) {
+	failures := r.newFailure("a $(…) gave up after " + cause.String())
+	r.feed(failures)
+	r.arisen = append(r.arisen, failures...)
+}
+
 // testOutcome records that the script has looked at how its last statement ended.
 func (r *runner) testOutcome() { r.arisen[r.outcomeFrom:].Test() }
 

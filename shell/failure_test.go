@@ -115,6 +115,8 @@ x=$(t.get bad | jq . || echo default); t.write "$x"
 trap 'echo $?' ERR; x=$(t.get bad); t.write "$x"
 f() { local x=$(t.get bad) || return; t.write "$x"; }; f
 f() { x=$(t.get bad); t.write "$x"; }; if f; then :; fi
+f() { t.get bad || return 1; }; t.write "$(f)"
+f() { if ! x=$(t.get bad); then echo oops >&2; exit 1; fi; echo "$x"; }; x=$(f); t.write "$x"
 f() { t.get bad; echo done; }; t.write "$(f)"
 f() { shift; t.write "$1"; }; f a "$(t.get bad)"
 f() { t.write "$1"; }; f $(t.get bad)
@@ -159,6 +161,9 @@ t.write "$(echo a | grep b)"
 t.write "$(echo false | jq -e .)" "$(jq -ne empty)" "$(jq --version)"
 t.write "$(echo 5 | jq '.a? // 1')"
 t.write "$(false)" "$(diff <(echo a) <(echo b))"
+f() { t.get bad || return 1; }; x=$(f) || t.write "$x" "$(f || true)"
+f() { t.get bad || { echo down; return 1; }; }; t.write "$(f)"
+t.write "$(t.get bad && echo up)"
 t.get bad; t.write a
 t.get bad | t.write a
 t.get bad > f; t.write --file f

@@ -28,6 +28,9 @@ func (r *runner) commandSubstitution(program *tree.Program) string {
 	r.substituted = true
 	output, _ := capture.Drain(r.ctx)
 	r.feed(capture.Failures())
+	if len(output) == 0 && child.gaveUp() {
+		r.passOn(child.arisen[len(child.arisen)-1])
+	}
 	if r.Poll(); bytes.IndexByte(output, 0) >= 0 {
 		r.warn("warning: command substitution: ignored null byte in input")
 		output = bytes.ReplaceAll(output, []byte{0}, nil)

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Signal, as the cause of a context's end, says which trap of a script runs
+// A Signal is a cause for a context's end that says which trap of a script runs
 // before its EXIT trap. The script then ends. Any other cause counts as SIGTERM.
 type Signal struct {
 	Number int           // as on Linux, from 1 to 31

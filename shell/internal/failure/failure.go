@@ -26,6 +26,8 @@ type Failure struct {
 // New returns the failure that text describes.
 func New(text string) *Failure { return &Failure{text: text} }
 
+func (f *Failure) String() string { return f.text }
+
 // Listed returns f as an error line among results.
 func (f *Failure) Listed() *Failure { return &Failure{text: f.text, listed: true} }
 
