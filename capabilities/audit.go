@@ -42,6 +42,22 @@ func (c *call) logOutcome() error {
 	return c.run.broker.audit.Append(entry)
 }
 
+// LogFiles adds a line to the audit log for the files of the host that the run changed.
+func (r *Run) LogFiles(changes []policy.FileChange) {
+	b := r.broker
+	if b.audit == nil {
+		return
+	}
+	entry := policy.AuditEntry{Time: time.Now().UTC(), Event: "files", Run: r.options.ID, Caller: r.options.Caller, Write: true}
+	for _, change := range changes {
+		change.Path, change.From = b.mask(change.Path), b.mask(change.From)
+		entry.Files = append(entry.Files, change)
+	}
+	if err := b.audit.Append(entry); err != nil {
+		b.config.Log.Error("cannot write the audit log", "run", r.options.ID, "error", err)
+	}
+}
+
 // warnIfUnlogged is for the lines whose loss can no longer stop a call.
 func (c *call) warnIfUnlogged(err error) {
 	if err != nil {

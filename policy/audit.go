@@ -15,6 +15,7 @@ const auditVersion = 1
 
 // An AuditEntry is one line of the audit log. Each call has a line whose Event is
 // "call". One that was sent has a second, "outcome", with the same Run and Call.
+// A run that changed files of the host has one more, "files", with no Call or Tool.
 type AuditEntry struct {
 	Version int       `json:"v"`
 	Time    time.Time `json:"time"`
@@ -34,6 +35,24 @@ type AuditEntry struct {
 	Error       string  `json:"error,omitempty"`
 	DurationMs  float64 `json:"durationMs,omitempty"`
 	ResultBytes int     `json:"resultBytes,omitempty"`
+
+	Files []FileChange `json:"files,omitempty"`
+}
+
+// A FileChange is what a run did to one path, all in all. A folder's path ends in a slash.
+type FileChange struct {
+	// Change is "created", "changed", "removed", "renamed", or "touched" for a mode or a time.
+	// A list that had to be cut ends with "more".
+	Change string `json:"change"`
+	Path   string `json:"path"`
+	From   string `json:"from,omitempty"` // the old path, if it was renamed
+}
+
+func (c FileChange) String() string {
+	if c.From != "" {
+		return c.Change + " " + c.From + " -> " + c.Path
+	}
+	return c.Change + " " + c.Path
 }
 
 // ReadAudit yields the entries of a log. For a line that is torn, or of a version

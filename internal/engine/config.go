@@ -19,6 +19,7 @@ type Config struct {
 	Sites    []capabilities.Site
 	Funcs    []Func
 	Mounts   []vfs.Mount
+	Hide     []string // as vfs.Mount.HidePatterns, for the mounts that have none
 	Programs sandbox.Config
 	Policy   policy.Policy
 	Limits   policy.Limits

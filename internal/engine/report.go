@@ -24,6 +24,7 @@ type Report struct {
 // report is the last one of a run.
 func (r *Run) report(o Outcome) Report {
 	writes := r.writesRemark(o) // first, as keeping a long list may push out other files
+	files := r.list("files", rehearsedHeading, o.fileChanges())
 	shown := r.output.take()
 	var remarks []string
 	if o.Status != 0 {
@@ -33,7 +34,7 @@ func (r *Run) report(o Outcome) Report {
 	for _, note := range o.hiddenNotes(shown.stdout + shown.stderr) {
 		remarks = append(remarks, "note: "+note)
 	}
-	remarks = append(remarks, writes, r.resultsRemark(o))
+	remarks = append(remarks, writes, files, r.resultsRemark(o))
 	return Report{Outcome: o, Text: cmp.Or(shown.layOut(remarks), "(no output)")}
 }
 

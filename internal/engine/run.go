@@ -59,6 +59,7 @@ type Outcome struct {
 	DryRun   bool
 	Calls    []capabilities.Call
 	Images   []capabilities.Image
+	Files    []policy.FileChange // what a dry run would have changed
 	Duration time.Duration
 }
 
@@ -70,6 +71,7 @@ type Run struct {
 	started   time.Time
 	workspace *workspace
 	tools     *capabilities.Run
+	rehearsed changeList // by a dry run
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 
@@ -169,7 +171,7 @@ func (r *Run) carryOut() Outcome {
 	result, err := work()
 	outcome := r.soFar()
 	outcome.Result, outcome.Err = result, err
-	outcome.Images = r.tools.Images()
+	outcome.Images, outcome.Files = r.tools.Images(), r.rehearsed.take()
 	return outcome
 }
 
@@ -178,10 +180,13 @@ func (r *Run) soFar() Outcome {
 }
 
 func (r *Run) runScript() (worker.Result, error) {
-	files := r.workspace.files
+	hand := r.engine.workspaces.takeHand(r.workspace, r.req.Interactive, r.tools.LogFiles)
+	defer r.engine.workspaces.returnHand(r.workspace, hand)
+	files := hand.files
 	if r.req.DryRun {
 		files = files.Fork()
 		defer files.Close()
+		files.Watch(r.rehearsed.add)
 	}
 	return r.runJob(worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout}, files)
 }

@@ -57,6 +57,9 @@ func (r *Run) printAfterword(w io.Writer, outcome Outcome, shown string) {
 	} else {
 		fmt.Fprintln(w, "toolpipe: dry run: no writes")
 	}
+	if files := outcome.fileChanges(); len(files) > 0 {
+		fmt.Fprintf(w, "toolpipe: %s\n%s\n", rehearsedHeading, strings.Join(files, "\n"))
+	}
 }
 
 func printUnanswered(w io.Writer, outcome Outcome) {

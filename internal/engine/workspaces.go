@@ -29,6 +29,9 @@ type workspace struct {
 	owner    *owner
 	programs *workspacePrograms
 
+	hands      []*hand // those that no run has
+	promptHand *hand
+
 	emptyUsage int64
 	users      int
 	lastUsed   time.Time
@@ -36,7 +39,11 @@ type workspace struct {
 
 func (w *workspace) close() {
 	w.programs.close()
+	if w.promptHand != nil { // a job may have changed files since the last line
+		w.promptHand.audit()
+	}
 	_ = w.files.Close()
+	_ = w.kept.files.Close()
 }
 
 // An owner is a caller's workspaces.
@@ -68,6 +75,9 @@ func (ws *workspaces) create(o *owner) (*workspace, error) {
 	err := w.files.Attach(keptFolder, w.kept.files, keptFolder)
 	for _, mount := range ws.config.Mounts {
 		mount.Hide = slices.Concat(mount.Hide, ws.config.Private)
+		if mount.HidePatterns == nil {
+			mount.HidePatterns = ws.config.Hide
+		}
 		if err == nil {
 			err = w.files.Mount(mount)
 		}

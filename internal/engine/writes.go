@@ -8,6 +8,8 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities"
 )
 
+const rehearsedHeading = "dry run: these changes to files were thrown away:"
+
 const unansweredHeading = "these writes were sent and got no answer, so they may have taken effect; check before you repeat them:"
 
 // describeWrite returns a write on one line, with at most room bytes of its arguments.
@@ -45,9 +47,9 @@ func (r *Run) writesRemark(o Outcome) string {
 	writes, unanswered := o.writes(), o.unansweredWrites(math.MaxInt)
 	switch {
 	case o.DryRun && len(writes) == 0:
-		return "dry run: no writes; changes to files were thrown away"
+		return "dry run: no writes"
 	case o.DryRun:
-		return r.listWrites("dry run: changes to files were thrown away, and these writes were not sent:", writes)
+		return r.listWrites("dry run: these writes were not sent:", writes)
 	case o.Status == 0:
 		return r.listWrites(unansweredHeading, unanswered)
 	case len(unanswered) > 0: // said in the heading, since a long list is cut
@@ -58,12 +60,16 @@ func (r *Run) writesRemark(o Outcome) string {
 
 // listWrites puts a list that is too long for a report in a file.
 func (r *Run) listWrites(heading string, writes []string) string {
+	return r.list("writes", heading, writes)
+}
+
+func (r *Run) list(name, heading string, writes []string) string {
 	if len(writes) == 0 {
 		return ""
 	}
 	list := strings.Join(writes, "\n")
 	if room := max(r.engine.config.Limits.OutputBytes/4, 500); len(list) > room {
-		if file, err := r.keep("writes", []byte(list+"\n")); err == nil {
+		if file, err := r.keep(name, []byte(list+"\n")); err == nil {
 			list = fmt.Sprintf("%s… all %d are in %s", endLine(string(wholeStart([]byte(list[:room])))), len(writes), file)
 		}
 	}

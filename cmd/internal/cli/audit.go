@@ -29,7 +29,7 @@ type auditOptions struct {
 }
 
 func auditCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "audit", Short: "Read the log of tool calls", Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: "audit", Short: "Read the log of tool calls and of changes to host files", Args: cobra.NoArgs,
 		Example: "  toolpipe audit --since 2h --writes\n  toolpipe audit --tool 'github.*' --decision deny --json"}
 	var o auditOptions
 	addConfigFlag(cmd, &o.config)
@@ -118,12 +118,18 @@ func (o auditOptions) print(log io.Reader, wanted func(policy.AuditEntry) bool) 
 			_ = encoder.Encode(entry) // Flush reports a failed write
 		} else {
 			fmt.Fprintln(out, engine.Printable(auditLine(entry)))
+			for _, change := range entry.Files {
+				fmt.Fprintln(out, "  "+engine.Printable(change.String()))
+			}
 		}
 	}
 	return out.Flush()
 }
 
 func auditLine(e policy.AuditEntry) string {
+	if e.Event == "files" {
+		return fmt.Sprintf("%s  %-12s files     on the host:", e.Time.UTC().Format(time.RFC3339), e.Run)
+	}
 	start := fmt.Sprintf("%s  %s/%-3d", e.Time.UTC().Format(time.RFC3339), e.Run, e.Call)
 	if e.Status != nil {
 		return strings.TrimSpace(fmt.Sprintf("%s %-9s %s  %d bytes in %.0f ms  %s", start, "status "+strconv.Itoa(*e.Status), e.Tool, e.ResultBytes, e.DurationMs, e.Error))

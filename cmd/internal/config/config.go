@@ -44,6 +44,7 @@ type own struct {
 		Allow []siteEntry `json:"allow"`
 	} `json:"network"`
 	Mounts   []string       `json:"mounts"`
+	Hide     []string       `json:"hide"`
 	Programs sandbox.Config `json:"programs"`
 	Expose   []string       `json:"expose"`
 	Policy   policy.Policy  `json:"policy"`
@@ -113,6 +114,7 @@ func (c *Config) readOwn(doc *document) error {
 		return err
 	}
 	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens
+	c.Hide = file.Hide
 	if file.Audit != "" {
 		e := c.vars.expander()
 		if c.Audit = e.path(file.Audit); e.err != nil {
