@@ -1,27 +1,16 @@
 package vfs
 
 import (
-	"sync/atomic"
+	"fmt"
 
 	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/internal/budget"
 )
 
-// A Budget bounds what several trees take together.
-type Budget struct {
-	limit int64
-	used  atomic.Int64
-}
-
-// NewBudget returns a budget of totalBytes.
-func NewBudget(totalBytes int64) *Budget { return &Budget{limit: totalBytes} }
-
-// New is like the function [New], for a tree that also counts against the budget
-// until it is closed. So do its forks.
-func (b *Budget) New(quotaBytes int64) *FS {
-	f := New(quotaBytes)
-	f.total = b
-	return f
-}
+// Share makes a new tree, and its forks, count against a budget too until they are closed.
+// Only toolpipe's own engine has one.
+func (f *FS) Share(b *budget.Budget) { f.total = b }
 
 // Usage returns how many bytes of the quota are taken.
 func (f *FS) Usage() int64 {
@@ -46,7 +35,7 @@ func (f *FS) Volumes() []Volume {
 	defer f.host.mu.Unlock()
 	free := f.quota - f.used
 	if f.total != nil {
-		free = min(free, f.total.limit-f.total.used.Load())
+		free = min(free, f.total.Room())
 	}
 	volumes := []Volume{{"/", Overlay, f.quota, f.used, max(free, 0)}}
 	for _, m := range f.mounts {
@@ -82,8 +71,8 @@ func (f *FS) affordWith(bytes, slack int64) error {
 		return nil
 	case bytes-slack > f.quota-f.used:
 		return ErrQuota
-	case f.total != nil && bytes-slack > f.total.limit-f.total.used.Load():
-		return ErrBudget
+	case f.total != nil && bytes-slack > f.total.Room():
+		return fmt.Errorf("%w, %w", budget.ErrFull, ErrQuota)
 	}
 	return nil
 }
@@ -95,7 +84,7 @@ func (f *FS) account(bytes int64) {
 		noteFreed(-bytes)
 	}
 	if f.total != nil {
-		f.total.used.Add(bytes)
+		f.total.Take(bytes)
 	}
 }
 

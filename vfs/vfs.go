@@ -15,16 +15,14 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/internal/budget"
 )
 
 var (
 	// ErrQuota is the cause of a change that would take the files past their quota.
 	// Such a change has no effect. It wraps ENOSPC.
 	ErrQuota = fmt.Errorf("over the quota for files: %w", syscall.ENOSPC)
-
-	// ErrBudget takes the place of ErrQuota when it is a shared [Budget] that has no room.
-	// It wraps ErrQuota.
-	ErrBudget = fmt.Errorf("together with other trees, %w", ErrQuota)
 
 	// ErrSpecial is the cause of a failure to open a named pipe or a device. The
 	// tree holds only their names; serving them is up to the caller. It wraps ENXIO.
@@ -43,7 +41,7 @@ type tree struct {
 	root  *node
 	quota int64
 	used  int64
-	total *Budget // nil if it shares none
+	total *budget.Budget // nil if it shares none
 
 	forked     bool
 	mounts     []*mount

@@ -21,14 +21,15 @@ var parts = []struct {
 	imports []string
 }{
 	{"internal/text", nil},
+	{"internal/budget", nil},
 	{"policy", nil},
-	{"vfs", []string{"internal/text"}},
+	{"vfs", []string{"internal/text", "internal/budget"}},
 	{"shell/command", nil},
-	{"shell", []string{"shell/command", "vfs", "policy", "internal/text"}},
+	{"shell", []string{"shell/command", "vfs", "policy", "internal/text", "internal/budget"}},
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"internal/sandbox", []string{"shell/command", "vfs", "policy"}},
-	{"internal/engine", []string{"internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text"}},
+	{"internal/engine", []string{"internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/budget"}},
 	{"toolpipe.go", frontDoor},
 	{"options.go", frontDoor},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},

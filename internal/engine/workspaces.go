@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/budget"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -49,7 +50,7 @@ func (w *workspace) close() {
 // An owner is a caller's workspaces.
 type owner struct {
 	byName map[string]*workspace
-	budget *vfs.Budget
+	budget *budget.Budget
 }
 
 type workspaces struct {
@@ -66,12 +67,13 @@ func newWorkspaces(c Config) *workspaces {
 
 func (ws *workspaces) newOwner() *owner {
 	totalMB := max(fullWorkspaces*int64(ws.config.Limits.FilesMB), leastTotalMB)
-	return &owner{byName: map[string]*workspace{}, budget: vfs.NewBudget(totalMB << 20)}
+	return &owner{byName: map[string]*workspace{}, budget: budget.New(totalMB << 20)}
 }
 
 func (ws *workspaces) create(o *owner) (*workspace, error) {
 	limits := ws.config.Limits
-	w := &workspace{files: o.budget.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB), owner: o}
+	w := &workspace{files: vfs.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB), owner: o}
+	w.files.Share(o.budget)
 	err := w.files.Attach(keptFolder, w.kept.files, keptFolder)
 	for _, mount := range ws.config.Mounts {
 		mount.Hide = slices.Concat(mount.Hide, ws.config.Private)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/budget"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -234,7 +235,7 @@ func (r *run) overQuota(err error) error {
 		return err
 	}
 	what := "the workspace is full; remove files to make room"
-	if errors.Is(err, vfs.ErrBudget) {
+	if errors.Is(err, budget.ErrFull) {
 		what = "all workspaces together are full; remove files from any of them"
 	}
 	return &policy.LimitError{Key: "filesMB", Value: float64(r.config.Limits.FilesMB), What: what}
