@@ -93,7 +93,7 @@ func (r *runner) matchRegexp(w *tree.Word, subject string) int {
 	if err != nil {
 		return statusMisuse
 	}
-	bounds, err := re.SubmatchesString(subject, 0, nil)
+	bounds, err := re.SubmatchesString(subject, 0, make([]int, 0, 16))
 	if err != nil {
 		return r.refuse("this much backtracking in [[ =~ ]]", "simplify the pattern's nested repeats")
 	}

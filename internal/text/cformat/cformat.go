@@ -106,7 +106,10 @@ func (s Spec) AppendFloat(dst []byte, f float64) []byte {
 
 // AppendBig is AppendFloat for more digits than a float64 has. Its %a is that of x86's long double.
 func (s Spec) AppendBig(dst []byte, f *big.Float) []byte {
-	magnitude := new(big.Float).Abs(f)
+	magnitude := f
+	if f.Signbit() {
+		magnitude = new(big.Float).Abs(f)
+	}
 	return s.appendReal(dst, f.Signbit(), func(dst []byte, verb byte, precision int) []byte {
 		if verb == 'x' {
 			return appendLongHex(dst, magnitude, precision)
@@ -120,7 +123,7 @@ func appendLongHex(dst []byte, x *big.Float, precision int) []byte {
 	digits, exponent := "0", 0
 	if x.Sign() != 0 {
 		if precision >= 0 && precision < LongDoubleBits/4 {
-			x.SetPrec(uint(4 + 4*precision))
+			x = new(big.Float).SetPrec(uint(4 + 4*precision)).Set(x)
 		}
 		fraction := new(big.Float)
 		exponent = x.MantExp(fraction) - 4
