@@ -12,9 +12,13 @@ linters:
         - (*github.com/toolpipe/toolpipe/shell/command.Output).WriteString
         - (*github.com/toolpipe/toolpipe/shell/command.Output).WriteByte
         # A buffered file keeps its error for Flush.
-        - (github.com/toolpipe/toolpipe/builtins.textWriter).Write
-        - (github.com/toolpipe/toolpipe/builtins.textWriter).WriteString
-        - (github.com/toolpipe/toolpipe/builtins.textWriter).WriteByte
+        - (github.com/toolpipe/toolpipe/builtins/internal/textio.Writer).Write
+        - (github.com/toolpipe/toolpipe/builtins/internal/textio.Writer).WriteString
+        - (github.com/toolpipe/toolpipe/builtins/internal/textio.Writer).WriteByte
+        # diff writes to an Output.
+        - (github.com/toolpipe/toolpipe/internal/text/diff.Writer).Write
+        - (github.com/toolpipe/toolpipe/internal/text/diff.Writer).WriteString
+        - (github.com/toolpipe/toolpipe/internal/text/diff.Writer).WriteByte
     staticcheck:
       # Messages follow the programs that they stand in for, capitals included.
       checks: [all, -ST1005, -QF1001, -QF1008]

@@ -78,5 +78,3 @@ func withDaylight(t time.Time, daylight bool) time.Time {
 	}
 	return t.Add(time.Hour)
 }
-
-func (in *interp) now() time.Time { return dates.Now(in.lookupEnv) }

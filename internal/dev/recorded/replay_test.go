@@ -39,7 +39,7 @@ func TestRecordedInAWorker(t *testing.T) {
 		defer pool.Close()
 		result, err := pool.Run(ctx, worker.Job{Script: script, FS: files})
 		if err == nil && result.Limit != nil {
-			err = fmt.Errorf("%v", result.Limit)
+			err = result.Limit
 		}
 		return result.Status, err
 	})

@@ -3,7 +3,6 @@ package diff
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 	"strconv"
@@ -288,7 +287,7 @@ func (s *Script) groups() iter.Seq2[[2]span, bool] {
 
 // A Writer takes the output, and deals with a failed write itself.
 type Writer interface {
-	io.Writer
-	io.StringWriter
-	io.ByteWriter
+	Write(p []byte) (int, error)
+	WriteString(s string) (int, error)
+	WriteByte(b byte) error
 }
