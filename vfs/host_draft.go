@@ -157,7 +157,8 @@ func (o *op) rewriteOnHost(d *draft, p place, parent *os.Root, name string) erro
 	old := opened.(*os.File)
 	defer old.Close()
 	var from io.ReaderAt
-	size, limit := int64(0), o.quota
+	var size int64
+	limit := o.quota
 	if d.spare != nil {
 		from, limit = d.spare, math.MaxInt64 // its growth has been allowed already
 		size, err = d.spare.Seek(0, io.SeekEnd)
