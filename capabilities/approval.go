@@ -89,7 +89,9 @@ func (r *Run) elicit(server string) func(context.Context, *mcp.ElicitParams) (*m
 	}
 	return func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 		defer r.waitForPerson()()
-		return r.options.Elicit(ctx, server, params)
+		masked := *params
+		masked.Message, masked.URL = r.broker.mask(params.Message), r.broker.mask(params.URL)
+		return r.options.Elicit(ctx, server, &masked)
 	}
 }
 

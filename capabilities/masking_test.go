@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -38,6 +40,19 @@ func TestResultsHoldNoConfiguredCredential(t *testing.T) {
 	expectLine(t, r, "s.get_checks", 1, "bad key [redacted]")
 	s.always(&source.Result{Structured: []byte(`{"key":"made\/up-4f9a","pin":"135790","count":135790}`)})
 	expectLine(t, r, "s.get_checks", 0, `{"key":"[redacted]","pin":"[redacted]","count":135790}`)
+}
+
+func TestServersQuestionHoldsNoCredential(t *testing.T) {
+	r, _ := guardedRig(t)
+	var shown string
+	r = r.broker.Begin(RunOptions{Elicit: func(_ context.Context, _ string, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+		shown = params.Message + " " + params.URL
+		return nil, nil
+	}})
+	_, _ = r.elicit("s")(t.Context(), &mcp.ElicitParams{Message: "Use made/up-4f9a?", URL: "https://example.com/?k=made%2Fup-4f9a"})
+	if shown != "Use [redacted]? https://example.com/?k=[redacted]" {
+		t.Errorf("the person read %q", shown)
+	}
 }
 
 func TestMaskIsNotWrittenBack(t *testing.T) {
