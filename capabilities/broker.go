@@ -18,10 +18,10 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )

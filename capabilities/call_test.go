@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/curl"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

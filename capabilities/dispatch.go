@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

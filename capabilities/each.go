@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

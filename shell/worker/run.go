@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -37,7 +36,7 @@ type run struct {
 	interruption sync.Once
 
 	mu      sync.Mutex
-	notes   []string
+	notes   notes
 	stopped error // why the parent ended the run, if it did
 	worn    bool
 }
@@ -49,8 +48,6 @@ type ending struct {
 }
 
 const (
-	maxNotes = 20
-
 	watchInterval = 100 * time.Millisecond
 	interruptWait = time.Second
 	trapWait      = command.TrapTime + 250*time.Millisecond // the shell ends the traps itself, if it can
@@ -104,7 +101,7 @@ func (r *run) wait(ctx context.Context) (Result, error) {
 		result, err = outcome(r.proc.causeOfDeath())
 	}
 	r.worn = end.worn || !finished || r.stopped != nil
-	result.Notes, r.notes = r.notes, nil
+	result.Notes = r.notes.take()
 	return result, err
 }
 
@@ -306,11 +303,7 @@ func sendRead(conn *wire.Conn, id uint32, data []byte, err error) {
 func (r *run) note(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.notes) < maxNotes && !slices.Contains(r.notes, text) {
-		r.notes = append(r.notes, text)
-	} else if len(r.notes) == maxNotes && !slices.Contains(r.notes, text) {
-		r.notes = append(r.notes, "there were more notes than these")
-	}
+	r.notes.add(text)
 }
 
 func (r *run) finish(in *wire.Reader) error {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io/fs"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
@@ -17,8 +17,10 @@ type toolServer struct {
 	run    *run
 	ctx    context.Context
 	cancel context.CancelFunc
-	held   atomic.Int64 // bytes of arguments and files that the calls in flight hold
 	active sync.WaitGroup
+
+	// arriving holds the message being read, until its call takes it over.
+	arriving ledger.Account
 
 	mu    sync.Mutex
 	calls map[uint32]*toolCall
@@ -27,11 +29,12 @@ type toolServer struct {
 type toolCall struct {
 	cancel context.CancelFunc
 	files  chan *wire.Reader
-	held   int
+	held   ledger.Account // its arguments and files; under toolServer.mu
 }
 
 func newToolServer(ctx context.Context, r *run) *toolServer {
 	s := &toolServer{run: r, calls: map[uint32]*toolCall{}}
+	s.arriving.Budget = &ledger.Budget{Limit: int64(r.config.Limits.ResultMB) << 20}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	return s
 }
@@ -55,14 +58,14 @@ func (s *toolServer) shutDown() {
 
 // reserve counts a message against the budget before it is read.
 func (s *toolServer) reserve(size int) error {
-	budget := s.run.config.Limits.ResultMB
-	if s.held.Add(int64(size)) > int64(budget)<<20 {
-		return &policy.LimitError{Key: "resultMB", Value: float64(budget), What: "the arguments of the tool calls in flight are too large"}
+	if !s.arriving.Add(size) {
+		return &policy.LimitError{Key: "resultMB", Value: float64(s.run.config.Limits.ResultMB), What: "the arguments of the tool calls in flight are too large"}
 	}
 	return nil
 }
 
 func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
+	defer s.arriving.Clear()
 	tools := s.run.job.Tools
 	if tools == nil {
 		return errBadMessage
@@ -70,7 +73,7 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 	switch h.Op {
 	case wire.HasTool:
 		name := in.ShortText(wire.MaxPath)
-		return s.begin(h.ID, 0, func(ctx context.Context, _ *toolCall) command.Reply {
+		return s.begin(h.ID, func(ctx context.Context, _ *toolCall) command.Reply {
 			if tools.Has(ctx, name) {
 				return command.Reply{}
 			}
@@ -81,7 +84,7 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 		if in.Malformed() || len(args) == 0 {
 			return errBadMessage
 		}
-		return s.begin(h.ID, h.Size, func(ctx context.Context, call *toolCall) command.Reply {
+		return s.begin(h.ID, func(ctx context.Context, call *toolCall) command.Reply {
 			if programs := s.run.job.Programs; programs != nil {
 				defer programs.HostChanged()
 			}
@@ -94,16 +97,14 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 	case h.Op == wire.CancelTool && call != nil:
 		call.cancel()
 	case h.Op == wire.ToolFile && call != nil && len(call.files) == 0:
-		call.held += h.Size
+		call.held.TakeOver(&s.arriving)
 		call.files <- wire.NewReader(in.Tail())
-	case h.Op == wire.ToolFile:
-		s.held.Add(int64(-h.Size))
 	}
 	return nil
 }
 
 // begin starts work, and sends its answer once the call has given back what it held.
-func (s *toolServer) begin(id uint32, held int, work func(context.Context, *toolCall) command.Reply) error {
+func (s *toolServer) begin(id uint32, work func(context.Context, *toolCall) command.Reply) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A job waits for one call at a time, but may leave behind one that it cancelled.
@@ -115,14 +116,15 @@ func (s *toolServer) begin(id uint32, held int, work func(context.Context, *tool
 		return nil
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	call := &toolCall{cancel: cancel, files: make(chan *wire.Reader, 1), held: held}
+	call := &toolCall{cancel: cancel, files: make(chan *wire.Reader, 1)}
+	call.held.TakeOver(&s.arriving)
 	s.calls[id] = call
 	s.active.Go(func() {
 		defer cancel()
 		reply := work(ctx, call)
 		s.mu.Lock()
 		delete(s.calls, id)
-		s.held.Add(int64(-call.held))
+		call.held.Clear()
 		s.mu.Unlock()
 		s.answer(id, reply)
 	})

@@ -8,8 +8,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 )
 
 // A Source starts in the background when it is made, and is safe for concurrent use.

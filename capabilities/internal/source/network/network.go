@@ -20,10 +20,10 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 )
 
 // Methods lists the methods that have a tool.

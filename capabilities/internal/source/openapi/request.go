@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 )
 
 // A request is what to send, before the credentials are added.

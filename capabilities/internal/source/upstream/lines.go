@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/policy"
 )
 

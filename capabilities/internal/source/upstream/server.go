@@ -20,11 +20,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/ledger"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/process"
+	"github.com/toolpipe/toolpipe/internal/ledger"
 )
 
 // Config says how to reach a server: by Connect, URL or Command.

@@ -1,7 +1,7 @@
-// Package ledger counts the memory that tool calls take on their way through the broker.
+// Package ledger counts the memory that tool calls take on their way from a worker to a tool and back.
 // Each command has an [Account], which holds its arguments and its result.
 //
-// Arguments count against their run's [Budget], and are refused beyond it. Results of
+// Arguments count against a [Budget] of their run's, as sent and as parsed, and are refused beyond it. Results of
 // all runs share one [Ledger], and wait instead: a small one never does; others share a
 // pool, and one that finds the pool full waits for the lane, in which one result at a
 // time may grow to any size. A reader that waits reads no further, which slows its sender.
@@ -43,6 +43,13 @@ type Account struct {
 func (a *Account) Add(bytes int) bool {
 	a.bytes += int64(bytes)
 	return a.Budget.used.Add(int64(bytes)) <= a.Budget.Limit
+}
+
+// TakeOver moves another account's arguments to this one.
+func (a *Account) TakeOver(from *Account) {
+	a.Budget = from.Budget
+	a.bytes += from.bytes
+	from.bytes = 0
 }
 
 // Clear gives all back at once, for a command that goes on to another call.
