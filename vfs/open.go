@@ -39,6 +39,10 @@ func (f openFlags) access() (access fs.FileMode) {
 func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
 	o := f.write()
 	defer o.end()
+	if flag == ForLocking {
+		locker, err := o.openLocker(name)
+		return locker, pathError("open", name, err)
+	}
 	if flag&(ReplaceContent|ReplaceName) != 0 {
 		draft, err := o.openDraft(name, openFlags(flag), perm&(permissionBits|fs.ModeSymlink))
 		return draft, pathError("open", name, err)

@@ -49,6 +49,7 @@ type tree struct {
 	attached   atomic.Bool // another tree shows part of this one
 	host       hostUse
 	watch      watch
+	locks      locks
 }
 
 var (

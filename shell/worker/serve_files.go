@@ -169,6 +169,14 @@ func (s *fileServer) onFile(h wire.Header, in *wire.Reader) operation {
 			delete(s.open, handle)
 			return nil, vfs.Commit(file)
 		}
+	case wire.FileLock:
+		kind, start, length := vfs.LockKind(in.Int()), in.Int(), in.Int()
+		return func() (wire.Fields, error) {
+			if locker, ok := file.(vfs.Locker); ok {
+				return nil, locker.Lock(kind, start, length)
+			}
+			return nil, syscall.ENOLCK
+		}
 	case wire.FileClose:
 		return func() (wire.Fields, error) {
 			delete(s.open, handle)

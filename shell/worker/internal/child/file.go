@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // A remoteFile is an afero.File that is open in the parent.
@@ -115,6 +116,13 @@ func (f *remoteFile) Sync() error {
 func (f *remoteFile) Truncate(size int64) error {
 	defer f.fs.link.contentChanged()
 	_, err := f.ask(wire.FileTruncate, "truncate", wire.Fields{}.Int(size))
+	return err
+}
+
+// Lock drops what was read ahead: whoever held the lock before may have changed it.
+func (f *remoteFile) Lock(kind vfs.LockKind, start, length int64) error {
+	defer f.fs.link.nameChanged()
+	_, err := f.ask(wire.FileLock, "lock", wire.Fields{}.Int(int64(kind)).Int(start).Int(length))
 	return err
 }
 

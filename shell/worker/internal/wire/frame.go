@@ -72,6 +72,7 @@ const (
 	FileTruncate
 	FileReaddir
 	FileCommit
+	FileLock
 	FileClose
 )
 
