@@ -26,14 +26,14 @@ func All() []command.Command {
 		pasteCommand, patchCommand, printenvCommand,
 		readlinkCommand, realpathCommand, replaceCommand, revCommand, rgCommand, rmCommand, rmdirCommand,
 		sedCommand, seqCommand, sha1sumCommand, sha224sumCommand, sha256sumCommand, sha384sumCommand, sha512sumCommand,
-		shasumCommand, shufCommand, sleepCommand, sortCommand, splitCommand, spongeCommand, statCommand, stdbufCommand,
+		shasumCommand, shufCommand, sleepCommand, sortCommand, splitCommand, spongeCommand, sqlite3Command, statCommand, stdbufCommand,
 		stringsCommand, syncCommand,
 		tacCommand, tailCommand, tarCommand, teeCommand, timeoutCommand, touchCommand, trCommand, treeCommand,
 		truncateCommand, tsortCommand, ttyCommand,
 		unameCommand, unexpandCommand, uniqCommand, unix2dosCommand, unlinkCommand, unzipCommand, uuidgenCommand,
 		wcCommand, whichCommand, whoamiCommand,
 		xargsCommand, xmllintCommand, xxdCommand,
-		yesCommand,
+		yesCommand, yqCommand,
 		zcatCommand, zgrepCommand, zipCommand, zipinfoCommand,
 	}
 }
