@@ -84,6 +84,15 @@ func (o *op) guardChange(p place) error {
 	return p.refuse(syscall.EACCES, o.zoneOf(p.dir).child(p.name).why())
 }
 
+// guardRemoval is guardChange, but a folder that is not empty fails as it would anyway: git tries to remove .git when it tidies up.
+func (o *op) guardRemoval(p place) error {
+	err := o.guardChange(p)
+	if err != nil && p.node.isDir() {
+		return cmp.Or(o.checkEmpty(p.node), err)
+	}
+	return err
+}
+
 // guardWrite is guardChange for the content of a file.
 func (o *op) guardWrite(p place) error {
 	if p.node.guarded() && p.node.mode&setID != 0 {

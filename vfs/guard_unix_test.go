@@ -165,3 +165,7 @@ func TestPatternsReplaceTheDefault(t *testing.T) {
 	wantNames(t, tree, "/p", ".env app link py")
 	wantContent(t, mounted(t, vfs.Mount{Host: secrets(t), Guest: "/p", HidePatterns: []string{}}), "/p/.ssh/id", "old")
 }
+
+func TestAGuardedFolderThatIsNotEmptyIsNoRefusal(t *testing.T) {
+	wantError(t, mounted(t, vfs.Mount{Host: repository(t), Guest: "/p", Mode: vfs.ReadWrite}).Remove("/p/.git"), syscall.ENOTEMPTY)
+}

@@ -26,7 +26,7 @@ func (o *op) remove(p place) error {
 	case "/":
 		return syscall.EBUSY
 	}
-	if err := cmp.Or(p.checkRemovable(), o.guardChange(p), o.checkHoldsNoHidden(p)); err != nil {
+	if err := cmp.Or(p.checkRemovable(), o.guardRemoval(p), o.checkHoldsNoHidden(p)); err != nil {
 		return err
 	}
 	if p.dir.mountedAs(ReadWrite) {
