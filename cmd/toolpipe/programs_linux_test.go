@@ -176,6 +176,8 @@ open("x", "w").write("1"); open("x").read(); os.link("x", "y"); open("y", "w").w
 os.symlink("a.txt", "l"); os.utime("a.txt", (5, 5)); os.utime("l", (7, 7), follow_symlinks=False); print(os.stat("l").st_mtime, os.lstat("l").st_mtime)'; readlink l`, "5.0 7.0\na.txt"},
 		{"a socket", `py 'import socket as s
 a = s.socket(s.AF_UNIX); a.bind("/tmp/s"); a.listen(); b = s.socket(s.AF_UNIX); b.connect("/tmp/s"); b.send(b"hi"); print(a.accept()[0].recv(2))'`, "b'hi'"},
+		{"a link by the shell", talk + `echo > x; ask 'os.stat("x").st_size'; ln x y; echo more >> y; ask 'os.stat("x").st_size'`, "1\n6"},
+		{"removing while listing", `mkdir d; cd d; seq 2000 | xargs touch; py 'import os; print(len([os.remove(e) for e in os.scandir()]))'; ls`, "2000"},
 		{"a large folder", `mkdir d; cd d; seq 3000 | xargs touch; py 'import os,shutil; print(len(os.listdir())); shutil.rmtree("/project/d")'; ls /project`, "3000\na.txt"},
 	})
 }
@@ -183,11 +185,34 @@ a = s.socket(s.AF_UNIX); a.bind("/tmp/s"); a.listen(); b = s.socket(s.AF_UNIX); 
 func TestProgramsSeeWhatTheHostChangedBetweenRuns(t *testing.T) {
 	m := newCoder(t, nil)
 	c := m.serve(clientOptions{})
-	const script = `python3 -Sc 'import os; print(open("/project/a.txt").read().strip(), os.path.exists("/project/b"), end="")'`
-	c.want(script, "one False")
-	m.write("project/a.txt", "two\n")
-	m.write("project/b", "")
-	c.want(script, "two True")
+	const script = `cd /project; python3 -Sc 'import glob,os
+print(*("%s=%d" % (f, os.path.getsize(f)) for f in sorted(glob.glob("**/*.txt", recursive=True))), os.path.exists("d/b.txt"), end="")'`
+	c.want(script, "a.txt=4 False")
+	for _, step := range [][2]string{
+		{"echo more >> a.txt", "a.txt=9 False"},
+		{"echo new > t; mv t a.txt; mkdir d", "a.txt=4 False"},
+		{"touch d/b.txt", "a.txt=4 d/b.txt=0 True"},
+		{"rm -r d; mkdir d", "a.txt=4 False"},
+		{"echo > d/b.txt", "a.txt=4 d/b.txt=1 True"},
+		{"mv d e; rm a.txt", "e/b.txt=1 False"},
+		{"ln e/b.txt c.txt", "c.txt=1 e/b.txt=1 False"},
+		{"echo >> c.txt", "c.txt=2 e/b.txt=2 False"},
+		{"mkdir many; cd many; seq 500 | xargs touch; mv * ..; cd ..; touch z.txt; seq 500 | xargs rm", "c.txt=2 e/b.txt=2 z.txt=0 False"},
+	} {
+		m.inProject(step[0])
+		c.want(script, step[1])
+	}
+	c.want("cd /project; rm z.txt; echo 12 > e/f.txt", "(no output)")
+	c.want(script, "c.txt=2 e/b.txt=2 e/f.txt=3 False")
+}
+
+func TestProgramsWriteThroughAReadWriteMount(t *testing.T) {
+	m := newCoder(t, object{"mounts": []string{"~/project:/project:rw"}}, "git")
+	m.inProject("git init -q; git add .; git commit -qm start")
+	m.serve(clientOptions{}).want(`cd /project; python3 -Sc 'import os,time
+os.makedirs("d/e"); os.chdir("d/e"); open("f", "w").write("x"); os.rename("/project/d", "/project/g"); time.sleep(0.1); print(os.getcwd(), os.listdir())'
+git add -A; git commit -qm second; git status -s`, "/project/g/e ['f']\n")
+	m.inProject(`git fsck; test "$(git show HEAD:g/e/f)" = x`)
 }
 
 func TestToolchainsWorkOnAnOverlay(t *testing.T) {

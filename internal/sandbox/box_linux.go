@@ -34,8 +34,7 @@ type box struct {
 	proc, shm *os.File
 	listener  *os.File // nil without hosts
 
-	programs sync.Map   // the pids of those that the shell started, while they run
-	tidying  sync.Mutex // held from the end of one run until the box is fit for the next
+	programs sync.Map // the pids of those that the shell started, while they run
 }
 
 const noNamespaces = "this system does not let toolpipe use user namespaces"
@@ -56,9 +55,7 @@ func (r *Run) enter() (*box, error) {
 			return nil, fmt.Errorf("there is no sandbox to run it in: %w", err)
 		}
 	}
-	b.tidying.Lock()
 	b.files.Lend(r.options.Files, func(err error) { r.refused(b, err) })
-	b.tidying.Unlock()
 	if b.listener != nil {
 		listener, err := net.FileListener(b.listener)
 		if err != nil {
@@ -241,19 +238,11 @@ func (b *box) isProgram(pid int) bool {
 }
 
 func (b *box) settle()  { b.files.Settle() }
+func (b *box) catchUp() { b.files.CatchUp() }
 func (b *box) refresh() { b.files.Refresh() }
 
-// leave has the box forget its run, without keeping that waiting.
-func (b *box) leave() {
-	b.tidying.Lock()
-	go func() {
-		defer b.tidying.Unlock()
-		if b.alive() {
-			b.refresh()
-			emptyCache(descriptorPath(b.shm))
-		}
-	}()
-}
+// leave frees the memory that a run's programs have left behind.
+func (b *box) leave() { emptyCache(descriptorPath(b.shm)) }
 
 func (b *box) alive() bool {
 	select {
@@ -273,8 +262,6 @@ func (b *box) kill() {
 func (b *box) destroy() {
 	b.kill()
 	<-b.gone
-	b.tidying.Lock()
-	defer b.tidying.Unlock()
 	_ = b.control.Close()
 	closeAll(b.proc, b.shm, b.listener)
 }

@@ -25,6 +25,7 @@ func (*box) isProgram(int) bool                       { return false }
 func (*box) alive() bool                              { return false }
 func (*box) sweep() bool                              { return false }
 func (*box) settle()                                  {}
+func (*box) catchUp()                                 {}
 func (*box) refresh()                                 {}
 func (*box) leave()                                   {}
 func (*box) kill()                                    {}

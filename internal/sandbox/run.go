@@ -116,10 +116,11 @@ func (r *Run) start(launch command.Launch, ended func(int)) (command.Program, er
 			return nil, err
 		}
 		r.box.Store(b)
+		b.refresh()
 	} else if r.hostChanged.Swap(false) && len(b.processes()) == 0 {
 		b.refresh()
 	}
-	b.settle()
+	b.catchUp()
 	return b.start(r, launch, ended)
 }
 

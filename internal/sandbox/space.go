@@ -18,7 +18,7 @@ type Space struct {
 	links map[string]string
 
 	mu     sync.Mutex
-	idle   *box // holds no program, and no cached file
+	idle   *box // holds no program
 	expiry *time.Timer
 	closed bool
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 )
@@ -30,13 +31,7 @@ func (s *Server) stat(n *node) (fs.FileInfo, error) {
 func (s *Server) owns(n *node, info fs.FileInfo) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if n.kind != info.Mode().Type() {
-		return false
-	}
-	if n.written || n.pinned {
-		n.number, n.written = inodeOf(info).Number, false
-	}
-	return n.number == inodeOf(info).Number
+	return n.isStill(info)
 }
 
 // GetAttr describes a file.
@@ -48,10 +43,17 @@ func (s *Server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOu
 
 func (s *Server) answerAttr(n *node, out *fuse.AttrOut) fuse.Status {
 	info, err := s.stat(n)
-	if err == nil {
-		out.SetTimeout(s.describe(info, &out.Attr))
+	if err != nil {
+		return s.status(err)
 	}
-	return s.status(err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	out.SetTimeout(s.describe(n, info, &out.Attr))
+	if n.listing.Load() != nil && !n.heard.Load() && time.Since(n.listing.Load().made) > shortTime {
+		n.listing.Store(nil) // an overlay's folder keeps its time when the host adds to it
+		s.queue(staleItem{what: contents, node: n})
+	}
+	return fuse.OK
 }
 
 // Access checks permissions, for the owner that every program is.

@@ -33,7 +33,18 @@ func (s *Server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 	}
 	n.opens++
 	out.OpenFlags = caching(flags, info)
+	if s.hasChanged(n, info) {
+		out.OpenFlags &^= fuse.FOPEN_KEEP_CACHE
+		s.kernel.InodeNotify(n.id, -1, 0)
+	}
 	return fuse.OK
+}
+
+// hasChanged reports whether a file is not as the kernel last heard, whoever failed to tell us.
+func (s *Server) hasChanged(n *node, info fs.FileInfo) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return n.told != stampOf(info)
 }
 
 func (n *node) openNameless(flags int, out *fuse.OpenOut) error {
@@ -82,6 +93,7 @@ func (s *Server) open(n *node, flags int) (fs.FileInfo, error) {
 	}
 	n.keep(flags&keptFlags, file)
 	if flags != os.O_RDONLY {
+		s.stale.noteChange(false) // a copy has another number
 		s.followCopy(n)
 	}
 	return info, nil
@@ -132,7 +144,7 @@ func (s *Server) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
 	dir := s.node(in.NodeId)
-	flags := int(in.Flags) & (keptFlags | os.O_TRUNC | os.O_EXCL)
+	seen, flags := s.stale.foreign.Load(), int(in.Flags)&(keptFlags|os.O_TRUNC|os.O_EXCL)
 	file, err := s.files().OpenFile(s.path(dir, name), flags|os.O_CREATE, permissions(in.Mode))
 	if err != nil {
 		return s.status(err)
@@ -141,7 +153,7 @@ func (s *Server) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *
 	if err != nil {
 		return s.status(errors.Join(err, file.Close()))
 	}
-	n := s.enter(dir, name, info, &out.EntryOut)
+	n := s.enter(dir, info, seen, &out.EntryOut)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.keep(flags&keptFlags, file)

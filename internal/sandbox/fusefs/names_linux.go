@@ -15,18 +15,19 @@ func (s *Server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
 	dir := s.node(in.NodeId)
+	s.examine(dir)
+	seen := s.stale.foreign.Load()
 	if target, isExtra := s.config.Extra[name]; isExtra && dir == s.root {
-		s.enter(dir, name, extraInfo{name, target}, out)
+		s.enter(dir, extraInfo{name, target}, seen, out)
 		return fuse.OK
 	}
-	info, err := s.files().Lstat(s.path(dir, name))
+	info, err := s.look(dir, name)
 	switch {
 	case err == nil:
-		s.enter(dir, name, info, out)
-		s.listAhead(dir)
+		s.enter(dir, info, seen, out)
 	case errors.Is(err, syscall.ENOENT):
 		s.noteFree(dir, name)
-		out.SetEntryTimeout(cacheTime) // with no node, which has the kernel remember that
+		out.SetEntryTimeout(dir.cacheTime()) // with no node, which has the kernel remember that
 	default:
 		return s.status(err)
 	}
@@ -49,13 +50,13 @@ func (s *Server) add(dirID uint64, name string, out *fuse.EntryOut, create func(
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
 	dir := s.node(dirID)
-	path := s.path(dir, name)
+	seen, path := s.stale.foreign.Load(), s.path(dir, name)
 	if err := create(path); err != nil {
 		return s.status(err)
 	}
 	info, err := s.files().Lstat(path)
 	if err == nil {
-		s.enter(dir, name, info, out)
+		s.enter(dir, info, seen, out)
 	}
 	return s.status(err)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,7 +29,16 @@ type node struct {
 	number   uint64           // the FS's, which changes when an overlay copies the file
 	written  bool             // since number was noted
 	lookups  uint64
-	lookedAt run
+	told     stamp // as the kernel last heard
+
+	// These are a folder's.
+	examined   sync.Once
+	entered    bool        // it has been examined
+	heard      atomic.Bool // we hear of each change in it
+	watch      int32       // by inotify, or 0
+	listing    atomic.Pointer[listing]
+	looks      int
+	looksSince time.Time
 
 	mu    sync.Mutex
 	opens int
@@ -36,8 +46,8 @@ type node struct {
 }
 
 const (
-	// The host can change a mounted folder without a word, so nothing is cached for long.
-	cacheTime  = time.Second
+	shortTime  = time.Second
+	longTime   = 5 * time.Minute
 	pinnedTime = 1000 * time.Hour
 	blockSize  = 4096
 )
@@ -85,14 +95,15 @@ func (n *node) take(name string) *node {
 	return child
 }
 
-// enter gives the kernel one more reference to the file that has a name in dir.
-func (s *Server) enter(dir *node, name string, info fs.FileInfo, out *fuse.EntryOut) *node {
-	number := inodeOf(info).Number
+// enter gives the kernel one more reference to a file in dir. seen is the count of
+// foreign changes from before info was taken: after another, it may be old already.
+func (s *Server) enter(dir *node, info fs.FileInfo, seen uint64, out *fuse.EntryOut) *node {
+	name := info.Name()
 	pinned := dir.pinned && s.isPinned(s.path(dir, name))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	n := dir.children[name]
-	if n == nil || n.kind != info.Mode().Type() || n.number != number && !n.written && !n.pinned {
+	if n == nil || !n.isStill(info) {
 		s.lastID++
 		n = &node{id: s.lastID, kind: info.Mode().Type(), pinned: pinned}
 		if _, isExtra := info.(extraInfo); isExtra {
@@ -101,15 +112,38 @@ func (s *Server) enter(dir *node, name string, info fs.FileInfo, out *fuse.Entry
 		s.nodes[n.id] = n
 		dir.put(name, n)
 	}
-	n.number, n.written = number, false
 	n.lookups++
 	out.NodeId = n.id
-	out.SetAttrTimeout(s.describe(info, &out.Attr))
-	out.SetEntryTimeout(cacheTime)
+	out.SetAttrTimeout(s.describe(n, info, &out.Attr))
+	out.SetEntryTimeout(dir.cacheTime())
+	if s.stale.foreign.Load() != seen {
+		out.SetAttrTimeout(0)
+		out.SetEntryTimeout(0)
+	}
 	if n.pinned {
 		out.SetEntryTimeout(pinnedTime)
 	}
 	return n
+}
+
+// isStill reports whether info, found under the node's name, is the node's file.
+func (n *node) isStill(info fs.FileInfo) bool {
+	return n.kind == info.Mode().Type() && (n.number == inodeOf(info).Number || n.written || n.pinned)
+}
+
+// cacheTime is for what lies in the folder n.
+func (n *node) cacheTime() time.Duration {
+	if n != nil && n.heard.Load() {
+		return longTime
+	}
+	return shortTime
+}
+
+// A stamp changes when a file does.
+type stamp struct{ size, modified, changed int64 }
+
+func stampOf(info fs.FileInfo) stamp {
+	return stamp{info.Size(), info.ModTime().UnixNano(), inodeOf(info).Changed.UnixNano()}
 }
 
 func (s *Server) isPinned(path string) bool {
@@ -130,6 +164,12 @@ func (s *Server) Forget(id, lookups uint64) {
 		return
 	}
 	delete(s.nodes, id)
+	if s.lone[n.number] == n {
+		delete(s.lone, n.number)
+	}
+	if n.watch != 0 {
+		s.host.unwatch(n)
+	}
 	if n.parent != nil {
 		n.parent.take(n.name)
 	}
@@ -138,16 +178,24 @@ func (s *Server) Forget(id, lookups uint64) {
 func inodeOf(info fs.FileInfo) *vfs.Inode { return info.Sys().(*vfs.Inode) }
 
 // describe fills in attributes, and returns for how long they may be cached. Files
-// belong to user 0 of the mount's namespace, who is the person.
-func (s *Server) describe(info fs.FileInfo, out *fuse.Attr) time.Duration {
+// belong to user 0 of the mount's namespace, who is the person. The caller holds s.mu.
+func (s *Server) describe(n *node, info fs.FileInfo, out *fuse.Attr) time.Duration {
 	inode, modified := inodeOf(info), info.ModTime()
 	*out = fuse.Attr{Ino: inode.Number, Size: uint64(info.Size()), Blocks: uint64(info.Size()+511) / 512, Blksize: blockSize,
 		Nlink: uint32(inode.Links), Mode: s.unixMode(info)}
 	out.SetTimes(&inode.Accessed, &modified, &inode.Changed)
-	if isShared(info) {
-		return 0
+	if s.lone[n.number] == n {
+		delete(s.lone, n.number)
 	}
-	return cacheTime
+	n.number, n.written, n.told = inode.Number, false, stampOf(info)
+	switch {
+	case isShared(info):
+		return 0
+	case info.IsDir():
+		return n.cacheTime()
+	}
+	s.lone[n.number] = n
+	return n.parent.cacheTime()
 }
 
 func isShared(info fs.FileInfo) bool { return !info.IsDir() && inodeOf(info).Links > 1 }

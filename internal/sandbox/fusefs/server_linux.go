@@ -50,10 +50,11 @@ type Server struct {
 	nodes  map[uint64]*node
 	lastID uint64
 	root   *node
+	lone   map[uint64]*node // by number, the regular files that are cached as having one name
 
-	listings sync.Map // from a directory handle to its *listing
-	sockets  sync.Map // the numbers of the named pipes that stand for sockets
-	stale    staleQueue
+	sockets sync.Map // the numbers of the named pipes that stand for sockets
+	stale   staleQueue
+	host    hostWatch
 }
 
 // Serve takes over device, the descriptor of a FUSE mount, and serves it until it is unmounted.
@@ -61,21 +62,24 @@ func Serve(device int, config Config) (*Server, error) {
 	s := &Server{RawFileSystem: fuse.NewDefaultRawFileSystem(), config: config, lastID: fuse.FUSE_ROOT_ID}
 	s.root = &node{id: fuse.FUSE_ROOT_ID, kind: fs.ModeDir, pinned: true}
 	s.nodes = map[uint64]*node{s.root.id: s.root}
+	s.lone = map[uint64]*node{}
 	s.Lend(config.FS, func(error) {})
 	var err error
 	s.kernel, err = fuse.NewServer(s, fmt.Sprintf("/dev/fd/%d", device), &fuse.MountOptions{
 		MaxWrite: MaxTransfer, MaxBackground: 32, DisableXAttrs: true, DisableSplice: true, EnableSymlinkCaching: true,
-		ExtraCapabilities:    fuse.CAP_ATOMIC_O_TRUNC,
+		ExtraCapabilities:    fuse.CAP_ATOMIC_O_TRUNC | fuse.CAP_NO_OPENDIR_SUPPORT,
 		DisabledCapabilities: fuse.CAP_PASSTHROUGH,
 		Logger:               log.New(io.Discard, "", 0),
 	})
 	if err != nil {
 		return nil, err
 	}
+	s.startWatchingHost()
 	unwatch := s.files().Watch(s.changed)
 	go func() {
 		s.kernel.Serve()
 		unwatch()
+		_ = s.host.inotify.Close()
 		s.closeFiles()
 	}()
 	return s, nil
