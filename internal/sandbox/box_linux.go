@@ -136,13 +136,12 @@ func (b *box) startKeeper(p plan) error {
 
 // connect serves the keeper's mount, and waits for init.
 func (b *box) connect(r *Run, p plan) error {
-	kind, _, fds, err := receive(b.control)
+	kind, fds, err := receive(b.control)
 	if err != nil || kind != tellMounted || len(fds) != 1 {
 		return errors.Join(err, errors.New("nothing was mounted"))
 	}
 	config := fusefs.Config{FS: r.options.Files, QuotaBytes: int64(r.space.host.config.Limits.FilesMB) << 20,
-		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"},
-		List: func(dir string) { go func() { _ = send(b.control, askList, dir) }() }}
+		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"}}
 	for name, target := range r.space.links {
 		config.Extra[name] = target
 	}
@@ -152,7 +151,7 @@ func (b *box) connect(r *Run, p plan) error {
 	if b.files, err = fusefs.Serve(fds[0], config); err != nil {
 		return err
 	}
-	if kind, _, fds, err = receive(b.control); err != nil || kind != tellReady || len(fds) < 2 {
+	if kind, fds, err = receive(b.control); err != nil || kind != tellReady || len(fds) < 2 {
 		return errors.Join(err, errors.New("bwrap did not start"))
 	}
 	_ = b.control.SetReadDeadline(time.Time{})
@@ -203,7 +202,7 @@ func (b *box) ask(kind byte, files []*os.File, answer any, question ...any) (*re
 	}
 	const patience = 20 * time.Second
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	err = errors.Join(send(b.control, kind, "", append([]*os.File{theirs}, files...)...), theirs.Close())
+	err = errors.Join(send(b.control, kind, append([]*os.File{theirs}, files...)...), theirs.Close())
 	encoder, req := gob.NewEncoder(conn), &request{conn, gob.NewDecoder(conn)}
 	for _, part := range question {
 		err = errors.Join(err, encoder.Encode(part))

@@ -22,15 +22,12 @@ import (
 type initProcess struct {
 	mu      sync.Mutex // held from a fork until its pid is in waiting
 	waiting map[int]chan int
-
-	toList  chan string
-	listing sync.WaitGroup
 }
 
 // serveAsInit answers the server until it goes away.
 func serveAsInit(p plan) error {
 	runtime.GOMAXPROCS(2)
-	i := &initProcess{waiting: map[int]chan int{}, toList: make(chan string, 256)}
+	i := &initProcess{waiting: map[int]chan int{}}
 	control, err := unixConn(controlFD)
 	if err = errors.Join(err, shieldSelf(p)); err != nil {
 		return err
@@ -42,18 +39,15 @@ func serveAsInit(p plan) error {
 			i.reap()
 		}
 	}()
-	go i.listFolders()
 	if err := reportReady(control, p); err != nil {
 		return err
 	}
 	for {
-		kind, text, fds, err := receive(control)
+		kind, fds, err := receive(control)
 		if err != nil {
 			return nil //nolint:nilerr // the server is gone
 		}
-		if kind == askList {
-			i.list(text)
-		} else if len(fds) > 0 {
+		if len(fds) > 0 {
 			go i.answer(kind, fds)
 		}
 	}
@@ -106,7 +100,7 @@ func reportReady(control *net.UnixConn, p plan) error {
 		files = append(files, socket)
 	}
 	defer closeAll(files...)
-	return send(control, tellReady, "", files...)
+	return send(control, tellReady, files...)
 }
 
 func (i *initProcess) answer(kind byte, fds []int) {
@@ -130,7 +124,6 @@ func (i *initProcess) answer(kind byte, fds []int) {
 		for syscall.Kill(-1, syscall.SIGKILL) == nil { // which finds the dead too, until they are reaped
 			time.Sleep(time.Millisecond)
 		}
-		i.listing.Wait()
 		_ = out.Encode(true)
 	}
 }
@@ -182,28 +175,5 @@ func (i *initProcess) reap() {
 		} else if ended != nil {
 			ended <- status.ExitStatus()
 		}
-	}
-}
-
-// list has a folder read, which fills the kernel's cache with all its entries.
-func (i *initProcess) list(dir string) {
-	i.listing.Add(1)
-	select {
-	case i.toList <- dir:
-	default:
-		i.listing.Done()
-	}
-}
-
-func (i *initProcess) listFolders() {
-	buffer := make([]byte, 64<<10)
-	for dir := range i.toList {
-		if fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
-			for size := 1; size > 0; {
-				size, _ = unix.Getdents(fd, buffer)
-			}
-			_ = unix.Close(fd)
-		}
-		i.listing.Done()
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// The server's socket to the keeper, and then to init, carries messages that are a kind,
-// perhaps a text, and descriptors. All but askList come with a connection of their own
-// as their first descriptor, on which the rest is said in gob.
+// The server's socket to the keeper, and then to init, carries messages that are a kind
+// and descriptors. Each of the server's comes with a connection of its own as its first
+// descriptor, on which the rest is said in gob.
 const (
 	tellMounted = 'm' // from the keeper, with the FUSE device
 	tellReady   = 'r' // from init, with its /proc, its /dev/shm and perhaps the proxy's socket
@@ -22,7 +22,6 @@ const (
 	askStart  = 's' // a command.Launch, with a pipe for each stream but /dev/null; the answers are the pid or -errno, and the status
 	askSignal = 'k' // a pid and a signal; the answer is whether it was sent
 	askSweep  = 'w' // the answer comes when all programs are gone
-	askList   = 'l' // the text is a folder
 )
 
 // controlFD is that socket's descriptor in the keeper and in init.
@@ -62,25 +61,25 @@ func unixConn(fd int) (*net.UnixConn, error) {
 	return conn.(*net.UnixConn), nil
 }
 
-func send(conn *net.UnixConn, kind byte, text string, files ...*os.File) error {
+func send(conn *net.UnixConn, kind byte, files ...*os.File) error {
 	fds := make([]int, len(files))
 	for i, file := range files {
 		fds[i] = int(file.Fd())
 	}
-	_, _, err := conn.WriteMsgUnix(append([]byte{kind}, text...), unix.UnixRights(fds...), nil)
+	_, _, err := conn.WriteMsgUnix([]byte{kind}, unix.UnixRights(fds...), nil)
 	return err
 }
 
-func receive(conn *net.UnixConn) (kind byte, text string, fds []int, err error) {
-	body, rights := make([]byte, 1+unix.PathMax), make([]byte, unix.CmsgSpace(4*(command.MaxProgramFD+2)))
+func receive(conn *net.UnixConn) (kind byte, fds []int, err error) {
+	body, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4*(command.MaxProgramFD+2)))
 	size, rightsSize, _, _, err := conn.ReadMsgUnix(body, rights)
 	if err != nil || size == 0 {
-		return 0, "", nil, errors.Join(err, io.EOF)
+		return 0, nil, errors.Join(err, io.EOF)
 	}
 	if messages, _ := syscall.ParseSocketControlMessage(rights[:rightsSize]); len(messages) > 0 {
 		fds, err = syscall.ParseUnixRights(&messages[0])
 	}
-	return body[0], string(body[1:size]), fds, err
+	return body[0], fds, err
 }
 
 func closeAll(files ...*os.File) {

@@ -105,7 +105,6 @@ func (s *Server) look(dir *node, name string) (fs.FileInfo, error) {
 	s.mu.Unlock()
 	if due && !s.isCurrent(dir.listing.Load()) {
 		_, _ = s.list(dir)
-		s.config.List(s.path(dir))
 	}
 	if l := dir.listing.Load(); s.isCurrent(l) {
 		if found := l.from(positionOf(name)); len(found) > 0 && found[0].info.Name() == name {

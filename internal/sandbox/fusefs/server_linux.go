@@ -30,9 +30,6 @@ type Config struct {
 	// MountPoints are the folders on which something else will be mounted. The kernel
 	// is never told to forget these or those above them, which would unmount it.
 	MountPoints []string
-
-	// List asks for a folder to be listed from inside the mount, without waiting for it.
-	List func(dir string)
 }
 
 // A Server answers the kernel for one mount.
