@@ -121,9 +121,15 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 	if ctx.Err() != nil {
 		return Result{Status: statusSignalled + sigINT, Dir: r.pwd}
 	}
+	fresh := s.session == nil
 	stop := s.begin(ctx, script)
 	defer stop()
-	exited := r.guard(func() { r.runScript(script.Source) })
+	exited := r.guard(func() {
+		if fresh {
+			r.startIn(script.Dir)
+		}
+		r.runScript(script.Source)
+	})
 	if exited = exited && (!script.Interactive || ctx.Err() == nil); exited || !script.Interactive {
 		r.finish()
 		r.settle()
@@ -138,6 +144,15 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 		r.run.expire()
 	}
 	return result
+}
+
+func (r *runner) startIn(dir string) {
+	if dir == "" {
+		return
+	}
+	if err := r.changeDir(dir, false); err != nil {
+		r.sh.note("the script started in " + r.pwd + ", and not in " + dir + ": " + command.Reason(err))
+	}
 }
 
 // begin points the main shell at a script, and returns what to call after it.

@@ -20,6 +20,7 @@ type Config struct {
 	Funcs    []Func
 	Mounts   []vfs.Mount
 	Hide     []string // as vfs.Mount.HidePatterns, for the mounts that have none
+	Workdir  string   // where runs start, if not in /home/agent
 	Programs sandbox.Config
 	Policy   policy.Policy
 	Limits   policy.Limits

@@ -188,6 +188,7 @@ func (r *Run) runScript() (worker.Result, error) {
 		defer files.Close()
 		files.Watch(r.rehearsed.add)
 	}
+	r.req.Dir = r.engine.config.startFolder(files)
 	return r.runJob(worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout}, files)
 }
 

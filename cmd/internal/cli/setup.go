@@ -18,6 +18,7 @@ type setup struct {
 	demo     bool
 	allow    []string
 	mounts   []string
+	project  string
 	programs []string
 }
 
@@ -26,12 +27,19 @@ func addConfigFlag(cmd *cobra.Command, path *string) {
 	_ = cmd.MarkFlagFilename("config", "json", "jsonc", "toml")
 }
 
-func addSetupFlags(cmd *cobra.Command) *setup {
+// addFolderFlags adds the flags that decide which files a workspace has.
+func addFolderFlags(cmd *cobra.Command) *setup {
 	s := &setup{}
 	addConfigFlag(cmd, &s.config)
+	cmd.Flags().StringArrayVar(&s.mounts, "mount", nil, "show a host folder to scripts, as `HOST:GUEST[:ro|overlay|rw]` (default ro); may be repeated")
+	cmd.Flags().StringVar(&s.project, "project", "", "show the host folder `DIR[:rw]` at its own path, as an overlay unless :rw, and start runs there")
+	return s
+}
+
+func addSetupFlags(cmd *cobra.Command) *setup {
+	s := addFolderFlags(cmd)
 	cmd.Flags().BoolVar(&s.demo, "demo", false, "add the demo servers github, chat and crm")
 	cmd.Flags().StringArrayVar(&s.allow, "allow", nil, "allow the tools that match a `PATTERN`, such as 'github.*'; may be repeated")
-	cmd.Flags().StringArrayVar(&s.mounts, "mount", nil, "show a host folder to scripts, as `HOST:GUEST[:ro|overlay|rw]` (default ro); may be repeated")
 	cmd.Flags().StringArrayVar(&s.programs, "program", nil, "let scripts run the host's program `NAME`, or any for '*', in a sandbox; may be repeated")
 	return s
 }
@@ -59,6 +67,11 @@ func (s *setup) load() (*config.Config, error) {
 			return nil, usageError{err}
 		}
 		c.Mounts = append(c.Mounts, mount)
+	}
+	if s.project != "" {
+		if err := c.AddProject(s.project); err != nil {
+			return nil, usagef("--project %s: %v", s.project, err)
+		}
 	}
 	if s.demo {
 		err = demo.AddServers(c)

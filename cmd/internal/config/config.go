@@ -45,6 +45,7 @@ type own struct {
 	} `json:"network"`
 	Mounts   []string       `json:"mounts"`
 	Hide     []string       `json:"hide"`
+	Workdir  string         `json:"workdir"`
 	Programs sandbox.Config `json:"programs"`
 	Expose   []string       `json:"expose"`
 	Policy   policy.Policy  `json:"policy"`
@@ -110,7 +111,7 @@ func (c *Config) readOwn(doc *document) error {
 	if err := checkPolicy(file.Policy); err != nil {
 		return doc.errorAt("/policy", "%v", err)
 	}
-	if err := cmp.Or(checkLimits(doc), c.readPrograms(doc, file.Programs)); err != nil {
+	if err := cmp.Or(checkLimits(doc), c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
 		return err
 	}
 	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens

@@ -4,6 +4,7 @@ package prompt
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ type session struct {
 
 // Run reads and runs lines until exit or the end of input, and returns the last status.
 func Run(e *engine.Engine, c *config.Config) int {
-	s := &session{engine: e, config: c, dir: home,
+	s := &session{engine: e, config: c, dir: cmp.Or(c.Workdir, home),
 		request: engine.Request{Timeout: -1, Script: shell.Script{Interactive: true, Stdout: os.Stdout, Stderr: os.Stderr}}}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		t := openTerminal(s)
@@ -79,7 +80,7 @@ func (s *session) run(ctx context.Context, source string) (exited bool) {
 	outcome := s.engine.Stream(ctx, req)
 	s.status, s.dir = outcome.Status, outcome.Dir
 	if s.dir == "" {
-		s.dir = home
+		s.dir = cmp.Or(s.config.Workdir, home)
 		fmt.Fprintln(req.Stderr, "toolpipe: this is a new shell, so variables and functions are gone; the files are still there")
 	}
 	return outcome.Exited
