@@ -32,7 +32,7 @@ const searchSchema = `{"type":"object","properties":{"query":{"type":"string"},"
 	`"detail":{"type":"string","enum":["names","descriptions","full"],"default":"descriptions"},` +
 	`"regex":{"type":"boolean","default":false}},"required":["query"]}`
 
-const executeDescription = `Run a Bash script in a virtual shell with jq, grep, sed, awk, find and the usual tools (no python, node or git). Each upstream tool is a command: SERVER.TOOL --flag value, or with one JSON object; --help shows its flags and result. Only what you print comes back.
+const executeDescription = `Run a Bash script in a virtual shell with jq, yq, sqlite3, xmllint, htmlq, zip, fd, replace FILE OLD NEW, apply_patch and the usual tools (no python, node or git). Each upstream tool is a command: SERVER.TOOL --flag value, or with one JSON object; --help shows its flags and result. Only what you print comes back.
 
 Example:
 github.list_pull_requests --state open |

@@ -5,7 +5,7 @@
 //
 //	go run ./internal/dev/recorded/record testdata/cases/*.txtar
 //
-// It needs Bash 5.2, the GNU tools, gawk, ripgrep and jq 1.8 on PATH.
+// It needs Bash 5.2, the GNU tools, gawk, ripgrep and jq 1.8 on PATH, and the programs that a file's first line names.
 package main
 
 import (
