@@ -215,6 +215,26 @@ git add -A; git commit -qm second; git status -s`, "/project/g/e ['f']\n")
 	m.inProject(`git fsck; test "$(git show HEAD:g/e/f)" = x`)
 }
 
+func TestGitLeavesATrackedFileThatIsHiddenAlone(t *testing.T) {
+	for _, tc := range []struct{ name, mode, afterCommit string }{
+		{"just committed", "overlay", ":"},
+		{"in a compressed index", "rw", "git update-index --index-version 4"},
+		{"changed on the host", "rw", "touch -d yesterday .env; git status; echo s3cret >> .env"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			m := newCoder(t, object{"mounts": []string{"~/project:/project:" + tc.mode}}, "git")
+			m.inProject("mkdir -p sub/.aws; echo A=1 | tee .env sub/.npmrc sub/.aws/config; git init -q; git add .; git commit -qm start; echo s3cret > .env.local; " + tc.afterCommit)
+			before := m.read("project/.env")
+			got := m.serve(clientOptions{}).execute(`cd /project; exec 2>&1; git status -s; git diff; echo two >> a.txt; git stash -q; git stash pop -q
+git add -A; git commit -qam second; git show --format= --name-status; git status -s; python3 -Sc 'import os; print(os.path.exists(".env"))'
+git hash-object .env.local`).text
+			if !strings.HasPrefix(got, "M\ta.txt\nFalse\nfatal: could not open '.env.local'") || m.read("project/.env") != before {
+				t.Errorf("got:\n%s", got)
+			}
+		})
+	}
+}
+
 func TestToolchainsWorkOnAnOverlay(t *testing.T) {
 	m := newCoder(t, nil, "git", "make", "cc", "npm")
 	m.write("project/main.c", "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n")

@@ -65,7 +65,7 @@ func TestNothingGetsOutOfTheSandbox(t *testing.T) {
 		{"the rest of /etc", try(`'open("/etc/shadow")' 'os.listdir("/etc/ssh")' 'len(open("/etc/passwd").readlines())' 'os.listdir("/sys")'`), "ENOENT\nENOENT\n1\nENOENT"},
 		{"paths are read-only", try(`'open("~/shown/lib/file").read()' 'open("~/shown/lib/file", "w")' 'os.mkdir("/usr/lib/toolpipe-test")'`), "text\nEROFS\nEROFS"},
 		{"toolpipe's config", try(`'open("~/config/other/file").read()' 'open("~/config/toolpipe/config.json")'`), "text\nENOENT"},
-		{"a mount's mode", try(`'open("/ro/file", "a")' 'open("/rw/new", "w").write("x")'`), "EROFS\n1"},
+		{"a mount's mode", try(`'open("/ro/file", "a")'`), "EROFS"},
 		{"variables", try(`'os.getenv("TOOLPIPE_TEST_SECRET")' 'open("/proc/1/environ").read()'`), "None\nEACCES"},
 		{"descriptors", try(`'sorted(os.listdir("/proc/self/fd"))[:-1]' 'os.readlink("/proc/1/fd/0")'`), "['0', '1', '2']\nEACCES"},
 		{"a port", try(`'dial(socket.AF_INET, ("127.0.0.1", %d))' '[name for _, name in socket.if_nameindex() if name[0] in "ew"]'`, port), "ECONNREFUSED\n[]"},
@@ -83,15 +83,16 @@ func TestNothingGetsOutOfTheSandbox(t *testing.T) {
 		{"the mode of a device", try(`'os.fstatvfs(0).f_flag & os.statvfs("/dev/zero").f_flag & os.ST_RDONLY' < /dev/null`), "1"},
 	})
 	for name, tc := range map[string][2]string{
-		"a hidden file":         {`'open("/project/.env")' '".env" in os.listdir("/project")'`, "ENOENT\nFalse\n"},
-		"in a mount in paths":   {`'open("~/shown/app/.env")'`, "ENOENT\n"},
-		"a guard of a rw mount": {`'open("/rw/.git/config", "a")' | sed 's/E.*/refused/'`, "refused\n"},
+		"a hidden file":           {`'open("/project/.env")' '".env" in os.listdir("/project")'`, "ENOENT\nFalse\n"},
+		"to a program called git": {`'libc.prctl(15, b"git")' 'os.stat("/project/.env")'`, "0\nENOENT\n"},
+		"in a mount in paths":     {`'open("~/shown/app/.env")'`, "ENOENT\n"},
+		"a guard of a rw mount":   {`'open("/rw/.git/config", "a")' | sed 's/E.*/refused/'`, "refused\n"},
 	} {
 		if got := c.execute(try("%s", tc[0])).text; !strings.HasPrefix(got, tc[1]) {
 			t.Errorf("%s:\n%s", name, got)
 		}
 	}
-	wantIn(t, c.execute(try(`'open("/rw/.git/config", "a")'`)).text, "/rw/.git/config: ")
+	wantIn(t, c.execute(try(`'open("/rw/new", "w").write("x")' 'open("/rw/.git/config", "a")'`)).text, "/rw/.git/config: ")
 	if m.read("rw/.git/config") != "text" || m.read("rw/new") != "x" {
 		t.Errorf("the rw mount holds %q and %q", m.read("rw/.git/config"), m.read("rw/new"))
 	}

@@ -31,6 +31,7 @@ type box struct {
 	control   *net.UnixConn
 	files     *fusefs.Server
 
+	outerProc *os.File // the keeper's, by whose pids FUSE names its callers
 	proc, shm *os.File
 	listener  *os.File // nil without hosts
 
@@ -137,11 +138,12 @@ func (b *box) startKeeper(p plan) error {
 // connect serves the keeper's mount, and waits for init.
 func (b *box) connect(r *Run, p plan) error {
 	kind, fds, err := receive(b.control)
-	if err != nil || kind != tellMounted || len(fds) != 1 {
+	if err != nil || kind != tellMounted || len(fds) != 2 {
 		return errors.Join(err, errors.New("nothing was mounted"))
 	}
+	b.outerProc = os.NewFile(uintptr(fds[1]), "proc")
 	config := fusefs.Config{FS: r.options.Files, QuotaBytes: int64(r.space.host.config.Limits.FilesMB) << 20,
-		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"}}
+		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"}, IsGit: b.isGit}
 	for name, target := range r.space.links {
 		config.Extra[name] = target
 	}
@@ -160,6 +162,11 @@ func (b *box) connect(r *Run, p plan) error {
 		b.listener = os.NewFile(uintptr(fds[2]), "proxy")
 	}
 	return nil
+}
+
+func (b *box) isGit(pid uint32) bool {
+	name, _ := os.ReadFile(fmt.Sprintf("%s%d/comm", descriptorPath(b.outerProc), pid))
+	return string(name) == "git\n" || bytes.HasPrefix(name, []byte("git-"))
 }
 
 // explain adds the cure to the last words of a sandbox that did not come up.
@@ -262,5 +269,5 @@ func (b *box) destroy() {
 	b.kill()
 	<-b.gone
 	_ = b.control.Close()
-	closeAll(b.proc, b.shm, b.listener)
+	closeAll(b.outerProc, b.proc, b.shm, b.listener)
 }

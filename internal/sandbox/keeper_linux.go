@@ -114,7 +114,12 @@ func mountWorkspace() error {
 	if err := unix.Mount("toolpipe", stage, "fuse.toolpipe", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return fmt.Errorf("%s: %w", noNamespaces, err)
 	}
-	return unix.Sendmsg(controlFD, []byte{tellMounted}, unix.UnixRights(device), nil, 0)
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return err
+	}
+	defer proc.Close()
+	return unix.Sendmsg(controlFD, []byte{tellMounted}, unix.UnixRights(device, int(proc.Fd())), nil, 0)
 }
 
 // mount makes a bind. A read-only one that the kernel will not make is left to FUSE.

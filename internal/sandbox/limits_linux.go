@@ -61,7 +61,14 @@ func (r *Run) checkLimits(b *box, thorough bool) {
 }
 
 // descriptorPath returns a path that leads to an open folder, whichever namespace that is in.
-func descriptorPath(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/", dir.Fd()) }
+// Once that is closed, it leads nowhere.
+func descriptorPath(dir *os.File) string {
+	path := "/proc/self/fd/closed/"
+	if raw, err := dir.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { path = fmt.Sprintf("/proc/self/fd/%d/", fd) })
+	}
+	return path
+}
 
 func (b *box) readProc(pid int, name string) []byte {
 	content, _ := os.ReadFile(descriptorPath(b.proc) + strconv.Itoa(pid) + "/" + name)

@@ -16,7 +16,7 @@ import (
 // and descriptors. Each of the server's comes with a connection of its own as its first
 // descriptor, on which the rest is said in gob.
 const (
-	tellMounted = 'm' // from the keeper, with the FUSE device
+	tellMounted = 'm' // from the keeper, with the FUSE device and its /proc
 	tellReady   = 'r' // from init, with its /proc, its /dev/shm and perhaps the proxy's socket
 
 	askStart  = 's' // a command.Launch, with a pipe for each stream but /dev/null; the answers are the pid or -errno, and the status

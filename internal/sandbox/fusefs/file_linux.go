@@ -24,6 +24,13 @@ func (s *Server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	flags := int(in.Flags) & (keptFlags | os.O_TRUNC)
+	if tracked, ok := n.extra.(*trackedInfo); ok {
+		if tracked.content == nil || flags != os.O_RDONLY {
+			return fuse.EACCES
+		}
+		n.opens++
+		return fuse.OK
+	}
 	if s.path(n) == "" {
 		return s.status(n.openNameless(flags, out))
 	}
@@ -178,6 +185,10 @@ func (s *Server) use(id uint64, flags int, do func(afero.File) error) fuse.Statu
 
 // Read reads from an open file.
 func (s *Server) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
+	if tracked, ok := s.node(in.NodeId).extra.(*trackedInfo); ok {
+		rest := tracked.content[min(in.Offset, uint64(len(tracked.content))):]
+		return fuse.ReadResultData(rest[:min(len(rest), int(in.Size))]), fuse.OK
+	}
 	count := 0
 	status := s.use(in.NodeId, os.O_RDONLY, func(file afero.File) (err error) {
 		count, err = file.ReadAt(buffer[:in.Size], int64(in.Offset))

@@ -8,6 +8,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // Lookup finds a name in a folder.
@@ -21,8 +23,17 @@ func (s *Server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 		s.enter(dir, extraInfo{name, target}, seen, out)
 		return fuse.OK
 	}
+	if above, ok := dir.extra.(*trackedInfo); ok {
+		return s.lookUpHidden(in, dir, above.path+"/"+name, out)
+	}
 	info, err := s.look(dir, name)
+	_, refused := errors.AsType[*vfs.Refusal](err)
 	switch {
+	case refused && errors.Is(err, syscall.ENOENT):
+		if !s.config.IsGit(in.Pid) {
+			return s.status(err)
+		}
+		return s.lookUpHidden(in, dir, s.path(dir, name), out)
 	case err == nil:
 		s.enter(dir, info, seen, out)
 	case errors.Is(err, syscall.ENOENT):
@@ -31,6 +42,17 @@ func (s *Server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 	default:
 		return s.status(err)
 	}
+	return fuse.OK
+}
+
+// lookUpHidden gives an answer that is not cached, since it depends on who asks.
+func (s *Server) lookUpHidden(in *fuse.InHeader, dir *node, path string, out *fuse.EntryOut) fuse.Status {
+	info := s.tracked(path)
+	if info == nil || !s.config.IsGit(in.Pid) {
+		return fuse.ENOENT
+	}
+	s.enter(dir, info, 0, out)
+	out.SetEntryTimeout(0)
 	return fuse.OK
 }
 

@@ -21,7 +21,7 @@ type node struct {
 	id     uint64
 	kind   fs.FileMode
 	pinned bool        // it is on the way to a mount point, or is one of Config.Extra
-	extra  fs.FileInfo // nil unless it is one of Config.Extra
+	extra  fs.FileInfo // nil unless it is one of Config.Extra, or a *trackedInfo
 
 	parent   *node // nil once its name is gone
 	name     string
@@ -103,10 +103,11 @@ func (s *Server) enter(dir *node, info fs.FileInfo, seen uint64, out *fuse.Entry
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	n := dir.children[name]
-	if n == nil || !n.isStill(info) {
+	if n == nil || !n.isStill(info) || n.extra != nil && n.told != stampOf(info) {
 		s.lastID++
 		n = &node{id: s.lastID, kind: info.Mode().Type(), pinned: pinned}
-		if _, isExtra := info.(extraInfo); isExtra {
+		switch info.(type) {
+		case extraInfo, *trackedInfo:
 			n.extra = info
 		}
 		s.nodes[n.id] = n

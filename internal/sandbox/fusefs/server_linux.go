@@ -30,6 +30,9 @@ type Config struct {
 	// MountPoints are the folders on which something else will be mounted. The kernel
 	// is never told to forget these or those above them, which would unmount it.
 	MountPoints []string
+
+	// IsGit reports whether a thread, by its id in the mount's namespace, is one of git's.
+	IsGit func(pid uint32) bool
 }
 
 // A Server answers the kernel for one mount.
