@@ -216,6 +216,9 @@ func (o *op) change(p place, to attributes) error {
 	if err != nil {
 		return err
 	}
+	if !n.isDir() {
+		o.keepBase(n, shareIfTouched)
+	}
 	if to.setMode {
 		n.mode = n.mode.Type() | to.mode
 	}

@@ -196,6 +196,7 @@ func (o *op) takePlace(p place, n *node) error {
 		}
 	}
 	if p.node != nil {
+		o.keepBase(p.node, shareIfWritten)
 		o.unlink(p)
 		o.release(p.node)
 	}

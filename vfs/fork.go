@@ -1,9 +1,6 @@
 package vfs
 
-import (
-	"maps"
-	"slices"
-)
+import "maps"
 
 // Fork returns a copy of the tree, for changes that are to be thrown away.
 // Contents are shared until one side writes, and ReadWrite mounts act as overlays.
@@ -11,7 +8,7 @@ import (
 func (f *FS) Fork() *FS {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fork := &FS{tree: &tree{quota: f.quota, total: f.total, forked: true}}
+	fork := &FS{tree: &tree{quota: f.quota, total: f.total, forked: true, bases: maps.Clone(f.bases), baseBytes: f.baseBytes}}
 	fork.account(f.used)
 	mounts := map[*mount]*mount{}
 	for _, m := range f.mounts {
@@ -55,10 +52,7 @@ func (f *FS) IsFork() bool { return f.forked }
 func (n *node) clone(into *mount) *node {
 	twin := *n
 	twin.opens, twin.mount, twin.entries = 0, into, maps.Clone(n.entries)
-	for i := range n.content.chunks {
-		n.content.chunks[i].shared = true
-	}
-	twin.content.chunks = slices.Clone(n.content.chunks)
+	twin.content = n.content.share()
 	if n.origin != nil {
 		twin.origin = new(*n.origin)
 	}

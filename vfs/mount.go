@@ -42,6 +42,7 @@ type Mount struct {
 }
 
 type mount struct {
+	given   Mount
 	guest   string
 	mode    MountMode
 	top     *node
@@ -64,7 +65,7 @@ func (f *FS) Mount(m Mount) error {
 	if err != nil {
 		return fmt.Errorf("mount %s: %w", m.Host, err)
 	}
-	if err := f.addMount(&mount{guest: m.Guest, mode: m.Mode, guarded: m.Mode == ReadWrite, host: host}); err != nil {
+	if err := f.addMount(&mount{given: m, guest: m.Guest, mode: m.Mode, guarded: m.Mode == ReadWrite, host: host}); err != nil {
 		return errors.Join(fmt.Errorf("mount %s on %s: %w", m.Host, m.Guest, err), host.root.Close())
 	}
 	return nil
@@ -195,7 +196,7 @@ func (f *FS) Close() error {
 			err = errors.Join(err, m.host.root.Close())
 		}
 	}
-	f.root.entries, f.mounts = nil, nil
+	f.root.entries, f.mounts, f.bases = nil, nil, nil
 	f.account(-f.used)
 	f.total = nil
 	return err

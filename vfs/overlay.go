@@ -119,6 +119,7 @@ func (o *op) copyUp(n *node, withContent bool) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.keepBase(n, shareIfWritten)
 	var copied content
 	if withContent {
 		if copied, err = o.readOrigin(n); err != nil {

@@ -40,6 +40,7 @@ func (o *op) remove(p place) error {
 			return err
 		}
 	}
+	o.keepBase(p.node, shareIfRemoved)
 	o.unlink(p)
 	o.release(p.node)
 	return o.report(Removed, p, p.node, nil)

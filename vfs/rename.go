@@ -64,6 +64,8 @@ func (o *op) move(from, to place) error {
 	if err := o.afford(growth); err != nil {
 		return err
 	}
+	o.keepBase(to.node, shareIfWritten)
+	o.keepBase(from.node, shareIfRemoved)
 	if to.node != nil {
 		o.unlink(to)
 		o.release(to.node)

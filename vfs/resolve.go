@@ -101,10 +101,7 @@ func (o *op) step(dir *node, name string) (*node, error) {
 	case len(name) > maxName:
 		return nil, syscall.ENAMETOOLONG
 	}
-	if n, known := dir.entries[name]; known || dir.origin == nil {
-		return n, nil
-	}
-	return o.load(dir, name)
+	return o.child(dir, name)
 }
 
 // find is resolve for a file that must exist.

@@ -43,6 +43,9 @@ type tree struct {
 	used  int64
 	total *budget.Budget // nil if it shares none
 
+	bases     map[string]*node // by path; see base.go
+	baseBytes int64
+
 	forked     bool
 	mounts     []*mount
 	writesHost bool        // a mount is ReadWrite
@@ -88,6 +91,7 @@ type op struct {
 	quiet   bool // watchers are not told
 	cursors []*cursor
 
+	settling  bool // the host has just been given what the overlay holds
 	metHidden bool // load has passed over a file that the mount's patterns hide
 
 	// The last folder that findNear reached, and how it was spelt.
