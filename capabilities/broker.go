@@ -18,12 +18,10 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/policy"
-	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 var errClosed = errors.New("the broker is closed")
@@ -41,36 +39,29 @@ type Config struct {
 // A Broker holds the tools and the policy that all runs share. It is safe for
 // concurrent use.
 type Broker struct {
-	config   Config // with defaults filled in
-	rulebook *rulebook.Rulebook
-	audit    *auditlog.Log  // may be nil
-	ledger   *ledger.Ledger // for the results of all runs
+	config Config // with defaults filled in; its policy is only the first
+	terms  atomic.Pointer[terms]
+	audit  *auditlog.Log  // may be nil
+	ledger *ledger.Ledger // for the results of all runs
 
-	redactKinds redact.Kinds
-	maskedIn    atomic.Pointer[string] // the last tool whose result had a credential masked
-
-	// curl, if set before the first run, serves the command of that name.
-	curl func(context.Context, *Run, command.Request) command.Reply
+	maskedIn atomic.Pointer[string] // the last tool whose result had a credential masked
 
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc
 	watchers sync.WaitGroup
 
 	mu      sync.Mutex
-	servers []*server // by name; replaced, never changed
+	servers []*server     // by name; replaced, never changed
+	secrets []*secret.Set // of every source that it has had
 
-	addingFunc sync.Mutex
-	redactors  redactors
-	index      searchIndex
+	changing  sync.Mutex // held to add a function, and to reload
+	redactors redactors
+	index     searchIndex
 }
 
 // New returns a Broker with no tools. It fails if the policy is not valid.
 func New(config Config) (*Broker, error) {
-	rules, err := rulebook.New(config.Policy)
-	if err != nil {
-		return nil, err
-	}
-	kinds, err := redact.Compile(config.Policy.Redact)
+	first, err := newTerms(config.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +72,9 @@ func New(config Config) (*Broker, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	b := &Broker{config: config, rulebook: rules, redactKinds: kinds, ledger: ledger.New()}
+	b := &Broker{config: config, ledger: ledger.New()}
+	b.terms.Store(first)
+	b.redactors.use(first.kinds)
 	if config.AuditPath != "" {
 		b.audit = &auditlog.Log{Path: config.AuditPath}
 	}
@@ -89,12 +82,13 @@ func New(config Config) (*Broker, error) {
 	return b, nil
 }
 
-// add makes src's tools the commands of the server name. include and exclude are globs
-// over the tools' own names. The broker owns src from here on, even if add fails.
-func (b *Broker) add(name string, src source.Source, include, exclude []string) error {
-	s, err := newServer(b, name, src, include, exclude)
+// add makes src's tools the commands of the server name. The broker owns src from here on, even if add fails.
+func (b *Broker) add(name string, src source.Source, entry entry) error {
+	s, err := newServer(b, name, src, entry)
 	if err == nil {
-		err = b.insert(s)
+		b.mu.Lock()
+		err = b.setServers(append(slices.Clone(b.servers), s))
+		b.mu.Unlock()
 	}
 	if err != nil {
 		return errors.Join(err, src.Close())
@@ -102,19 +96,32 @@ func (b *Broker) add(name string, src source.Source, include, exclude []string) 
 	return nil
 }
 
-func (b *Broker) insert(s *server) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// setServers starts the servers that are new, and retires those that are gone. The caller holds mu.
+func (b *Broker) setServers(servers []*server) error {
 	if b.ctx.Err() != nil {
 		return errClosed
 	}
-	at, taken := slices.BinarySearchFunc(b.servers, s, func(a, b *server) int { return strings.Compare(a.name, b.name) })
-	if taken {
-		return fmt.Errorf("two servers are named %q", s.name)
+	slices.SortFunc(servers, func(a, b *server) int { return strings.Compare(a.name, b.name) })
+	for i, s := range servers {
+		if i > 0 && s.name == servers[i-1].name {
+			return fmt.Errorf("two servers are named %q", s.name)
+		}
 	}
-	b.servers = slices.Insert(slices.Clone(b.servers), at, s)
-	b.watchers.Go(s.awaitStart)
+	for _, s := range without(servers, b.servers) {
+		if guarded, ok := s.source.(source.Guarded); ok {
+			b.secrets = append(b.secrets, guarded.Secrets())
+		}
+		b.watchers.Go(s.awaitStart)
+	}
+	for _, s := range without(b.servers, servers) {
+		b.watchers.Go(s.retire)
+	}
+	b.servers = servers
 	return nil
+}
+
+func without(servers, others []*server) []*server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s *server) bool { return slices.Contains(others, s) })
 }
 
 func (b *Broker) allServers() []*server {
@@ -151,11 +158,7 @@ func (b *Broker) Close() error {
 	errs := make([]error, len(servers))
 	var closing sync.WaitGroup
 	for i, s := range servers {
-		closing.Go(func() {
-			errs[i] = s.source.Close()
-			s.saveSummaries()
-			s.saveShapes()
-		})
+		closing.Go(func() { errs[i] = s.close() })
 	}
 	closing.Wait()
 	b.watchers.Wait()

@@ -9,33 +9,45 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
-// With more tools or servers than these, the usage lines cannot fit in an overview.
-const fewTools, fewServers = 40, 10
-
-// A summary is what an overview needs to know about a tool. The policy is applied on reading.
-type summary struct {
-	Name     string `json:"name"`
-	Command  string `json:"command"`
-	ReadOnly bool   `json:"readOnly,omitempty"`
-	Usage    string `json:"usage,omitempty"`
+// A savedList is a list in the cache. The policy is applied on reading.
+type savedList struct {
+	source.List
+	Sketchy bool // it has no whole schemas, and so is good only for names
 }
 
-func (s *server) summarize(tools []*tool) []summary {
-	few := len(tools) <= fewTools && len(s.broker.allServers()) <= fewServers
-	summaries := make([]summary, len(tools))
-	for i, t := range tools {
-		summaries[i] = summary{Name: t.Name, Command: t.command, ReadOnly: t.reads}
-		if few {
-			summaries[i].Usage = t.usage()
+func (s *server) loadList() *savedList {
+	if saved := new(savedList); s.load("lists", saved) {
+		return saved
+	}
+	return nil
+}
+
+func (s *server) wholeInCache() bool { return s.cached() != nil && !s.cached().Sketchy }
+
+func (s *server) saveList() {
+	c := s.latest.Load()
+	if c == nil || s.saved.Swap(c.list) == c.list || s.cachePath("lists") == "" {
+		return
+	}
+	saved := savedList{List: *c.list}
+	saved.Tools = slices.Clone(saved.Tools)
+	for i, t := range c.tools {
+		switch {
+		case t.Schemas == nil:
+		case len(c.tools) <= fewTools:
+			saved.Tools[i].InputSchema, saved.Tools[i].OutputSchema = t.Schemas()
+		default: // to make them all would cost as much as the start that the cache stands in for
+			saved.Tools[i], saved.Sketchy = source.Tool{Name: t.Name, ReadOnly: t.ReadOnly}, true
 		}
 	}
-	return summaries
+	s.save("lists", saved)
 }
 
 // cachePath returns "" if there is no cache, or no way to tell this server from another of its name.
@@ -80,12 +92,6 @@ func placeFile(path string, data []byte, place func(from, to string) error) erro
 		return err
 	}
 	return place(file.Name(), path)
-}
-
-func (s *server) saveSummaries() {
-	if c := s.latest.Load(); s.cached.Swap(c) != c && c != nil && s.cachePath("tools") != "" {
-		s.save("tools", s.summarize(c.tools))
-	}
 }
 
 func (s *server) savedShapes() map[string]string {

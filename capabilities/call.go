@@ -34,6 +34,7 @@ type call struct {
 	redactor *redact.Redactor
 	rules    *rulebook.ToolRules // the tool's, as they bear on these arguments
 	record   Call
+	admitted bool                   // the audit log says that it goes on
 	unasked  atomic.Pointer[string] // says that the upstream's question reached nobody
 
 	sent       []byte // the arguments, as the upstream gets them
@@ -174,18 +175,28 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 		return c.refuse(decisionDeny, "refused: "+err.Error())
 	}
 	defer release()
+	leave, refusal := c.enter(ctx)
+	if refusal != nil {
+		return refusal
+	}
+	defer leave()
 	if reply := c.decide(c.record.Decision); reply != nil {
 		return reply
 	}
-	c.record.Sent, c.record.Unanswered = true, true
+	c.admitted, c.record.Sent, c.record.Unanswered = true, true, true
 	c.publish()
 	if r.options.OnSend != nil {
 		r.options.OnSend(c.record)
 	}
 	result, err := t.server.source.Call(ctx, source.Call{
-		Tool: t.Name, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: c.passOn,
+		Tool: t.Name, Kind: t.Kind, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: c.passOn,
 	})
-	c.record.Unanswered = err != nil || ctx.Err() != nil
+	fate := source.FateOf(err)
+	if err == nil {
+		fate = result.Fate
+	}
+	c.record.Sent = fate != source.Unsent
+	c.record.Unanswered = c.record.Sent && (fate == source.Unanswered || ctx.Err() != nil)
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
 		return r.exceed(limit)
 	} else if err != nil {
@@ -265,7 +276,7 @@ func (c *call) end(reply *command.Reply) *command.Reply {
 		reply.Note = strings.TrimSpace(reply.Note + "\n" + *unasked)
 	}
 	c.publish()
-	if c.record.Sent {
+	if c.admitted {
 		c.warnIfUnlogged(c.logOutcome())
 	}
 	if c.run.options.OnCall != nil {

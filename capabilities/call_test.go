@@ -47,7 +47,7 @@ func TestNoSpellingGetsPastARule(t *testing.T) {
 func TestIncludeAndExclude(t *testing.T) {
 	b, _ := newRig(t, `{"allow": ["*"]}`, Config{})
 	s := newRecorder("getIssue", "get_issue_secret", "merge")
-	if err := b.add("t", s, []string{"*_issue*", "nothing"}, []string{"*secret"}); err != nil {
+	if err := b.add("t", s, entry{include: []string{"*_issue*", "nothing"}, exclude: []string{"*secret"}}); err != nil {
 		t.Fatal(err)
 	}
 	r := b.Begin(RunOptions{})

@@ -19,26 +19,34 @@ import (
 	"github.com/toolpipe/toolpipe/policy"
 )
 
-const (
-	startWait = 3 * time.Second  // how long a listing waits for servers that are starting
-	patience  = 20 * time.Second // after which such a server no longer holds up each one
-)
-
-var errStarting = errors.New("still starting")
+// An entry is what a config says of a server.
+type entry struct {
+	config           any      // all of it, to tell whether it has changed; nil for functions
+	include, exclude []string // globs over the tools' own names
+	lazy             bool
+}
 
 // A server is a source under the name that its commands begin with.
 type server struct {
 	broker           *Broker
 	name, folded     string
 	source           source.Source
+	entry            entry
 	include, exclude []toolPattern
 
-	added    time.Time
+	added time.Time
+	awake context.Context // ends at the first use, or when it is closed
+	wake  context.CancelFunc
+	calls sync.RWMutex // read-locked by each call in flight
+	told  atomic.Bool  // a search has said that it is not available
+
 	building sync.Mutex
 	writers  map[string]bool // the tools that any list has had as writes; guarded by building
 	latest   atomic.Pointer[catalog]
-	cached   atomic.Pointer[catalog] // the last one saved
-	learners sync.Map                // *shape.Learner by the tool's own name
+	earlier  atomic.Pointer[catalog] // made from cached
+	cached   func() *savedList       // as an earlier start saw it, or nil
+	saved    atomic.Pointer[source.List]
+	learners sync.Map // *shape.Learner by the tool's own name
 }
 
 type toolPattern struct {
@@ -46,15 +54,17 @@ type toolPattern struct {
 	match func(string) bool
 }
 
-func newServer(b *Broker, name string, src source.Source, include, exclude []string) (s *server, err error) {
+func newServer(b *Broker, name string, src source.Source, entry entry) (s *server, err error) {
 	if name == "" {
 		return nil, errors.New("a server needs a name")
 	}
-	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, added: time.Now(), writers: map[string]bool{}}
-	if s.include, err = compileToolPatterns(include); err != nil {
+	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, entry: entry, added: time.Now(), writers: map[string]bool{}}
+	s.awake, s.wake = context.WithCancel(context.Background())
+	s.cached = sync.OnceValue(s.loadList)
+	if s.include, err = compileToolPatterns(entry.include); err != nil {
 		return nil, fmt.Errorf("%s: includeTools: %w", name, err)
 	}
-	if s.exclude, err = compileToolPatterns(exclude); err != nil {
+	if s.exclude, err = compileToolPatterns(entry.exclude); err != nil {
 		return nil, fmt.Errorf("%s: excludeTools: %w", name, err)
 	}
 	return s, nil
@@ -73,105 +83,76 @@ func compileToolPatterns(texts []string) ([]toolPattern, error) {
 }
 
 // leavesOut returns the config key that takes a tool away, or "".
-func (s *server) leavesOut(toolName string) string {
-	matches := func(p toolPattern) bool { return p.match(spelling.Safe(toolName)) }
+func (s *server) leavesOut(t *source.Tool) string {
+	matches := func(p toolPattern) bool { return p.match(spelling.Safe(t.Name)) }
 	switch {
 	case slices.ContainsFunc(s.exclude, matches):
 		return "excludeTools"
-	case len(s.include) > 0 && !slices.ContainsFunc(s.include, matches):
+	case len(s.include) > 0 && t.Kind != source.StandIn && !slices.ContainsFunc(s.include, matches):
 		return "includeTools"
 	}
 	return ""
 }
 
+func (s *server) asleep() bool { return s.entry.lazy && s.awake.Err() == nil }
+
 func (s *server) awaitStart() {
-	if _, err := s.catalog(s.broker.ctx); err == nil {
-		s.saveSummaries()
+	if s.entry.lazy {
+		<-s.awake.Done()
 	}
+	if _, err := s.catalog(s.broker.ctx); err == nil {
+		s.saveList()
+	}
+}
+
+func (s *server) close() error {
+	err := s.source.Close()
+	s.wake()
+	s.saveList()
+	s.saveShapes()
+	return err
 }
 
 // catalog returns the server's present tools. It waits while the server starts.
 func (s *server) catalog(ctx context.Context) (*catalog, error) {
+	s.wake()
 	list, err := s.source.Tools(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return s.catalogFor(list), nil
+}
+
+// catalogFor returns one of the source's lists under the present policy.
+func (s *server) catalogFor(list *source.List) *catalog {
 	s.building.Lock()
 	defer s.building.Unlock()
-	c := s.latest.Load()
-	if c == nil || c.list != list {
-		c = newCatalog(s, list)
-		s.latest.Store(c)
+	return s.renew(&s.latest, list, s.writers)
+}
+
+func (s *server) renew(kept *atomic.Pointer[catalog], list *source.List, writers map[string]bool) *catalog {
+	c := kept.Load()
+	if c == nil || c.list != list || c.terms != s.broker.terms.Load() {
+		c = newCatalog(s, list, writers)
+		kept.Store(c)
 	}
-	return c, nil
+	return c
 }
 
-// A listing is one server's catalog, or why there is none.
-type listing struct {
-	server  *server
-	catalog *catalog
-	err     error
-}
-
-// listAll waits for the servers, all at once, for as long as ctx allows.
-func listAll(ctx context.Context, servers []*server) []listing {
-	listings := make([]listing, len(servers))
-	var waiting sync.WaitGroup
-	for i, s := range servers {
-		list := func() {
-			c, err := s.catalog(ctx)
-			if err != nil && ctx.Err() != nil {
-				if c, err = s.latest.Load(), nil; c == nil {
-					err = errStarting
-				}
-			}
-			listings[i] = listing{s, c, err}
-		}
-		if s.latest.Load() == nil {
-			waiting.Go(list)
-		} else {
-			list()
-		}
+// known returns the last tools that the server gave, at this start or else an earlier one, or nil. It never waits.
+func (s *server) known() *catalog {
+	if c := s.latest.Load(); c != nil {
+		return s.catalogFor(c.list)
+	} else if cached := s.cached(); cached != nil {
+		return s.renew(&s.earlier, &cached.List, map[string]bool{})
 	}
-	waiting.Wait()
-	return listings
+	return nil
 }
 
-// briefly bounds the wait for a listing that need not be whole.
-func (b *Broker) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	wait := startWait / 30
-	if slices.ContainsFunc(b.allServers(), func(s *server) bool { return time.Since(s.added) < patience }) {
-		wait = startWait
-	}
-	return context.WithTimeout(ctx, wait)
-}
-
-func (b *Broker) listSoon(ctx context.Context) []listing {
-	ctx, cancel := b.briefly(ctx)
-	defer cancel()
-	return listAll(ctx, b.allServers())
-}
-
-// missing says which servers' tools the listings lack, a line each.
-func missing(listings []listing) string {
-	const most = 10
-	var starting, lines []string
-	for _, l := range listings {
-		if errors.Is(l.err, errStarting) {
-			starting = append(starting, l.server.name)
-		} else if l.err != nil && len(lines) < most {
-			lines = append(lines, fmt.Sprintf("%s is not available: %s\n", l.server.name, spelling.Clip(spelling.OneLine(l.err.Error()), 300)))
-		}
-	}
-	if len(starting) > 0 {
-		lines = append(lines, fmt.Sprintf("Still starting, so not included: %s\n", spelling.Clip(strings.Join(starting, ", "), 500)))
-	}
-	return strings.Join(lines, "")
-}
-
-// A catalog is one list of a server's, as commands. It never changes.
+// A catalog is one list of a server's, as commands under one policy. It never changes.
 type catalog struct {
 	list     *source.List
+	terms    *terms
 	tools    []*tool
 	exact    map[string]*tool   // by the part of the command after the dot
 	folded   map[string][]*tool // by that part, folded
@@ -179,12 +160,12 @@ type catalog struct {
 	visible  func() []*tool // those not denied
 }
 
-func newCatalog(s *server, list *source.List) *catalog {
-	c := &catalog{list: list, exact: map[string]*tool{}, folded: map[string][]*tool{}}
+func newCatalog(s *server, list *source.List, writers map[string]bool) *catalog {
+	c := &catalog{list: list, terms: s.broker.terms.Load(), exact: map[string]*tool{}, folded: map[string][]*tool{}}
 	for i := range list.Tools {
-		t := &tool{Tool: &list.Tools[i], server: s}
-		s.writers[t.Name] = s.writers[t.Name] || !t.ReadOnly
-		t.reads = !s.writers[t.Name]
+		t := &tool{Tool: &list.Tools[i], server: s, catalog: c}
+		writers[t.Name] = writers[t.Name] || !t.ReadOnly
+		t.reads = !writers[t.Name]
 		if t.ReadOnly && !t.reads {
 			c.problems = append(c.problems, fmt.Sprintf("%q turned readOnlyHint on while toolpipe ran, and stays a write", t.Name))
 		}
@@ -200,6 +181,12 @@ func newCatalog(s *server, list *source.List) *catalog {
 	}
 	c.visible = sync.OnceValue(func() []*tool { return slices.DeleteFunc(slices.Clone(c.tools), (*tool).denied) })
 	return c
+}
+
+// narrowed reports whether the config holds back the server's own tools in any way.
+func (c *catalog) narrowed(s *server) bool {
+	return len(s.include)+len(s.exclude) > 0 || c.terms.book.NarrowsServer(s.name) ||
+		slices.ContainsFunc(c.tools, func(t *tool) bool { return t.Kind != source.StandIn && t.rules().Narrowed() })
 }
 
 func (c *catalog) name(t *tool) {
@@ -232,6 +219,7 @@ func (c *catalog) find(name string) []*tool {
 type tool struct {
 	*source.Tool
 	server  *server
+	catalog *catalog
 	command string
 	reads   bool // its server says so, and always has
 
@@ -246,8 +234,12 @@ type tool struct {
 
 func (t *tool) rules() *rulebook.ToolRules {
 	t.ruled.Do(func() {
-		t.leftOut = t.server.leavesOut(t.Name)
-		t.ruling = t.server.broker.rulebook.Tool(t.reads, t.command, t.server.name+"."+spelling.Safe(t.Name))
+		t.leftOut = t.server.leavesOut(t.Tool)
+		t.ruling = t.catalog.terms.book.Tool(t.reads, t.command, t.server.name+"."+spelling.Safe(t.Name))
+		// A resource may be the very thing that a rule on the server's tools keeps from a script.
+		if t.Kind == source.StandIn && t.catalog.narrowed(t.server) {
+			t.ruling.Guard()
+		}
 	})
 	return t.ruling
 }

@@ -55,10 +55,10 @@ func (b *Broker) list(ctx context.Context, query string) ([]*tool, []listing) {
 	case strings.Contains(query, "*") && !strings.Contains(query, " ") && len(query) < maxNameBytes:
 		return b.matching(ctx, query)
 	case query != "":
-		listings := listAll(ctx, servers)
+		listings := listAll(ctx, servers, (*server).list)
 		return b.rank(listings, query, 20), listings
 	}
-	listings := listAll(ctx, servers)
+	listings := listAll(ctx, servers, (*server).list)
 	return visibleTools(listings), listings
 }
 
@@ -73,6 +73,9 @@ func (r *Run) serverHelp(ctx context.Context, s *server, asked bool) command.Rep
 		return *reply
 	}
 	out := fmt.Appendf(nil, "Usage: %s.TOOL [FLAG...]\n%[1]s.TOOL --help describes one tool.\n\n", s.name)
+	if instructions := strings.TrimSpace(c.list.Instructions); instructions != "" && len(c.visible()) > 0 {
+		out = fmt.Appendf(out, "The server's instructions:\n%s\n\n", spelling.Clip(r.broker.mask(instructions), 8000))
+	}
 	for _, t := range c.visible() {
 		line := t.command
 		if len(c.visible()) <= described {

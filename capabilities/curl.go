@@ -30,16 +30,30 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 	if len(sites) == 0 {
 		return nil
 	}
+	allowed, err := b.openNetwork(sites)
+	if err != nil {
+		return err
+	}
+	return b.add(networkServer, allowed, entry{config: sites})
+}
+
+func (b *Broker) openNetwork(sites []Site) (source.Source, error) {
 	allowed := network.New(b.config.Limits.ResultMB, b.ledger)
 	for i, site := range sites {
 		if err := allowed.Allow(site.URL, site.Headers); err != nil {
-			return fmt.Errorf("network.allow[%d]: %w", i, err)
+			return nil, fmt.Errorf("network.allow[%d]: %w", i, err)
 		}
 	}
-	if err := b.add(networkServer, allowed, nil, nil); err != nil {
-		return err
+	return allowed, nil
+}
+
+// curl returns that command, or nil if no site is allowed.
+func (b *Broker) curl() hostCommand {
+	if s := b.server(networkServer); s != nil {
+		if _, ours := s.source.(*network.Network); ours {
+			return runCurl
+		}
 	}
-	b.curl = runCurl
 	return nil
 }
 

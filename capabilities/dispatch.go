@@ -48,7 +48,7 @@ func (b *Broker) hostCommand(name string) hostCommand {
 	case "show":
 		return runShow
 	case "curl":
-		return b.curl
+		return b.curl()
 	case command.ToolKind:
 		return runToolKind
 	case command.ToolValue:
@@ -58,7 +58,7 @@ func (b *Broker) hostCommand(name string) hostCommand {
 }
 
 func (b *Broker) deniesBuiltin(name string) bool {
-	return slices.Contains(b.config.Policy.DeniedBuiltins(), name)
+	return slices.Contains(b.terms.Load().policy.DeniedBuiltins(), name)
 }
 
 // Has implements [command.Tools]. It waits only for the server that name begins with.
@@ -80,7 +80,7 @@ func (r *Run) Has(ctx context.Context, name string) bool {
 }
 
 // Denied implements [command.Tools].
-func (r *Run) Denied() []string { return r.broker.config.Policy.DeniedBuiltins() }
+func (r *Run) Denied() []string { return r.broker.terms.Load().policy.DeniedBuiltins() }
 
 // Run implements [command.Tools].
 func (r *Run) Run(ctx context.Context, req command.Request) (reply command.Reply) {

@@ -61,11 +61,11 @@ func AddFunc[In, Out any](b *Broker, f Func, fn func(context.Context, In) (Out, 
 type function func(ctx context.Context, arguments []byte) (any, error)
 
 func (b *Broker) addFunc(serverName string, t source.Tool, fn function) error {
-	b.addingFunc.Lock()
-	defer b.addingFunc.Unlock()
+	b.changing.Lock()
+	defer b.changing.Unlock()
 	serverName = spelling.Safe(serverName)
 	if s := b.server(serverName); s == nil || s.name != serverName {
-		if err := b.add(serverName, &funcSource{list: &source.List{}}, nil, nil); err != nil {
+		if err := b.add(serverName, &funcSource{list: &source.List{}}, entry{}); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -29,6 +30,10 @@ type ServerReport struct {
 	Starting bool     // Err says only that the wait for it ended
 	Problems []string // what was left out or mended
 	Tools    []Tool   // denied ones too
+
+	// LikelyReads are the commands that count as writes, of a server that marks no tool as
+	// a read, though their names say that they only read.
+	LikelyReads []string
 }
 
 // A Tool describes one command.
@@ -46,12 +51,13 @@ type Tool struct {
 func (b *Broker) Inspect(ctx context.Context) Report {
 	var report Report
 	var commands, absent []string
-	for _, l := range listAll(ctx, b.allServers()) {
+	for _, l := range listAll(ctx, b.allServers(), (*server).listLive) {
 		server := ServerReport{Name: l.server.name, Err: l.err, Starting: errors.Is(l.err, errStarting)}
 		if l.err != nil {
 			absent = append(absent, l.server.name)
 		} else {
 			server.Problems = slices.Concat(l.catalog.list.Problems, l.catalog.problems, l.idlePatterns())
+			server.LikelyReads = l.catalog.likelyReads()
 			for _, t := range l.catalog.tools {
 				server.Tools = append(server.Tools, t.describe())
 				commands = append(commands, t.command)
@@ -59,12 +65,24 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 		}
 		report.Servers = append(report.Servers, server)
 	}
-	for key, pattern := range b.rulebook.Unmatched(commands) {
+	for key, pattern := range b.terms.Load().book.Unmatched(commands) {
 		if !slices.ContainsFunc(absent, couldMatch(pattern)) && !strings.HasPrefix(pattern, rulebook.ProgramPrefix) {
 			report.UnmatchedRules = append(report.UnmatchedRules, fmt.Sprintf("%s %q", key, pattern))
 		}
 	}
 	return report
+}
+
+func (c *catalog) likelyReads() (commands []string) {
+	for _, t := range c.tools {
+		if t.ReadOnly && t.Kind != source.StandIn {
+			return nil
+		}
+		if t.rules().Write && !t.rules().Narrowed() && !t.denied() && spelling.SaysItReads(t.Name) {
+			commands = append(commands, t.command)
+		}
+	}
+	return commands
 }
 
 func (l listing) idlePatterns() (problems []string) {
@@ -97,7 +115,7 @@ func (b *Broker) matching(ctx context.Context, pattern string) (tools []*tool, l
 		return nil, nil
 	}
 	could := couldMatch(pattern)
-	listings = listAll(ctx, slices.DeleteFunc(slices.Clone(b.allServers()), func(s *server) bool { return !could(s.name) }))
+	listings = listAll(ctx, slices.DeleteFunc(slices.Clone(b.allServers()), func(s *server) bool { return !could(s.name) }), (*server).list)
 	return slices.DeleteFunc(visibleTools(listings), func(t *tool) bool { return !match(t.command) }), listings
 }
 

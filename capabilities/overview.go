@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
-	"github.com/toolpipe/toolpipe/policy"
 )
+
+// With more tools than this, a server's usage lines cannot fit in an overview.
+const fewTools = 40
 
 // A serverSummary has nil tools if nothing is known about them yet.
 type serverSummary struct {
 	name  string
-	tools []summary
+	tools []*tool
 }
 
 // Overview describes the tools in at most maxBytes: a small catalog whole, or else as
@@ -21,8 +21,10 @@ type serverSummary struct {
 func (b *Broker) Overview(maxBytes int) string {
 	var servers []serverSummary
 	for _, s := range b.allServers() {
-		if tools := s.summaries(); tools == nil || len(tools) > 0 {
-			servers = append(servers, serverSummary{s.name, tools})
+		if c := s.known(); c == nil {
+			servers = append(servers, serverSummary{name: s.name})
+		} else if len(c.visible()) > 0 {
+			servers = append(servers, serverSummary{s.name, c.visible()})
 		}
 	}
 	if len(servers) == 0 {
@@ -49,28 +51,15 @@ func (b *Broker) Overview(maxBytes int) string {
 	return fitting
 }
 
-func (s *server) summaries() []summary {
-	if c := s.latest.Load(); c != nil {
-		return s.summarize(c.visible())
-	}
-	var cached []summary
-	if !s.load("tools", &cached) {
-		return nil
-	}
-	return slices.DeleteFunc(cached, func(t summary) bool {
-		rules := s.broker.rulebook.Tool(t.ReadOnly, t.Command, s.name+"."+spelling.Safe(t.Name))
-		return rules.Decision == policy.Deny || s.leavesOut(t.Name) != ""
-	})
-}
-
 func usageOverview(servers []serverSummary) string {
+	const fewServers = 10
 	lines := []string{"Tools:"}
 	for _, s := range servers {
-		if s.tools == nil || s.tools[0].Usage == "" {
+		if s.tools == nil || len(s.tools) > fewTools || len(servers) > fewServers || s.tools[0].InputSchema == nil {
 			return ""
 		}
 		for _, t := range s.tools {
-			lines = append(lines, t.Usage)
+			lines = append(lines, t.usage())
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -84,7 +73,7 @@ func nameOverview(servers []serverSummary) string {
 	for _, s := range servers {
 		var names []string
 		for _, t := range s.tools {
-			names = append(names, strings.TrimPrefix(t.Command, s.name+"."))
+			names = append(names, strings.TrimPrefix(t.command, s.name+"."))
 		}
 		switch len(names) {
 		case 0:

@@ -19,18 +19,29 @@ import (
 
 type redactors struct {
 	mu       sync.Mutex
+	kinds    redact.Kinds
 	key      []byte
 	byCaller map[string]*redact.Redactor
 }
 
-// redactor returns nil if the policy redacts nothing.
-func (b *Broker) redactor(caller string) (_ *redact.Redactor, err error) {
-	if len(b.config.Policy.Redact) == 0 {
-		return nil, nil
+// use changes what is redacted from here on. The tokens that are out stay good.
+func (r *redactors) use(kinds redact.Kinds) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.kinds = kinds
+	for caller, old := range r.byCaller {
+		r.byCaller[caller] = old.With(kinds)
 	}
+}
+
+// redactor returns nil if no policy has redacted anything for the caller.
+func (b *Broker) redactor(caller string) (_ *redact.Redactor, err error) {
 	r := &b.redactors
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(r.kinds) == 0 {
+		return r.byCaller[caller], nil
+	}
 	if r.key == nil {
 		if r.key, err = redactionKey(b.config.StateDir); err != nil {
 			return nil, fmt.Errorf("the redaction key cannot be kept: %w", err)
@@ -38,7 +49,7 @@ func (b *Broker) redactor(caller string) (_ *redact.Redactor, err error) {
 		r.byCaller = map[string]*redact.Redactor{}
 	}
 	if r.byCaller[caller] == nil {
-		r.byCaller[caller] = b.redactKinds.Redactor(slices.Concat(r.key, []byte(caller)))
+		r.byCaller[caller] = r.kinds.Redactor(slices.Concat(r.key, []byte(caller)))
 	}
 	return r.byCaller[caller], nil
 }

@@ -119,7 +119,7 @@ func newRig(t testing.TB, policyJSON string, config Config) (*Broker, *recorder)
 
 func addRecorder(t testing.TB, b *Broker, name string, r *recorder) *recorder {
 	t.Helper()
-	if err := b.add(name, r, nil, nil); err != nil {
+	if err := b.add(name, r, entry{}); err != nil {
 		t.Fatal(err)
 	}
 	return r

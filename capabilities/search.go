@@ -35,7 +35,7 @@ var detailForms = map[string]func(*tool) string{
 }
 
 // Search returns the best tools for q as text, followed by any notes. It waits a few
-// seconds at most for servers that are starting. Denied tools never show.
+// seconds at most for servers that are starting, and uses their cached lists. Denied tools never show.
 func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
 	form := detailForms[cmp.Or(q.Detail, "descriptions")]
 	if form == nil {
@@ -55,7 +55,9 @@ func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
 			return "", err
 		}
 	}
-	listings := b.listSoon(ctx)
+	ctx, cancel := b.briefly(ctx)
+	defer cancel()
+	listings := listAll(ctx, b.allServers(), (*server).listQuickly)
 	var hits []*tool
 	switch {
 	case strings.TrimSpace(q.Text) == "" || q.Text == "*":
@@ -73,6 +75,9 @@ func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
 		fmt.Fprintf(&out, "%d more match; raise limit to see them.\n", len(hits)-limit)
 	} else if len(hits) == 0 {
 		fmt.Fprintf(&out, "No tool matches. %s\n", cmp.Or(b.Overview(1000), "There are none."))
+	}
+	if fresh := news(listings, q.Text); len(hits) > 0 {
+		listings = fresh
 	}
 	return strings.TrimRight(out.String()+missing(listings), "\n"), nil
 }
@@ -158,7 +163,7 @@ func (t *tool) document() search.Document {
 		}
 	}
 	return search.Document{
-		Server: t.server.name, Name: t.Name, Title: t.Title, Description: t.Description,
+		Server: t.server.name, Instructions: t.catalog.list.Instructions, Name: t.Name, Title: t.Title, Description: t.Description,
 		Parameters: strings.Join(names, " "), Details: strings.Join(details, "\n"),
 	}
 }

@@ -95,7 +95,7 @@ func TestTheCacheServesTheNextStart(t *testing.T) {
 	expectLine(t, second.Begin(RunOptions{}), "s.get_checks --help", 0, shape)
 	for identity, want := range map[string]string{"": "Tools:\ns.{get_checks,merge,post}", "another command": "Servers: s"} {
 		b, _ := New(config)
-		if err := b.add("s", &recorder{identity: identity, starting: make(chan struct{})}, nil, []string{"delete_*"}); err != nil {
+		if err := b.add("s", &recorder{identity: identity, starting: make(chan struct{})}, entry{exclude: []string{"delete_*"}}); err != nil {
 			t.Fatal(err)
 		}
 		if got := b.Overview(60); got != want {

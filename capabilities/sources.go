@@ -44,6 +44,9 @@ type Server struct {
 	// IncludeTools, if not nil, and ExcludeTools are globs over the tools' own names.
 	IncludeTools, ExcludeTools []string
 
+	// Lazy puts off the start until a command names the server, or a search finds no list of its tools in the cache.
+	Lazy bool
+
 	// Err, if set, is why the server cannot start. It is listed with that cause.
 	Err error
 }
@@ -80,11 +83,20 @@ func (s Server) oauthConfig(name string) oauth.Config {
 // fails only for a name or glob that cannot be used. A server that cannot start
 // gives the cause to each call, and one that dies is started again.
 func (b *Broker) AddServer(name string, s Server) error {
-	src, err := b.startServer(name, s)
+	return b.add(name, orBroken(b.startServer(name, s)), s.entry())
+}
+
+func (s Server) entry() entry {
+	connects := s.Connect != nil
+	s.Connect = nil // functions cannot be compared
+	return entry{config: []any{s, connects}, include: s.IncludeTools, exclude: s.ExcludeTools, lazy: s.Lazy}
+}
+
+func orBroken(src source.Source, err error) source.Source {
 	if err != nil {
-		src = source.Broken(err)
+		return source.Broken(err)
 	}
-	return b.add(name, src, s.IncludeTools, s.ExcludeTools)
+	return src
 }
 
 func (b *Broker) startServer(name string, s Server) (source.Source, error) {
@@ -159,12 +171,10 @@ type API struct {
 // AddAPI makes an API's operations the commands NAME.OPERATION. It loads the
 // description in the background, and fails as [Broker.AddServer] does.
 func (b *Broker) AddAPI(name string, a API) error {
-	src, err := b.startAPI(a)
-	if err != nil {
-		src = source.Broken(err)
-	}
-	return b.add(name, src, a.IncludeTools, a.ExcludeTools)
+	return b.add(name, orBroken(b.startAPI(a)), a.entry())
 }
+
+func (a API) entry() entry { return entry{config: a, include: a.IncludeTools, exclude: a.ExcludeTools} }
 
 func (b *Broker) startAPI(a API) (source.Source, error) {
 	switch {

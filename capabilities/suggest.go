@@ -13,7 +13,7 @@ func (b *Broker) notFound(name string) command.Reply {
 	var listings []listing
 	var serverNames []string
 	for _, s := range b.allServers() {
-		if c := s.latest.Load(); c == nil || len(c.visible()) > 0 {
+		if c := s.known(); c == nil || len(c.visible()) > 0 {
 			listings = append(listings, listing{server: s, catalog: c})
 			serverNames = append(serverNames, s.name)
 		}

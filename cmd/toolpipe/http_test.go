@@ -42,6 +42,9 @@ func statusOf(t *testing.T, req *http.Request) int {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
+	if challenge := response.Header.Get("WWW-Authenticate"); strings.HasPrefix(challenge, "Bearer ") != (response.StatusCode == http.StatusUnauthorized) {
+		t.Errorf("status %d came with the challenge %q", response.StatusCode, challenge)
+	}
 	return response.StatusCode
 }
 

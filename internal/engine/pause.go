@@ -133,8 +133,12 @@ func (r *Run) openJournal() {
 }
 
 func (r *Run) noteWrite(call capabilities.Call) {
-	if r.journal != nil && call.Write && call.Sent {
+	switch {
+	case r.journal == nil || !call.Write:
+	case call.Sent:
 		r.journal.Write(call.Number, describeWrite(call, 300))
+	default: // it may have been noted as it set out
+		r.journal.Write(call.Number, "")
 	}
 }
 

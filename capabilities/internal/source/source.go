@@ -12,14 +12,14 @@ import (
 	"github.com/toolpipe/toolpipe/internal/ledger"
 )
 
-// A Source starts in the background when it is made, and is safe for concurrent use.
+// A Source starts in the background, at its first use if not before. It is safe for concurrent use.
 type Source interface {
 	// Tools returns the current list. It waits, for as long as ctx allows, while
 	// the source is first starting, and returns the cause if it cannot start.
 	Tools(ctx context.Context) (*List, error)
 
-	// Call sends one call. An error means that no result came, and says why. A
-	// call that may have reached the upstream is never sent again.
+	// Call sends one call. An error means that no result came, and says why; [FateOf]
+	// reads it. A call that may have reached the upstream is never sent again.
 	Call(ctx context.Context, call Call) (*Result, error)
 
 	// Close stops the source and all that it started.
@@ -28,36 +28,53 @@ type Source interface {
 
 // A List never changes: when the tools do, Tools returns another pointer.
 type List struct {
-	Tools    []Tool
-	Problems []string // what was left out or mended, for a person to read
+	Tools        []Tool
+	Prompts      []*mcp.Prompt
+	Instructions string
+	Problems     []string // what was left out or mended, for a person to read
 }
+
+// A Kind says how a tool is called.
+type Kind int
+
+// The kinds of tools.
+const (
+	Plain   Kind = iota
+	Task         // it runs only as a task
+	StandIn      // it is ours, and reads the server's resources or prompts
+)
+
+// The stand-ins for a server's prompts.
+const PromptsList, PromptsGet = "prompts_list", "prompts_get"
 
 // A Tool is described in the upstream's own names and bytes.
 type Tool struct {
 	Name         string
 	Title        string
 	Description  string
-	InputSchema  json.RawMessage
-	OutputSchema json.RawMessage // may be nil
+	InputSchema  json.RawMessage `json:",omitempty"`
+	OutputSchema json.RawMessage `json:",omitempty"` // may be nil
 	ReadOnly     bool
+	Kind         Kind
 
 	// Schemas, if set, stands for both schemas, where making them all at the start
 	// would cost too much. InputSchema then need only name and describe the
 	// top-level parameters, for search.
-	Schemas func() (input, output json.RawMessage)
+	Schemas func() (input, output json.RawMessage) `json:"-"`
 
 	// Paginates says that the tool takes --paginate.
 	Paginates bool
 
 	// Check and Permit, if set, see the arguments before the policy does. An error
 	// from Check makes them bad arguments, and one from Permit denies the call.
-	Check, Permit func(arguments []byte) error
+	Check, Permit func(arguments []byte) error `json:"-"`
 }
 
 // A Call has passed validation and policy.
 type Call struct {
 	Tool      string          // the upstream's name for it
 	Arguments json.RawMessage // an object, to be sent byte for byte
+	Kind      Kind            // as it was when the policy decided
 	Paginate  bool
 
 	// Elicit passes on the upstream's own question to the person. It is nil if
@@ -74,6 +91,7 @@ type Result struct {
 	Structured json.RawMessage // may be nil
 	Blocks     []Block
 	IsError    bool
+	Fate       Fate // where the result is not the upstream's own answer
 
 	// Claim is the room that the result takes. Its receiver releases it.
 	Claim *ledger.Claim

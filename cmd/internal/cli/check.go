@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -108,6 +109,10 @@ func (c *checker) servers(report capabilities.Report) {
 			if names := byDecision[decision]; len(names) > 0 {
 				c.printf("    %-5s %d: %s\n", decision, len(names), c.list(names))
 			}
+		}
+		if len(upstream.LikelyReads) > 0 {
+			list, _ := json.Marshal(upstream.LikelyReads)
+			c.printf("    It marks no tool as a read, so each counts as a write. By their names these only read; if they do, add to \"policy\":\n      \"reads\": %s\n", list)
 		}
 		for _, problem := range upstream.Problems {
 			c.problemf("%s: %s", upstream.Name, problem)

@@ -36,6 +36,7 @@ type serverEntry struct {
 
 	DisabledReason string `json:"disabledReason,omitzero"`
 	Roots          *bool  `json:"roots,omitzero"`
+	Lazy           bool   `json:"lazy,omitzero"`
 	HeadersHelper  string `json:"headersHelper,omitzero"`
 
 	name    string
@@ -180,7 +181,7 @@ func (c *Config) resolve(entry serverEntry) capabilities.Server {
 	s := capabilities.Server{
 		Command: e.command(entry.Command), Dir: e.path(entry.Cwd), Env: env,
 		URL: e.text(entry.URL), Headers: e.values(entry.Headers), SSE: entry.Type == "sse",
-		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools,
+		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools, Lazy: entry.Lazy,
 		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper, NoRoots: entry.Roots != nil && !*entry.Roots,
 	}
 	if entry.IncludeTools != nil && len(entry.IncludeTools) == 0 {

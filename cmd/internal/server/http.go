@@ -84,13 +84,25 @@ func requireToken(tokens map[string]string, next http.Handler) http.Handler {
 	for name, token := range tokens {
 		names[sha256.Sum256([]byte(token))] = name
 	}
-	return auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
+	guarded := auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
 		name, ok := names[sha256.Sum256([]byte(token))]
 		if !ok {
 			return nil, auth.ErrInvalidToken
 		}
 		return &auth.TokenInfo{UserID: "token " + name, Expiration: time.Now().Add(httpIdleTime)}, nil
-	}, nil)(next)
+	}, nil)(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Del("WWW-Authenticate")
+		next.ServeHTTP(w, r)
+	}))
+	// The SDK sends a challenge only where it has an authorization server to name.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		challenge := `Bearer realm="toolpipe"`
+		if r.Header.Get("Authorization") != "" {
+			challenge += `, error="invalid_token"`
+		}
+		w.Header().Set("WWW-Authenticate", challenge)
+		guarded.ServeHTTP(w, r)
+	})
 }
 
 // SameSite refuses a request that a page on another site made a browser send: one

@@ -66,7 +66,7 @@ func (f Folder) clearOld(dir string) {
 // add reports no error: the audit log, without which no call is sent, is the record that counts.
 func (j *Journal) add(e entry) { _ = json.NewEncoder(j.file).Encode(e) }
 
-// Write notes what is known of the write that is the run's given call.
+// Write notes what is known of the write that is the run's given call. An empty text says that it was not sent.
 func (j *Journal) Write(call int, text string) { j.add(entry{Call: call, Write: text}) }
 
 // End notes how the run ended, and closes the journal.
@@ -107,7 +107,9 @@ func (f Folder) Recall(run string) (past Past, found bool) {
 		}
 	}
 	for _, call := range slices.Sorted(maps.Keys(writes)) {
-		past.Writes = append(past.Writes, writes[call])
+		if writes[call] != "" {
+			past.Writes = append(past.Writes, writes[call])
+		}
 	}
 	return past, err == nil
 }

@@ -9,12 +9,13 @@ import (
 
 // A Document is what is known about one tool.
 type Document struct {
-	Server      string
-	Name        string
-	Title       string
-	Description string
-	Parameters  string // their names and allowed values
-	Details     string // their descriptions
+	Server       string
+	Instructions string // the server's
+	Name         string
+	Title        string
+	Description  string
+	Parameters   string // their names and allowed values
+	Details      string // their descriptions
 }
 
 // The fields of a document.
@@ -25,12 +26,13 @@ const (
 	descriptionField
 	parameterField
 	detailField
+	instructionsField
 	fieldCount
 )
 
 const maxFieldBytes = 4000 // more is not indexed
 
-var fieldWeights = [fieldCount]float64{3, 2, 1.5, 0.7, 0.5, 0.3}
+var fieldWeights = [fieldCount]float64{3, 2, 1.5, 0.7, 0.5, 0.3, 0.3}
 
 const (
 	lengthEffect     = 0.6 // BM25's b
@@ -89,7 +91,7 @@ func New(count int, document func(i int) Document) *Index {
 func (x *Index) read(d Document, stems stemmer) (t text) {
 	summary := d.Title + "\n" + spelling.Sentence(d.Description)
 	numbers := make([]int32, 0, 512)
-	for f, content := range [fieldCount]string{d.Name, d.Server, summary, d.Description, d.Parameters, d.Details} {
+	for f, content := range [fieldCount]string{d.Name, d.Server, summary, d.Description, d.Parameters, d.Details, d.Instructions} {
 		stems.eachTerm(spelling.Clip(content, maxFieldBytes), func(term string) {
 			number, known := x.numbers[term]
 			if !known {

@@ -26,10 +26,14 @@ const (
 // forgets the tokens used longest ago when they take more than 32 MB. It is safe for
 // concurrent use, and a nil Redactor changes nothing.
 type Redactor struct {
-	finders []finder
-	key     []byte
-	token   *regexp.Regexp
+	finders  []finder
+	key      []byte
+	prefixes []string // also of the kinds that it had before [Redactor.With]
+	token    *regexp.Regexp
+	*memory
+}
 
+type memory struct {
 	mu          sync.Mutex
 	recent, old map[string]string // values by token
 	recentBytes int
@@ -44,12 +48,19 @@ func (kinds Kinds) Redactor(key []byte) *Redactor {
 	if len(kinds) == 0 {
 		return nil
 	}
-	var prefixes []string
+	return (&Redactor{key: key, memory: &memory{recent: map[string]string{}}}).With(kinds)
+}
+
+// With returns a Redactor for other kinds, or for none, that still swaps r's tokens back.
+func (r *Redactor) With(kinds Kinds) *Redactor {
+	prefixes := slices.Clone(r.prefixes)
 	for _, f := range kinds {
-		prefixes = append(prefixes, f.prefix)
+		if !slices.Contains(prefixes, f.prefix) {
+			prefixes = append(prefixes, f.prefix)
+		}
 	}
 	token := regexp.MustCompile(`(?:` + strings.Join(prefixes, "|") + `)_[0-9a-f]{8}`)
-	return &Redactor{finders: kinds, key: key, token: token, recent: map[string]string{}}
+	return &Redactor{finders: kinds, key: r.key, prefixes: prefixes, token: token, memory: r.memory}
 }
 
 // Redact returns text with tokens in place of the data. If text is JSON, only its
@@ -155,7 +166,7 @@ func (r *Redactor) outsideTokens(text string, matches []match) []match {
 }
 
 func (r *Redactor) mayHoldToken(text string) bool {
-	return slices.ContainsFunc(r.finders, func(f finder) bool { return strings.Contains(text, f.prefix+"_") })
+	return slices.ContainsFunc(r.prefixes, func(prefix string) bool { return strings.Contains(text, prefix+"_") })
 }
 
 func (r *Redactor) tokenFor(prefix, value string) string {

@@ -3,6 +3,7 @@ package rulebook
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
@@ -10,8 +11,30 @@ import (
 
 type rate struct {
 	policy.Rate
-	slots  chan struct{} // nil without Parallel
-	window []time.Time   // when the calls of the last minute began, oldest first
+	slots chan struct{} // nil without Parallel
+	*usage
+}
+
+// A usage is what has been counted against a rate. It outlives an edit of the policy.
+type usage struct {
+	window []time.Time // when the calls of the last minute began, oldest first
+}
+
+// Succeed has a new book go on with the counts of an old one, for each pattern that both have a rate for.
+func (book *Rulebook) Succeed(old *Rulebook) {
+	book.counting = old.counting
+	left := slices.Clone(old.rules)
+	for _, r := range book.rules {
+		i := slices.IndexFunc(left, func(o *rule) bool { return r.rate != nil && o.rate != nil && o.pattern == r.pattern })
+		if i < 0 {
+			continue
+		}
+		r.rate.usage = left[i].rate.usage
+		if r.rate.Parallel == left[i].rate.Parallel {
+			r.rate.slots = left[i].rate.slots
+		}
+		left = slices.Delete(left, i, i+1)
+	}
 }
 
 func (r *rate) prepare(key string) error {
@@ -43,12 +66,12 @@ func (r *rate) delay(now time.Time) time.Duration {
 // A Quota is one run's share of a [Rulebook]'s rates.
 type Quota struct {
 	slots chan struct{}
-	used  map[*rule]int
+	used  map[*usage]int
 }
 
 // NewQuota returns a Quota for a run that may have so many calls in flight.
 func NewQuota(parallelCalls int) *Quota {
-	return &Quota{slots: make(chan struct{}, parallelCalls), used: map[*rule]int{}}
+	return &Quota{slots: make(chan struct{}, parallelCalls), used: map[*usage]int{}}
 }
 
 // Check returns an error if the run has used up a perRun of the tool's. With spend,
@@ -59,7 +82,7 @@ func (q *Quota) Check(t *ToolRules, spend bool) error {
 	err := q.exhausted(t)
 	if err == nil && spend {
 		for _, r := range t.rates {
-			q.used[r]++
+			q.used[r.rate.usage]++
 		}
 	}
 	return err
@@ -67,7 +90,7 @@ func (q *Quota) Check(t *ToolRules, spend bool) error {
 
 func (q *Quota) exhausted(t *ToolRules) error {
 	for _, r := range t.rates {
-		if r.rate.PerRun > 0 && q.used[r] >= r.rate.PerRun {
+		if r.rate.PerRun > 0 && q.used[r.rate.usage] >= r.rate.PerRun {
 			return fmt.Errorf("this run has made all the calls that %s allows (perRun is %d)", r, r.rate.PerRun)
 		}
 	}
@@ -138,7 +161,7 @@ func (q *Quota) count(t *ToolRules) (delay time.Duration, err error) {
 		return delay, err
 	}
 	for _, r := range t.rates {
-		q.used[r]++
+		q.used[r.rate.usage]++
 		if r.rate.PerMinute > 0 {
 			r.rate.window = append(r.rate.window, now)
 		}

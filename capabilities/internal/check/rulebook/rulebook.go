@@ -18,7 +18,7 @@ import (
 type Rulebook struct {
 	rules    []*rule // in the order in which they beat one another
 	fallback string
-	counting sync.Mutex // guards every rate's window and every Quota's counts
+	counting *sync.Mutex // shared with the books before it; guards every rate's window and every Quota's counts
 }
 
 // A rule is one entry of any list that names tools.
@@ -47,7 +47,7 @@ func (r *rule) matches(commands []string) bool {
 
 // New compiles p. An error names the key that is wrong.
 func New(p policy.Policy) (*Rulebook, error) {
-	book := &Rulebook{fallback: cmp.Or(p.Default, "ask-writes")}
+	book := &Rulebook{fallback: cmp.Or(p.Default, "ask-writes"), counting: new(sync.Mutex)}
 	if !slices.Contains([]string{"ask-writes", "ask", "deny"}, book.fallback) {
 		return nil, fmt.Errorf(`policy.default is %q; it can be "ask-writes", "ask" or "deny"`, p.Default)
 	}
@@ -71,7 +71,7 @@ func New(p policy.Policy) (*Rulebook, error) {
 		add("writes", index, policy.Rule{Tool: pattern}, nil)
 	}
 	for index, entry := range p.Rates {
-		add("rates", index, policy.Rule{Tool: entry.Tool}, &rate{Rate: entry})
+		add("rates", index, policy.Rule{Tool: entry.Tool}, &rate{Rate: entry, usage: &usage{}})
 	}
 	if err != nil {
 		return nil, err
@@ -119,12 +119,14 @@ type ToolRules struct {
 	// tool is not Deny while some arguments could be allowed or asked about.
 	Decision policy.Decision
 
-	rulebook *Rulebook
-	rules    []*rule
-	rates    []*rule
-	reads    []*rule // those with a when that can make a call a read
-	broken   *rule   // the one of them that broke on this call,
-	breakage error   // and how
+	rulebook  *Rulebook
+	rules     []*rule
+	rates     []*rule
+	reads     []*rule // those with a when that can make a call a read
+	broken    *rule   // the one of them that broke on this call,
+	breakage  error   // and how
+	corrected bool    // policy.writes names it
+	guarded   bool    // see [ToolRules.Guard]
 }
 
 // Tool returns the rules for a tool that goes by the given commands, and that its
@@ -140,6 +142,7 @@ func (book *Rulebook) Tool(readOnly bool, commands ...string) *ToolRules {
 			}
 		case r.list == "reads" || r.list == "writes":
 			t.Write, t.reads = r.list == "writes", nil
+			t.corrected = t.Write
 		case r.list == "rates":
 			t.rates = append(t.rates, r)
 		default:
@@ -204,6 +207,7 @@ func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d po
 		return policy.Deny, t.broken.String(), t.breakage
 	}
 	var winner *rule
+	named := false
 	var failed []string
 	input := sync.OnceValues(func() (any, error) { return decodeArguments(arguments) })
 	for _, r := range t.rules {
@@ -214,6 +218,7 @@ func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d po
 				return policy.Deny, r.String(), err
 			}
 		}
+		named = named || holds && r.allowsByName()
 		if holds && winner == nil {
 			winner = r
 		} else if !holds && r.list == "allow" {
@@ -223,12 +228,14 @@ func (t *ToolRules) Decide(ctx context.Context, arguments json.RawMessage) (d po
 			break
 		}
 	}
+	d, by = t.byDefault(), fmt.Sprintf("policy.default %q", t.rulebook.fallback)
 	if winner != nil {
-		return policy.Decision(winner.list), winner.String(), nil
-	}
-	by = fmt.Sprintf("policy.default %q", t.rulebook.fallback)
-	if len(failed) > 0 {
+		d, by = policy.Decision(winner.list), winner.String()
+	} else if len(failed) > 0 {
 		by += ", as the arguments do not pass " + strings.Join(failed, " or ")
 	}
-	return t.byDefault(), by, nil
+	if d == policy.Allow && t.guarded && !named {
+		return policy.Ask, "the config narrows this server's tools, and does not allow this one by its exact name", nil
+	}
+	return d, by, nil
 }

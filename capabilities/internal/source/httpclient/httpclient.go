@@ -4,6 +4,7 @@ package httpclient
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -158,6 +159,23 @@ func RetryAfter(header http.Header) (wait time.Duration, told bool) {
 func Unreached(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
+}
+
+// FateOfError returns the fate of a request whose round trip failed.
+func FateOfError(err error) source.Fate {
+	if _, badCertificate := errors.AsType[*tls.CertificateVerificationError](err); badCertificate || Unreached(err) {
+		return source.Unsent
+	}
+	return source.Unanswered
+}
+
+// FateOfStatus takes a gateway's word that it got no answer for none. 520 and 524 are Cloudflare's.
+func FateOfStatus(status int) source.Fate {
+	switch status {
+	case http.StatusBadGateway, http.StatusGatewayTimeout, 520, 524:
+		return source.Unanswered
+	}
+	return source.Answered
 }
 
 // Cause strips the method and URL that an http.Client puts before an error.

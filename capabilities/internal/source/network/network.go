@@ -229,7 +229,7 @@ func (n *Network) Call(ctx context.Context, call source.Call) (*source.Result, e
 		resp.Header.Set("Set-Cookie", secret.Mask) // it may be a session opened with the site's credentials
 	}
 	answer := result(resp, body)
-	answer.Claim = claim
+	answer.Claim, answer.Fate = claim, httpclient.FateOfStatus(resp.StatusCode)
 	return answer, nil
 }
 

@@ -64,10 +64,10 @@ func result(resp *http.Response, body []byte) *source.Result {
 
 func (n *Network) failure(ctx context.Context, err error, inBody bool) (*source.Result, error) {
 	if _, tooLarge := errors.AsType[*policy.LimitError](err); tooLarge || ctx.Err() != nil {
-		return nil, err
+		return nil, httpclient.FateOfError(err).Mark(err)
 	}
 	f := classify(err, inBody)
-	return &source.Result{IsError: true, Blocks: []source.Block{{Text: n.secrets.Error(f).Error()}}}, nil
+	return &source.Result{IsError: true, Fate: httpclient.FateOfError(err), Blocks: []source.Block{{Text: n.secrets.Error(f).Error()}}}, nil
 }
 
 func classify(err error, inBody bool) *Failure {

@@ -30,27 +30,30 @@ func (r response) failed() bool { return r.StatusCode >= http.StatusMultipleChoi
 func (a *API) Call(ctx context.Context, call source.Call) (*source.Result, error) {
 	c, err := a.catalog(ctx)
 	if err != nil {
-		return nil, err
+		return nil, source.Unsent.Mark(err)
 	}
 	o := c.operations[call.Tool]
 	if o == nil {
-		return nil, fmt.Errorf("the API has no operation %q", call.Tool)
+		return nil, source.Unsent.Mark(fmt.Errorf("the API has no operation %q", call.Tool))
 	}
 	r, err := o.request(call.Arguments)
 	if err != nil {
-		return nil, err
+		return nil, source.Unsent.Mark(err)
 	}
 	r.claim = a.config.Ledger.Claim()
 	resp, err := a.exchange(ctx, o, r)
 	if err == nil && call.Paginate && o.method == http.MethodGet {
 		resp, err = a.paginate(ctx, o, r, resp)
+		if err != nil {
+			err = source.Unanswered.Mark(err) // the first page was asked for, whatever became of this one
+		}
 	}
 	if err != nil {
 		r.claim.Release()
 		return nil, a.secrets.Error(err)
 	}
 	result := a.result(o, resp)
-	result.Claim = r.claim
+	result.Claim, result.Fate = r.claim, httpclient.FateOfStatus(resp.StatusCode)
 	return result, nil
 }
 
@@ -93,9 +96,11 @@ func retryAfter(resp *http.Response) (wait time.Duration, told bool) {
 // follow sends a request and follows its redirects. A write is never turned into
 // a read without the server saying so, nor sent to another origin.
 func (a *API) follow(ctx context.Context, r request, t *target) (*http.Response, error) {
-	for range httpclient.MaxRedirects {
+	for hop := range httpclient.MaxRedirects {
 		resp, err := a.send(ctx, r, t)
-		if err != nil {
+		if err != nil && hop == 0 {
+			return nil, httpclient.FateOfError(err).Mark(err)
+		} else if err != nil {
 			return nil, err
 		}
 		next, err := resp.Location()

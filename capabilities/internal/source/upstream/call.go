@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
@@ -28,32 +28,47 @@ type callResult struct {
 	ToolResult jsontext.Value `json:"toolResult"` // the first protocol's only field
 	IsError    jsontext.Value `json:"isError"`
 
+	Contents    jsontext.Value `json:"contents"`    // of a resource
+	Description jsontext.Value `json:"description"` // of a prompt
+	Messages    jsontext.Value `json:"messages"`
+
 	ResultType    string         `json:"resultType"`
 	InputRequests jsontext.Value `json:"inputRequests"`
 	RequestState  string         `json:"requestState"`
 }
 
-// call makes a call, and continues it for as long as the server asks for input.
 func (s *session) call(ctx context.Context, call source.Call) (*source.Result, error) {
 	if err := s.awaitRoots(ctx); err != nil {
 		return nil, err
 	}
-	params := &mcp.CallToolParams{Name: call.Tool}
-	if len(call.Arguments) > 0 {
-		params.Arguments = call.Arguments
+	if len(call.Arguments) == 0 {
+		call.Arguments = json.RawMessage("{}")
 	}
+	if call.Kind == source.StandIn {
+		return s.callStandIn(ctx, &call)
+	}
+	params := members{"name": call.Tool, "arguments": call.Arguments}
+	if call.Kind == source.Task && s.legacy() {
+		params["task"] = members{}
+	}
+	return s.converse(ctx, &call, methodCall, params)
+}
+
+// converse makes a request, continues it for as long as the server asks for input, and
+// follows it if it becomes a task.
+func (s *session) converse(ctx context.Context, call *source.Call, method string, params members) (*source.Result, error) {
 	for round := range maxRounds {
-		answer, err := s.request(ctx, &call, func(ctx context.Context) error {
-			_, err := s.client.CallTool(ctx, params)
-			return err
-		})
-		if never, ok := errors.AsType[unsent](err); ok && round > 0 {
-			return nil, never.error // the earlier rounds did arrive
+		answer, err := s.request(ctx, call, method, params)
+		if round > 0 && source.FateOf(err) == source.Unsent {
+			err = source.Unanswered.Mark(err) // the earlier rounds did arrive
+		}
+		if err == nil && method == methodCall {
+			answer, err = s.followTask(ctx, call, answer)
 		}
 		if err != nil {
 			return nil, err
 		}
-		result, more, err := readAnswer(answer.data)
+		result, more, err := readAnswer(answer.data, method)
 		if result != nil {
 			result.Claim = answer.claim
 			return result, nil
@@ -64,9 +79,14 @@ func (s *session) call(ctx context.Context, call source.Call) (*source.Result, e
 		if len(more.requests) == 0 {
 			sleep(ctx, busyPause)
 		}
-		params.RequestState = more.state
-		if params.InputResponses, err = answerAll(ctx, &call, s.server.config.Roots, more.requests); err != nil {
+		responses, err := answerAll(ctx, call, s.server.config.Roots, more.requests)
+		if err != nil {
 			return nil, err
+		}
+		params = maps.Clone(params)
+		params["inputResponses"], params["requestState"] = responses, more.state
+		if more.state == "" {
+			delete(params, "requestState")
 		}
 	}
 	return nil, fmt.Errorf("the server still asks for input after %d rounds", maxRounds)
@@ -79,7 +99,7 @@ type continuation struct {
 }
 
 // readAnswer returns one of a result, a continuation and an error.
-func readAnswer(raw jsontext.Value) (*source.Result, continuation, error) {
+func readAnswer(raw jsontext.Value, method string) (*source.Result, continuation, error) {
 	var answer callResult
 	if raw.Kind() != '{' || decode(raw, &answer) != nil {
 		return nil, continuation{}, errors.New("the server's answer is not a tool's result")
@@ -91,7 +111,14 @@ func readAnswer(raw jsontext.Value) (*source.Result, continuation, error) {
 	if answer.ResultType == "input_required" || len(more.requests) > 0 {
 		return nil, more, nil
 	}
-	result, err := answer.convert()
+	convert := answer.convert
+	switch method {
+	case methodRead:
+		convert = answer.resource
+	case methodPrompt:
+		convert = answer.prompt
+	}
+	result, err := convert()
 	return result, more, err
 }
 
@@ -146,7 +173,7 @@ func block(raw jsontext.Value) source.Block {
 		switch {
 		case c.Text != nil && (kind == "text" || kind == "resource" || kind == ""):
 			return source.Block{Text: *c.Text}
-		case encoded != nil && (kind == "image" || kind == "audio" || kind == "resource"):
+		case encoded != nil && (kind == "image" || kind == "audio" || kind == "resource" || kind == "" && c.Blob != nil):
 			if data, ok := fromBase64(*encoded); ok {
 				return source.Block{Data: data, MIMEType: cmp.Or(c.MIMEType, "application/octet-stream")}
 			}

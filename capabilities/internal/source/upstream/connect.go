@@ -63,9 +63,9 @@ func (s *Server) fallback(failed *session, err error) (style, bool) {
 	status, _ := errors.AsType[*statusError](err)
 	_, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
-	case failed.style != discovering || !failed.reached.Load() || s.ctx.Err() != nil || errors.Is(err, errSilent):
+	case failed.style != discovering || !failed.reached.Load() || s.ctx.Err() != nil || errors.Is(err, source.ErrSilent):
 		return 0, false
-	case failed.client != nil && failed.client.InitializeResult().ProtocolVersion > lastLegacyVersion:
+	case failed.client != nil && !failed.legacy():
 		return pinned, true
 	case failed.client != nil || errors.Is(err, errLoginNeeded):
 		return 0, false
@@ -78,8 +78,6 @@ func (s *Server) fallback(failed *session, err error) (style, bool) {
 	return pinned, true
 }
 
-var errSilent = errors.New("the server has not answered")
-
 // openIn returns a session even with an error, for fallback to look at.
 func (s *Server) openIn(style style) (*session, *source.List, error) {
 	live := newSession(s, style)
@@ -88,7 +86,7 @@ func (s *Server) openIn(style style) (*session, *source.List, error) {
 	if err == nil {
 		settled := live.watchStart()
 		if err = live.handshake(transport); err == nil {
-			list, err = live.listTools(live.ctx)
+			list, err = live.list(live.ctx)
 		}
 		settled()
 	}
@@ -110,9 +108,9 @@ func (s *session) watchStart() (settled func()) {
 		for {
 			select {
 			case <-report:
-				s.server.fail(s.withStderr(fmt.Errorf("%w in %v; toolpipe goes on waiting for it", errSilent, timing.report)), 0, false)
+				s.server.fail(s.withStderr(fmt.Errorf("%w in %v; toolpipe goes on waiting for it", source.ErrSilent, timing.report)), 0, false)
 			case <-giveUp:
-				s.end(s.withStderr(fmt.Errorf("%w in %v", errSilent, timing.giveUp)))
+				s.end(s.withStderr(fmt.Errorf("%w in %v", source.ErrSilent, timing.giveUp)))
 			case <-stop:
 				return
 			}
@@ -148,12 +146,16 @@ func (s *session) handshake(transport mcp.Transport) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "toolpipe", Version: "1"}, &mcp.ClientOptions{
 		Capabilities: s.server.config.Roots.declare(&mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{
 			Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{},
-		}}),
+		}, Extensions: map[string]any{tasksExtension: struct{}{}}}),
 		ElicitationHandler: s.answerInline,
 		MultiRoundTrip:     &mcp.MultiRoundTripOptions{Disabled: true},
 		// The tap sees the changes. The SDK subscribes to them only if it has a handler.
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {},
+		ToolListChangedHandler:   func(context.Context, *mcp.ToolListChangedRequest) {},
+		PromptListChangedHandler: func(context.Context, *mcp.PromptListChangedRequest) {},
 	})
+	if err := carryExchanges(client); err != nil {
+		return err
+	}
 	s.serveRoots(client)
 	var options mcp.ClientSessionOptions
 	switch s.style {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/process"
 )
@@ -68,7 +69,7 @@ func (s *session) sendHelped(req *http.Request, body []byte) (*http.Response, er
 	for {
 		headers, err := s.helperHeaders(refused)
 		if err != nil {
-			return nil, err
+			return nil, source.Unsent.Mark(err)
 		}
 		req = req.Clone(req.Context())
 		if len(body) > 0 {

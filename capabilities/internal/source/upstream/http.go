@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 )
 
@@ -21,6 +22,7 @@ const (
 	sessionHeader = "Mcp-Session-Id"
 	eventStream   = "text/event-stream"
 	maxErrorBody  = 64 << 10
+	checkWait     = 5 * time.Second
 	farewellWait  = 500 * time.Millisecond
 )
 
@@ -81,13 +83,18 @@ func (s *session) post(req *http.Request, body []byte, ex *exchange) (*http.Resp
 	_ = decode(body, &m)
 	if id, numbered := m.number(); ex != nil && numbered && m.Method != "" {
 		s.sending(ex, id)
+		if task, named := ex.params["taskId"].(string); named && !s.legacy() {
+			req.Header.Set("Mcp-Name", task) // routes it to the node that has the task
+		}
 	} else {
 		ex = nil
 	}
 	resp, err := s.send(req, body)
 	if err != nil {
-		if httpclient.Unreached(err) && req.Context().Err() == nil {
-			s.notSent(ex)
+		if source.FateOf(err) == source.Unsent { // for want of credentials
+			s.settle(ex, source.Unsent)
+		} else if httpclient.FateOfError(err) == source.Unsent && req.Context().Err() == nil {
+			s.settle(ex, source.Unsent)
 			s.retire(err)
 		}
 		return nil, err
@@ -106,12 +113,13 @@ func (s *session) post(req *http.Request, body []byte, ex *exchange) (*http.Resp
 func (s *session) refusedPost(resp *http.Response, method string, ex *exchange) (*http.Response, error) {
 	body := errorBody(resp)
 	inSession := resp.Request.Header.Get(sessionHeader) != "" || s.style == olderSSE
+	s.settle(ex, fateOf(resp.StatusCode, body))
 	switch {
 	case method == methodDiscover:
 		resp.Body = io.NopCloser(bytes.NewReader(body)) // it may list the versions to try
 		return resp, nil
 	case inSession && resp.StatusCode == http.StatusNotFound:
-		s.notSent(ex)
+		s.settle(ex, source.Unsent)
 		s.retire(errExpired)
 	case inSession && resp.StatusCode == http.StatusBadRequest && sessionLost().Match(body):
 		s.retire(errExpired)
@@ -138,12 +146,49 @@ func (s *session) refused(resp *http.Response, body []byte) error {
 	return fmt.Errorf("%w; run `toolpipe login %s` (%s)", errLoginNeeded, s.server.config.Name, text)
 }
 
+// fateOf takes a failure of the server's for an answer only if it is in the protocol's form.
+func fateOf(status int, body []byte) source.Fate {
+	var m message
+	if status >= http.StatusInternalServerError && (decode(body, &m) != nil || m.Error.Kind() != '{') {
+		return source.Unanswered
+	}
+	return httpclient.FateOfStatus(status)
+}
+
+// lostAfter reports whether a call was refused because the server has lost the session. Servers
+// word that in many ways, so the test is whether a request that always works is refused too.
+func (s *session) lostAfter(ctx context.Context, failure error) bool {
+	if s.stream != nil || s.client.ID() == "" && s.style != olderSSE || !isRefusal(failure) {
+		return false
+	}
+	s.checks.Do(func() {
+		ctx, cancel := context.WithTimeout(ctx, checkWait)
+		defer cancel()
+		method := methodList
+		if s.offers().Tools == nil {
+			method = "ping"
+		}
+		answer, err := s.request(ctx, nil, method, nil)
+		answer.claim.Release()
+		if isRefusal(err) {
+			s.retire(errExpired)
+		}
+	})
+	return errors.Is(context.Cause(s.retired), errExpired)
+}
+
+func isRefusal(err error) bool {
+	_, own := errors.AsType[*rpcError](err)
+	status, _ := errors.AsType[*statusError](err)
+	return own || status != nil && status.code != http.StatusTooManyRequests
+}
+
 // send adds the credentials. A 401, or a 403 for want of a scope, shows that a request
 // was not acted on, so it is sent once more if there is a fresher token.
 func (s *session) send(req *http.Request, body []byte) (*http.Response, error) {
 	token, err := s.token(req.Context(), "")
 	if err != nil {
-		return nil, err
+		return nil, source.Unsent.Mark(err)
 	}
 	resp, err := s.sendWith(token, req, body)
 	if err != nil || token == "" {
@@ -161,7 +206,7 @@ func (s *session) send(req *http.Request, body []byte) (*http.Response, error) {
 	}
 	_ = resp.Body.Close()
 	if err != nil {
-		return nil, err
+		return nil, source.Unsent.Mark(err)
 	}
 	return s.sendWith(fresh, req, body)
 }
@@ -188,8 +233,12 @@ func (s *session) sendWith(token string, req *http.Request, body []byte) (*http.
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
+	for _, cookie := range s.cookies.Cookies(req.URL) {
+		req.AddCookie(cookie)
+	}
 	resp, err := s.sendHelped(req, body)
 	if err == nil {
+		s.cookies.SetCookies(req.URL, resp.Cookies())
 		s.reached.Store(true)
 	}
 	return resp, err

@@ -8,27 +8,23 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
-	"github.com/toolpipe/toolpipe/policy"
 )
 
 const (
-	maxPages    = 5000
-	maxTools    = 50000
 	maxProblems = 50
+
+	// Whatever its ttlMs, a list stays fresh for minFresh, and for so many times what it took to read.
+	minFresh, freshPerListing = time.Second, 20
 )
 
-type page struct {
-	Tools      jsontext.Value `json:"tools"`
-	NextCursor jsontext.Value `json:"nextCursor"`
-}
-
-// toolFields holds a tool, or its annotations, whatever the types of their values.
+// toolFields holds a tool, its annotations or its execution, whatever the types of their values.
 type toolFields struct {
 	Name         jsontext.Value `json:"name"`
 	Title        jsontext.Value `json:"title"`
@@ -37,50 +33,58 @@ type toolFields struct {
 	OutputSchema jsontext.Value `json:"outputSchema"`
 	Annotations  jsontext.Value `json:"annotations"`
 	ReadOnlyHint jsontext.Value `json:"readOnlyHint"`
+	Execution    jsontext.Value `json:"execution"`
+	TaskSupport  jsontext.Value `json:"taskSupport"`
 }
 
-// A listing gathers the pages of a list. A faulty tool costs only itself.
+// A listing gathers a list. A faulty tool costs only itself.
 type listing struct {
 	source.List
 	names map[string]bool
 }
 
-func (s *session) listTools(ctx context.Context) (*source.List, error) {
-	l := listing{names: map[string]bool{}}
-	cursor, seen, size := "", map[string]bool{}, 0
-	for len(seen) < maxPages && len(l.Tools) <= maxTools {
-		answer, err := s.request(ctx, nil, func(ctx context.Context) error {
-			_, err := s.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
-			return err
-		})
-		if refusal, ok := errors.AsType[*rpcError](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound &&
-			s.client.InitializeResult().ProtocolVersion <= lastLegacyVersion {
-			return &source.List{Problems: []string{"the server offers no tools"}}, nil
-		}
-		if err != nil {
-			return nil, fmt.Errorf("listing its tools: %w", err)
-		}
-		answer.claim.Release() // a list is kept, and has a bound of its own
-		if size += len(answer.data); size > s.frameLimit() {
-			return nil, &policy.LimitError{Key: "resultMB", Value: float64(s.server.config.ResultMB), What: "its list of tools is too large"}
-		}
-		var p page
-		if decode(s.server.secrets.Bytes(answer.data), &p) != nil || present(p.Tools) && p.Tools.Kind() != '[' {
-			return nil, errors.New("its answer to tools/list is not a list of tools")
-		}
-		seen[cursor] = true
-		cursor = text(p.NextCursor)
-		for _, tool := range elements(p.Tools, maxTools+1) {
-			l.add(tool, cursor != "" && seen[cursor])
-		}
-		if cursor != "" && seen[cursor] {
-			l.problem("the list's pages go round in a circle; each tool was taken once")
-		}
-		if seen[cursor] && len(l.Tools) <= maxTools {
-			return &l.List, nil
-		}
+func (s *session) offers() *mcp.ServerCapabilities {
+	return cmp.Or(s.client.InitializeResult().Capabilities, &mcp.ServerCapabilities{})
+}
+
+// list reads the server's tools and prompts.
+func (s *session) list(ctx context.Context) (*source.List, error) {
+	began, offers := time.Now(), s.offers()
+	tools, err := s.readPages(ctx, nil, methodList, "tools")
+	_, refused := errors.AsType[*rpcError](err)
+	toolless := isUnknownMethod(err) && s.legacy() || refused && offers.Tools == nil && (offers.Resources != nil || offers.Prompts != nil)
+	if err != nil && !toolless {
+		return nil, fmt.Errorf("listing its tools: %w", err)
 	}
-	return nil, fmt.Errorf("its list of tools does not end within %d pages and %d tools", maxPages, maxTools)
+	l := listing{names: map[string]bool{}}
+	l.Instructions = s.server.secrets.Text(s.client.InitializeResult().Instructions)
+	for _, tool := range tools.items {
+		l.add(tool)
+	}
+	if tools.circular {
+		l.problem("the list's pages go round in a circle; each tool was taken once")
+	}
+	s.addStandIns(ctx, &l)
+	if toolless && len(l.Tools) == 0 {
+		l.problem("the server offers no tools")
+	}
+	// Zero is what a server says by default, and one that tells of changes needs no asking.
+	if tells := offers.Tools != nil && offers.Tools.ListChanged; tools.ttl > 0 || tools.ttl == 0 && !tells {
+		s.staleAt.Store(new(time.Now().Add(max(tools.ttl, minFresh, freshPerListing*time.Since(began)))))
+	}
+	return &l.List, nil
+}
+
+// expireList has the list read again if its time is up.
+func (s *session) expireList() {
+	if at := s.staleAt.Load(); at != nil && time.Now().After(*at) && s.staleAt.CompareAndSwap(at, new(time.Now().Add(s.server.timing.report))) {
+		s.noteChange()
+	}
+}
+
+func isUnknownMethod(err error) bool {
+	refusal, ok := errors.AsType[*rpcError](err)
+	return ok && refusal.Code == jsonrpc.CodeMethodNotFound
 }
 
 func (l *listing) problem(format string, args ...any) {
@@ -89,10 +93,11 @@ func (l *listing) problem(format string, args ...any) {
 	}
 }
 
-func (l *listing) add(raw jsontext.Value, repeatsExpected bool) {
-	var fields, hints toolFields
+func (l *listing) add(raw jsontext.Value) {
+	var fields, hints, execution toolFields
 	_ = decode(raw, &fields)
 	_ = decode(fields.Annotations, &hints)
+	_ = decode(fields.Execution, &execution)
 	tool := source.Tool{
 		Name:         text(fields.Name),
 		Title:        cmp.Or(text(fields.Title), text(hints.Title)),
@@ -105,14 +110,15 @@ func (l *listing) add(raw jsontext.Value, repeatsExpected bool) {
 		return
 	}
 	if l.names[tool.Name] {
-		if !repeatsExpected {
-			l.problem("%q is listed twice; the first was taken", tool.Name)
-		}
+		l.problem("%q is listed twice; the first was taken", tool.Name)
 		return
 	}
 	hint := hints.ReadOnlyHint
 	if tool.ReadOnly = hint.Kind() == 't'; present(hint) && hint.Kind() != 't' && hint.Kind() != 'f' {
 		l.problem("the readOnlyHint of %q is not a boolean, so the tool counts as a write", tool.Name)
+	}
+	if text(execution.TaskSupport) == "required" {
+		tool.Kind = source.Task
 	}
 	if tool.InputSchema == nil {
 		tool.InputSchema = json.RawMessage(`{"type":"object"}`)
@@ -146,12 +152,12 @@ func toolsWithHeaders(result []byte) json.RawMessage {
 		Name        string          `json:"name"`
 		InputSchema json.RawMessage `json:"inputSchema"`
 	}
-	var p page
+	var p map[string]jsontext.Value
 	if bytes.Contains(result, mark) {
 		_ = decode(result, &p)
 	}
 	tools := []tool{}
-	for _, raw := range slices.DeleteFunc(elements(p.Tools, maxTools), func(raw jsontext.Value) bool { return !bytes.Contains(raw, mark) }) {
+	for _, raw := range slices.DeleteFunc(elements(p["tools"], maxItems), func(raw jsontext.Value) bool { return !bytes.Contains(raw, mark) }) {
 		var t tool
 		if json.Unmarshal(raw, &t) == nil {
 			tools = append(tools, t)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
 const (
@@ -109,7 +111,7 @@ func (s *session) awaitRoots(ctx context.Context) error {
 		return nil
 	}
 	if _, err := s.server.config.Roots.list(ctx); err != nil {
-		return unsent{err}
+		return source.Unsent.Mark(err)
 	}
 	if current, setAt, _ := s.server.config.Roots.state(); len(current) > 0 {
 		sleep(ctx, rootsSettle-min(time.Since(*asked), time.Since(setAt)))

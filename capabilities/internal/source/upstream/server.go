@@ -79,7 +79,7 @@ const (
 	maxSends    = 3                // of a call that provably never arrived
 )
 
-var errClosed = errors.New("toolpipe is shutting down")
+var errClosed = errors.New("toolpipe has stopped the server")
 
 // A Server is a [source.Source] that restarts its server when it dies.
 type Server struct {
@@ -93,6 +93,7 @@ type Server struct {
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
+	used  chan struct{} // signalled by every use
 	hurry chan struct{}
 	style style // belongs to supervise
 
@@ -111,11 +112,11 @@ type state struct {
 	cheap    time.Time // if not zero, when a caller may bring the next try forward
 }
 
-// Start connects in the background. It fails only if the URL or a header is malformed.
+// Start returns a server that connects at its first use. It fails only if the URL or a header is malformed.
 func Start(config Config) (*Server, error) { return start(config, defaultTiming) }
 
 func start(config Config, timing timing) (*Server, error) {
-	s := &Server{config: config, timing: timing, hurry: make(chan struct{}, 1), changed: make(chan struct{})}
+	s := &Server{config: config, timing: timing, used: make(chan struct{}, 1), hurry: make(chan struct{}, 1), changed: make(chan struct{})}
 	if config.URL != "" {
 		var err error
 		if s.endpoint, err = httpclient.ParseURL(config.URL); err != nil {
@@ -155,6 +156,7 @@ func (s *Server) Close() error {
 
 // Tools returns the last list that the server gave, even while it restarts.
 func (s *Server) Tools(ctx context.Context) (*source.List, error) {
+	signal(s.used)
 	now, _ := s.snapshot()
 	if now.list == nil {
 		stale := s.retryIfCheap(now)
@@ -165,6 +167,9 @@ func (s *Server) Tools(ctx context.Context) (*source.List, error) {
 		if now.list == nil {
 			return nil, now.failure
 		}
+	}
+	if now.session != nil && ctx.Err() == nil {
+		now.session.expireList()
 	}
 	// A script that turns tools on expects them in its next command.
 	if live := now.session; live != nil && live.changes.Load() > now.listed {
@@ -178,18 +183,27 @@ func (s *Server) Tools(ctx context.Context) (*source.List, error) {
 
 // Call sends a call, and sends it again only if it provably did not arrive.
 func (s *Server) Call(ctx context.Context, call source.Call) (*source.Result, error) {
+	signal(s.used)
 	for sends := 1; ; sends++ {
 		live, err := s.session(ctx)
 		if err != nil {
-			return nil, err
+			return nil, source.Unsent.Mark(err)
 		}
 		result, err := live.call(ctx, call)
-		if _, again := errors.AsType[unsent](err); !again || sends == maxSends || ctx.Err() != nil {
-			if _, own := errors.AsType[*rpcError](err); own {
-				return nil, errors.New(s.secrets.Text(err.Error())) // its URLs are meant to be followed
-			}
-			return result, s.secrets.Error(err)
+		if err == nil {
+			return result, nil
 		}
+		fate := source.FateOf(err)
+		if fate == source.Unsent && !live.usable() && sends < maxSends && ctx.Err() == nil {
+			continue
+		}
+		if fate != source.Unsent && live.lostAfter(ctx, err) {
+			err = fmt.Errorf("%w; the session no longer works, so the next call gets a new one", err)
+		}
+		if _, own := errors.AsType[*rpcError](err); own {
+			return nil, fate.Mark(errors.New(s.secrets.Text(err.Error()))) // its URLs are meant to be followed
+		}
+		return nil, s.secrets.Error(err)
 	}
 }
 
@@ -258,6 +272,11 @@ func (s *Server) await(ctx context.Context, ready func(state) bool) (state, erro
 
 // supervise starts the server again and again, until Close.
 func (s *Server) supervise() {
+	select {
+	case <-s.used:
+	case <-s.ctx.Done():
+		return
+	}
 	var pause time.Duration
 	for {
 		began := time.Now()
@@ -321,11 +340,11 @@ func (s *Server) refresh(live *session) {
 	changes := live.changes.Load()
 	ctx, cancel := context.WithTimeout(live.retired, s.timing.report)
 	defer cancel()
-	list, err := live.listTools(ctx)
+	list, err := live.list(ctx)
 	s.update(func(st *state) {
 		if err != nil {
-			problem := "the list has changed, but could not be read again: " + s.secrets.Error(err).Error()
-			list = &source.List{Tools: st.list.Tools, Problems: []string{problem}}
+			list = new(*st.list)
+			list.Problems = []string{"the list may have changed, but could not be read again: " + s.secrets.Error(err).Error()}
 		}
 		st.list, st.listed = newer(st.list, list), changes
 	})

@@ -3,8 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
+	"net/http/cookiejar"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,10 +37,13 @@ type session struct {
 	noise     *rate.Limiter
 
 	helped     helpedHeaders
+	cookies    *cookiejar.Jar            // by which a load balancer keeps the session on one node
+	checks     rate.Sometimes            // of whether the server still knows the session
 	askedRoots atomic.Pointer[time.Time] // when the server first did
 
 	changes     atomic.Int64 // how often the server has said that its list changed
 	listChanged chan struct{}
+	staleAt     atomic.Pointer[time.Time] // when the list's ttlMs runs out, if it has one
 
 	mu        sync.Mutex
 	active    int
@@ -56,12 +58,18 @@ func newSession(server *Server, style style) *session {
 		probed: make(chan struct{}, 1), listChanged: make(chan struct{}, 1), idle: make(chan struct{}, 1),
 		pending: map[int64]*exchange{}, abandoned: map[int64]abandonedCall{},
 	}
+	s.cookies, _ = cookiejar.New(nil)
+	s.checks.Interval = time.Second
 	s.ctx, s.end = context.WithCancelCause(server.ctx)
 	s.retired, s.retire = context.WithCancelCause(s.ctx)
 	return s
 }
 
 func (s *session) usable() bool { return s.retired.Err() == nil }
+
+func (s *session) legacy() bool {
+	return s.client.InitializeResult().ProtocolVersion <= lastLegacyVersion
+}
 
 func (s *session) closeWhenDone() {
 	<-s.retired.Done()
@@ -84,16 +92,18 @@ func (s *session) closeWhenDone() {
 	}
 }
 
-// An exchange is one tools/list or tools/call request. It travels to the
+// An exchange is one request after the handshake. It travels to the
 // transport in the request's context, and the tap leaves the answer in it.
 type exchange struct {
-	call *source.Call // nil for a list
-	ctx  context.Context
-	fail context.CancelCauseFunc
+	call   *source.Call // nil for a request of toolpipe's own
+	method string
+	params members
+	ctx    context.Context
+	fail   context.CancelCauseFunc
 
 	// These are guarded by the session's mutex.
 	id       int64
-	sent     bool // it may have arrived
+	fate     source.Fate // if no answer comes
 	answer   *message
 	finished bool // nobody will take an answer
 }
@@ -105,19 +115,14 @@ func exchangeIn(ctx context.Context) *exchange {
 	return ex
 }
 
-// unsent marks the failure of a request that provably did not reach its tool.
-type unsent struct{ error }
-
-func (u unsent) Unwrap() error { return u.error }
-
-// request runs send, which makes one request through the SDK, and returns the
-// result's own bytes, whose claim the caller releases.
-func (s *session) request(ctx context.Context, call *source.Call, send func(context.Context) error) (frame, error) {
-	ex := &exchange{call: call}
+// request makes one request, and returns the result's own bytes, whose claim the
+// caller releases. Its error is marked with the request's fate.
+func (s *session) request(ctx context.Context, call *source.Call, method string, params members) (frame, error) {
+	ex := &exchange{fate: source.Unsent, call: call, method: method, params: params}
 	ex.ctx, ex.fail = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), exchangeKey{}, ex))
 	for _, outer := range []context.Context{ctx, s.ctx} {
 		if outer.Err() != nil {
-			return frame{}, unsent{context.Cause(outer)}
+			return frame{}, source.Unsent.Mark(context.Cause(outer))
 		}
 		stop := context.AfterFunc(outer, func() { ex.fail(context.Cause(outer)) })
 		defer stop()
@@ -126,8 +131,8 @@ func (s *session) request(ctx context.Context, call *source.Call, send func(cont
 	s.active++
 	s.mu.Unlock()
 
-	err := send(ex.ctx)
-	answer, sent := s.finish(ex)
+	err := ex.send(s.client)
+	answer, fate := s.finish(ex)
 	if answer != nil {
 		refusal := answer.refusal()
 		if refusal == nil {
@@ -138,7 +143,7 @@ func (s *session) request(ctx context.Context, call *source.Call, send func(cont
 		// A server may answer a cancellation with an error of its own, which says less.
 		if ctx.Err() == nil {
 			s.release(ex)
-			return frame{}, refusal
+			return frame{}, source.Answered.Mark(refusal)
 		}
 	}
 	if ex.ctx.Err() != nil {
@@ -147,24 +152,21 @@ func (s *session) request(ctx context.Context, call *source.Call, send func(cont
 		err = s.explain(err)
 	}
 	ex.fail(err)
-	if !sent && !s.usable() {
-		return frame{}, unsent{err}
-	}
-	return frame{}, err
+	return frame{}, fate.Mark(err)
 }
 
-func (s *session) finish(ex *exchange) (answer *message, sent bool) {
+func (s *session) finish(ex *exchange) (answer *message, fate source.Fate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.pending, ex.id)
 	answer, ex.answer, ex.finished = ex.answer, nil, true
-	if answer == nil && ex.sent && ex.call != nil {
+	if answer == nil && ex.fate == source.Unanswered && ex.call != nil {
 		s.abandon(ex)
 	}
 	if s.active--; s.active == 0 {
 		signal(s.idle)
 	}
-	return answer, ex.sent
+	return answer, ex.fate
 }
 
 // release ends an answered exchange. An HTTP response gets a moment to end by
@@ -181,18 +183,18 @@ func (s *session) release(ex *exchange) {
 func (s *session) sending(ex *exchange, id int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ex.id, ex.sent = id, true
+	ex.id, ex.fate = id, source.Unanswered
 	if !ex.finished {
 		s.pending[id] = ex
 	}
 }
 
-// notSent takes that back.
-func (s *session) notSent(ex *exchange) {
+// settle notes what the transport has since learnt of it.
+func (s *session) settle(ex *exchange, fate source.Fate) {
 	if ex != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		ex.sent = false
+		ex.fate = fate
 	}
 }
 
@@ -205,19 +207,4 @@ func (s *session) explain(err error) error {
 		return errors.New("the server's answer was not meant for this request")
 	}
 	return httpclient.Cause(err)
-}
-
-// withStderr adds the last lines that a child wrote there.
-func (s *session) withStderr(err error) error {
-	const maxLines, maxBytes = 12, 1500
-	if s.child == nil {
-		return err
-	}
-	// Masking comes first, so that no cut leaves half a credential.
-	text := strings.TrimSpace(s.server.secrets.Message(s.child.Stderr()))
-	if text == "" {
-		return err
-	}
-	lines := strings.Split(strings.ToValidUTF8(text[max(0, len(text)-maxBytes):], ""), "\n")
-	return fmt.Errorf("%w; its stderr ends with:\n  %s", err, strings.Join(lines[max(0, len(lines)-maxLines):], "\n  "))
 }

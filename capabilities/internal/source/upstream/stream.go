@@ -9,6 +9,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
 // A stream is the SDK's transport and connection over lines of JSON.
@@ -79,7 +81,7 @@ func (t *stream) Write(ctx context.Context, m jsonrpc.Message) error {
 		n, err := t.conn.Write(append(line, '\n'))
 		if err != nil {
 			if n == 0 {
-				s.notSent(ex)
+				s.settle(ex, source.Unsent)
 			}
 			t.lost()
 		}

@@ -148,7 +148,7 @@ func (s *session) receiveRequest(m *message, size int, on *exchange) jsonrpc.Mes
 	if !present(m.ID) {
 		s.charge(size)
 		switch m.Method {
-		case "notifications/tools/list_changed":
+		case "notifications/tools/list_changed", "notifications/prompts/list_changed":
 			s.noteChange()
 		case "notifications/cancelled":
 			return &jsonrpc.Request{Method: m.Method, Params: json.RawMessage(m.Params)}

@@ -74,7 +74,7 @@ func TestEveryTransportAndVersion(t *testing.T) {
 				if got := f.must(source.Call{Tool: "ask", Elicit: accept}).Blocks[0].Text; got != "accept state" {
 					t.Errorf("a question gave %q", got)
 				}
-				if got := f.text("ask", "{}"); got != "decline state" {
+				if got := f.text("ask", "{}"); got != "cancel state" {
 					t.Errorf("a question to nobody gave %q", got)
 				}
 				_, err := f.try("export", `{"size":1100000}`)
