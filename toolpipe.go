@@ -35,7 +35,8 @@ type Config struct {
 	Funcs   []Func
 	Servers map[string]Server // each one's tools become the commands NAME.TOOL
 	APIs    map[string]API
-	Sites   []Site // what curl may reach
+	CLIs    map[string]CLI // each runs as the user, with no sandbox
+	Sites   []Site         // what curl may reach
 
 	Programs Programs // the host's own, which run in a sandbox
 
@@ -59,6 +60,8 @@ type (
 	Server = capabilities.Server
 	// An API is an HTTP API with an OpenAPI description.
 	API = capabilities.API
+	// A CLI is a program of the host's that holds credentials.
+	CLI = capabilities.CLI
 	// A Site is a part of the web.
 	Site = capabilities.Site
 	// A Policy says which calls are sent, asked about and denied.
@@ -112,7 +115,7 @@ type Shell struct{ engine *engine.Engine }
 // New starts the config's servers in the background, and returns at once.
 func New(c Config) (*Shell, error) {
 	plain := engine.Config{
-		Mounts: c.Mounts, Servers: c.Servers, APIs: c.APIs, Sites: c.Sites, Programs: c.Programs,
+		Mounts: c.Mounts, Servers: c.Servers, APIs: c.APIs, CLIs: c.CLIs, Sites: c.Sites, Programs: c.Programs,
 		Policy: c.Policy, Limits: c.Limits, Audit: c.AuditPath, StateDir: c.StateDir, Log: c.Log,
 	}
 	for _, f := range c.Funcs {

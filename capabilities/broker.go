@@ -20,6 +20,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/capabilities/internal/source/cli"
 	"github.com/toolpipe/toolpipe/internal/ledger"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -45,6 +46,7 @@ type Broker struct {
 	ledger *ledger.Ledger // for the results of all runs
 
 	maskedIn atomic.Pointer[string] // the last tool whose result had a credential masked
+	clis     map[string]cli.Program // set before the first run
 
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc

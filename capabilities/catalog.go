@@ -266,6 +266,9 @@ func (t *tool) compile() *schema.Command {
 }
 
 func (t *tool) usage() string {
+	if t.isCLI() {
+		return t.Name + " [ARG...]"
+	}
 	t.listed.Do(func() { t.usageLine = t.compile().Usage() })
 	return t.usageLine
 }

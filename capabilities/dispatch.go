@@ -66,7 +66,7 @@ func (r *Run) Has(ctx context.Context, name string) bool {
 	if r.broker.hostCommand(name) != nil {
 		return !r.broker.deniesBuiltin(name)
 	}
-	serverName, toolName, dotted := strings.Cut(name, ".")
+	serverName, toolName, dotted := strings.Cut(r.broker.toolName(name), ".")
 	s := r.broker.server(serverName)
 	if s == nil || !dotted || len(name) > maxNameBytes {
 		return s != nil && !dotted
@@ -106,6 +106,9 @@ func (r *Run) dispatch(ctx context.Context, req command.Request) command.Reply {
 			return *failure(statusRefused, name, "denied by policy.deny")
 		}
 		return run(ctx, r, req)
+	}
+	if _, isCLI := r.broker.clis[name]; isCLI {
+		return *r.runCLI(ctx, req)
 	}
 	serverName, toolName, dotted := strings.Cut(name, ".")
 	s := r.broker.server(serverName)

@@ -11,7 +11,7 @@ import (
 // toolAfter returns the tool that a request names in its second word, or why it cannot.
 func (r *Run) toolAfter(ctx context.Context, req command.Request) (*tool, *command.Reply) {
 	if len(req.Args) > 1 {
-		serverName, toolName, _ := strings.Cut(req.Args[1], ".")
+		serverName, toolName, _ := strings.Cut(r.broker.toolName(req.Args[1]), ".")
 		if s := r.broker.server(serverName); s != nil {
 			return r.findTool(ctx, s, toolName)
 		}

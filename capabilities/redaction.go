@@ -82,7 +82,7 @@ func redactResult(r *redact.Redactor, result *source.Result) *source.Result {
 	if r == nil {
 		return result
 	}
-	redacted := &source.Result{IsError: result.IsError, Blocks: slices.Clone(result.Blocks)}
+	redacted := &source.Result{IsError: result.IsError, Status: result.Status, Blocks: slices.Clone(result.Blocks)}
 	if result.Structured != nil {
 		redacted.Structured = []byte(r.Redact(string(result.Structured)))
 	}

@@ -20,6 +20,9 @@ type fileWriter = func(name string, content []byte) error
 // reply turns the result into the command's output, and ends the call. What stdout
 // leaves out of the result goes to a file, which a note names.
 func (c *call) reply(writeFile fileWriter) *command.Reply {
+	if c.tool.isCLI() {
+		return c.cliReply()
+	}
 	lines, paths, err := c.storeBlobs(writeFile)
 	if c.result.IsError {
 		return c.end(c.failed(paths))

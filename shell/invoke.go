@@ -170,6 +170,7 @@ func (r *runner) adoptStreams(p command.Process) (drain func()) {
 		_ = r.replaceFD(0, handle.File.Retain()).Release()
 	} else if p.Stdin != nil {
 		_ = r.replaceFD(0, stream.FromReader(p.Stdin)).Release()
+		r.stdinOf = nil
 	}
 	var gate stream.Gate
 	var open []chan struct{}

@@ -22,7 +22,7 @@ func (r *runner) pipeline(c *tree.Pipeline) {
 	var running sync.WaitGroup
 	var input *stream.File
 	for i, s := range c.Stages[:last] {
-		stage := r.forkStage(inShell, input)
+		stage := r.forkStage(s, inShell, input)
 		reader, writer := stream.NewPipe()
 		_ = stage.replaceFD(1, writer).Release()
 		stages[i], input = stage, reader
@@ -36,7 +36,7 @@ func (r *runner) pipeline(c *tree.Pipeline) {
 	if inShell {
 		stages[last] = r.lastStageInShell(c.Stages[last], input)
 	} else {
-		stage := r.forkStage(false, input)
+		stage := r.forkStage(c.Stages[last], false, input)
 		stage.live(func() { stage.runAsProcess(c.Stages[last]) })
 		stages[last] = stage
 	}
@@ -44,16 +44,18 @@ func (r *runner) pipeline(c *tree.Pipeline) {
 	r.concludePipeline(stages)
 }
 
-func (r *runner) forkStage(detached bool, input *stream.File) *runner {
+func (r *runner) forkStage(s *tree.Stmt, detached bool, input *stream.File) *runner {
 	stage := r.fork(detached)
 	if input != nil {
 		_ = stage.replaceFD(0, input).Release()
+		stage.stdinOf = s
 	}
 	return stage
 }
 
 func (r *runner) lastStageInShell(s *tree.Stmt, input *stream.File) *runner {
 	defer r.restoreFDs(len(r.undo))
+	defer r.aimStdin(s)()
 	r.redirectFD(0, input)
 	r.redirected(s)
 	return r

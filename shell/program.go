@@ -67,7 +67,7 @@ func (r *runner) execute(args []string) int {
 		return r.executeStandard(name, args)
 	}
 	reply := r.callTool(args)
-	if reply.Status == statusNotFound {
+	if reply.Status == statusNotFound && !reply.Verbatim {
 		if file := r.findUnusable(name); file != "" {
 			return r.executeFile(file, args)
 		}
@@ -80,6 +80,8 @@ func (r *runner) execute(args []string) int {
 	}
 	if r.ctx.Err() != nil {
 		r.raise(name + ": ended before its answer")
+	} else if reply.Status != 0 && reply.Verbatim {
+		r.raise(strings.TrimSuffix(name+": "+command.Exit(reply.Status).Error()+": "+reply.Note, ": "))
 	} else if reply.Status != 0 && reply.Note != "" {
 		r.raise(reply.Note)
 	}
@@ -260,7 +262,7 @@ func (r *runner) callTool(args []string) command.Reply {
 	}
 	call := r.newInvocation(nil) // its arguments are data, and no filter
 	defer call.end()
-	return tools.Run(r.ctx, command.Request{
+	req := command.Request{
 		Args:  args,
 		FedBy: func() string { return call.failures().Untested() },
 		ReadFile: func(name string) ([]byte, error) {
@@ -270,7 +272,13 @@ func (r *runner) callTool(args []string) command.Reply {
 			return afero.ReadFile(call.FS(), name)
 		},
 		WriteFile: r.files().replace,
-	})
+	}
+	if r.sh.isCLI(args[0]) {
+		if refusal := r.prepareCLI(&req); refusal != nil {
+			return *refusal
+		}
+	}
+	return tools.Run(r.ctx, req)
 }
 
 func (r *runner) deliver(reply command.Reply) int {
@@ -280,7 +288,9 @@ func (r *runner) deliver(reply command.Reply) int {
 	if r.Poll(); reply.Note != "" {
 		r.sh.note(reply.Note)
 	}
-	if reply.Stderr != "" {
+	if reply.Stderr != "" && reply.Verbatim {
+		r.printError(reply.Stderr)
+	} else if reply.Stderr != "" {
 		r.printError(strings.TrimSuffix(reply.Stderr, "\n") + "\n")
 	}
 	if len(reply.Stdout) == 0 {

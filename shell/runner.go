@@ -38,6 +38,7 @@ type runner struct {
 	fds      []*stream.File
 	undo     []savedFD
 	input    *stream.File // the stdin that the shell started with
+	stdinOf  *tree.Stmt   // the innermost statement that has a pipe or a redirection for stdin
 	dir, pwd string       // the current folder, without links and as cd was told
 	dirStack []string
 	umask    fs.FileMode

@@ -31,6 +31,9 @@ func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
 	if s.Redirects != nil && isBareExec(args) && r.functions[args[0]] == nil {
 		r.keepFDs(mark)
 	}
+	if redirectsStdin(s) {
+		defer r.aimStdin(s)()
+	}
 	before := r.failed
 	r.fields = fields
 	status := r.withTemporaries(temporaries, args)
@@ -177,6 +180,9 @@ func (r *runner) withTemporaries(temporaries []temporary, args []string) int {
 // dispatch runs a function, a builtin or a program, in that order of preference.
 func (r *runner) dispatch(args []string) int {
 	if f := r.functions[args[0]]; f != nil {
+		if r.stdinOf == r.current && f.onlyCommand() != nil {
+			defer r.aimStdin(f.onlyCommand())()
+		}
 		return r.call(f, args[1:])
 	}
 	return r.dispatchPastFunctions(args)

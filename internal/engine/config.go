@@ -16,6 +16,7 @@ import (
 type Config struct {
 	Servers  map[string]capabilities.Server
 	APIs     map[string]capabilities.API
+	CLIs     map[string]capabilities.CLI
 	Sites    []capabilities.Site
 	Funcs    []Func
 	Mounts   []vfs.Mount

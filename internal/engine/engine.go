@@ -80,7 +80,7 @@ func isEmpty(text string) bool { return text == "" }
 
 func (e *Engine) addSources() error {
 	c := e.config
-	errs := []error{e.broker.AllowNetwork(c.Sites...)}
+	errs := []error{e.broker.AllowNetwork(c.Sites...), e.addCLIs()}
 	for _, name := range slices.Sorted(maps.Keys(c.Servers)) {
 		errs = append(errs, e.broker.AddServer(name, c.Servers[name]))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,7 @@ func openSandbox(c Config) (*sandbox.Host, error) {
 	}
 	programs.Limits, programs.Hide = c.Limits, c.Private
 	programs.Reserved = append([]string{"tools", "show"}, programs.Reserved...)
+	programs.Reserved = slices.AppendSeq(programs.Reserved, maps.Keys(c.CLIs))
 	if len(c.Sites) > 0 {
 		programs.Reserved = append(programs.Reserved, "curl")
 	}

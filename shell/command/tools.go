@@ -32,9 +32,17 @@ type Attended interface {
 	DryRun() bool
 }
 
+// CLIs is [Tools] some of whose commands are programs of the host's, which take stdin as a whole.
+type CLIs interface {
+	CLIs() []string
+}
+
 // A Request is one command line for [Tools].
 type Request struct {
 	Args []string // with the command's name first
+
+	// Stdin says that the command is one of the [CLIs], and has a pipe or a redirection of its own.
+	Stdin bool
 
 	// ReadFile and WriteFile reach files as the script sees them. The name "-"
 	// makes ReadFile read stdin, which is otherwise left alone.
@@ -54,6 +62,9 @@ type Reply struct {
 	Stderr string
 	Status int
 	Note   string // for [Shell.Note], if not empty; with a Status, it makes the call a failure (see [Request.FedBy])
+
+	// Verbatim says that the reply is a CLI's own: Stderr is exact, and any Status but 0 is a failure.
+	Verbatim bool
 
 	// Ends, if set, makes a worker end the whole run for this reason: a limit is passed.
 	Ends error

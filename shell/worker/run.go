@@ -71,7 +71,10 @@ func newRun(ctx context.Context, proc *process, job Job, config Config) *run {
 func (r *run) start() bool {
 	job := r.job
 	r.proc.run.Store(r)
-	var denied []string
+	var denied, clis []string
+	if tools, has := job.Tools.(command.CLIs); has {
+		clis = tools.CLIs()
+	}
 	if job.Tools != nil {
 		denied = job.Tools.Denied()
 	}
@@ -82,7 +85,7 @@ func (r *run) start() bool {
 	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).Text(job.Dir).
 		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
 		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB)).
-		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(setup)
+		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(setup).Texts(clis)
 	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil
 }
 

@@ -80,7 +80,7 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 			return command.Reply{Status: statusNotFound}
 		})
 	case wire.RunTool:
-		args, fedBy := in.Texts(wire.MaxToolArgs), in.ShortText(wire.MaxText)
+		args, fedBy, stdin := in.Texts(wire.MaxToolArgs), in.ShortText(wire.MaxText), in.Bool()
 		if in.Malformed() || len(args) == 0 {
 			return errBadMessage
 		}
@@ -88,7 +88,9 @@ func (s *toolServer) handle(h wire.Header, in *wire.Reader) error {
 			if programs := s.run.job.Programs; programs != nil {
 				defer programs.HostChanged()
 			}
-			return tools.Run(ctx, s.request(ctx, h.ID, call, args, fedBy))
+			req := s.request(ctx, h.ID, call, args, fedBy)
+			req.Stdin = stdin
+			return tools.Run(ctx, req)
 		})
 	}
 	s.mu.Lock()
@@ -136,7 +138,7 @@ func (s *toolServer) answer(id uint32, reply command.Reply) {
 		s.run.end(reply.Ends)
 	}
 	s.run.interruptIfStopped()
-	fields := wire.Fields{}.Int(int64(reply.Status)).Text(reply.Stderr).Text(reply.Note)
+	fields := wire.Fields{}.Int(int64(reply.Status)).Text(reply.Stderr).Text(reply.Note).Bool(reply.Verbatim)
 	_ = s.run.proc.conn.Send(wire.Reply, id, fields, reply.Stdout)
 }
 

@@ -92,6 +92,7 @@ type Result struct {
 	Blocks     []Block
 	IsError    bool
 	Fate       Fate // where the result is not the upstream's own answer
+	Status     int  // a CLI's exit status
 
 	// Claim is the room that the result takes. Its receiver releases it.
 	Claim *ledger.Claim

@@ -40,6 +40,7 @@ type Config struct {
 // own is the part of a file that only toolpipe reads.
 type own struct {
 	OpenAPI map[string]apiEntry `json:"openapi"`
+	CLI     map[string]cliEntry `json:"cli"`
 	Network struct {
 		Allow []siteEntry `json:"allow"`
 	} `json:"network"`
@@ -116,6 +117,7 @@ func (c *Config) readOwn(doc *document) error {
 	}
 	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens
 	c.Hide = file.Hide
+	c.readCLIs(file.CLI)
 	if file.Audit != "" {
 		e := c.vars.expander()
 		if c.Audit = e.path(file.Audit); e.err != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ func Surface(e *engine.Engine) []*mcp.Tool {
 	limits := e.Config().Limits
 	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	execute := &mcp.Tool{Name: "execute", Description: withPrograms(executeDescription, e.Config().Programs) + mountsLine(e.Config()),
+	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(executeDescription, e.Config().Programs), e.Config()) + mountsLine(e.Config()),
 		InputSchema: json.RawMessage(fmt.Appendf(nil, executeSchema, limits.TimeoutSeconds, limits.MaxTimeoutSeconds))}
 	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
 	// Escapes make text longer on the wire, so ask for less until it fits.
@@ -92,6 +93,17 @@ func withPrograms(description string, programs sandbox.Config) string {
 		network = "listed hosts only"
 	}
 	return strings.Replace(description, " (no python, node or git).", fmt.Sprintf(". Real programs run sandboxed on the same files (%s): %s.", network, names), 1)
+}
+
+// withCLIs has a description name the CLIs.
+func withCLIs(description string, c engine.Config) string {
+	if len(c.CLIs) == 0 {
+		return description
+	}
+	if _, hasGit := c.CLIs["git"]; hasGit {
+		description = strings.Replace(description, "python, node or git", "python or node", 1)
+	}
+	return fmt.Sprintf("%s\nThe person's CLIs, which see no files or variables: %.120s.", description, strings.Join(slices.Sorted(maps.Keys(c.CLIs)), ", "))
 }
 
 func mountsLine(c engine.Config) string {

@@ -40,7 +40,9 @@ type Child struct {
 }
 
 // Start starts the command.
-func Start(c Command) (*Child, error) {
+func Start(c Command) (*Child, error) { return start(c, io.Discard) }
+
+func start(c Command, stderr io.Writer) (*Child, error) {
 	if info, err := os.Stat(c.Dir); c.Dir != "" && (err != nil || !info.IsDir()) {
 		return nil, fmt.Errorf("its working folder %s does not exist", c.Dir)
 	}
@@ -70,7 +72,7 @@ func Start(c Command) (*Child, error) {
 	}
 	go func() {
 		defer close(child.drained)
-		_, _ = io.Copy(&child.tail, errR)
+		_, _ = io.Copy(io.MultiWriter(&child.tail, stderr), errR)
 	}()
 	return child, nil
 }

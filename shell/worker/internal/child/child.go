@@ -77,6 +77,7 @@ func (w *worker) run(ctx context.Context, in *wire.Reader) {
 	config := shell.Config{Commands: w.commands,
 		Limits: policy.Limits{Jobs: int(in.Int()), ParallelCalls: int(in.Int()), ScriptKB: int(in.Int())}, PID: int(in.Int())}
 	hasPrograms, setup := in.Bool(), in.Setup()
+	clis := in.Texts(math.MaxInt32)
 
 	sh, link := w.prompt, w.promptLink
 	if sh == nil || !script.Interactive {
@@ -84,7 +85,7 @@ func (w *worker) run(ctx context.Context, in *wire.Reader) {
 		config.FS, config.Note = &remoteFS{link: link}, link.note
 		config.OnTrap, config.Running = link.trapped, link.running
 		if hasTools {
-			config.Tools = remoteTools{link, denied}
+			config.Tools = remoteTools{link, denied, clis}
 		}
 		if hasPrograms {
 			config.Programs = remotePrograms{link, setup}

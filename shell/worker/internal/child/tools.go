@@ -11,6 +11,7 @@ import (
 type remoteTools struct {
 	link   *link
 	denied []string
+	clis   []string
 }
 
 const (
@@ -24,13 +25,15 @@ func (t remoteTools) Has(ctx context.Context, name string) bool {
 
 func (t remoteTools) Denied() []string { return t.denied }
 
+func (t remoteTools) CLIs() []string { return t.clis }
+
 func (t remoteTools) Run(ctx context.Context, req command.Request) command.Reply {
 	defer t.link.nameChanged() // an upstream may work in a mounted folder
 	if len(req.Args) > wire.MaxToolArgs {
 		text := clip(req.Args[0]) + ": argument list too long; pass one JSON object on stdin with -"
 		return command.Reply{Status: statusMisuse, Stderr: text + "\n", Note: text}
 	}
-	return t.call(ctx, wire.RunTool, wire.Fields{}.Texts(req.Args).Text(fedBy(req)), req)
+	return t.call(ctx, wire.RunTool, wire.Fields{}.Texts(req.Args).Text(fedBy(req)).Bool(req.Stdin), req)
 }
 
 func fedBy(req command.Request) string {
@@ -62,7 +65,7 @@ func (t remoteTools) call(ctx context.Context, op wire.Op, fields wire.Fields, f
 			case wire.ToolWrites:
 				err = files.WriteFile(in.Text(), in.Tail())
 			default:
-				return command.Reply{Status: int(in.Int()), Stderr: in.Text(), Note: in.Text(), Stdout: in.Tail()}
+				return command.Reply{Status: int(in.Int()), Stderr: in.Text(), Note: in.Text(), Verbatim: in.Bool(), Stdout: in.Tail()}
 			}
 			if ctx.Err() == nil { // a killed job's input may have been cut short
 				_ = t.link.send(wire.ToolFile, req.id, wire.Fields{}.Text(fedBy(files)).Cause(err), content)
