@@ -58,6 +58,20 @@ func (c *call) maskResult(result *source.Result) *source.Result {
 	return &masked
 }
 
+// NoteMasks takes the pieces of a file that was stored earlier. If it holds a mask, writes are
+// checked from now on as they are after a masked result.
+func (b *Broker) NoteMasks(pieces [][]byte) {
+	mask, seam := []byte(secret.Mask), []byte(nil)
+	for _, piece := range pieces {
+		seam = append(seam, piece[:min(len(piece), len(mask))]...)
+		if bytes.Contains(piece, mask) || bytes.Contains(seam, mask) {
+			b.maskedIn.CompareAndSwap(nil, new("an earlier run"))
+			return
+		}
+		seam = append(seam[:0], piece[max(len(piece)-len(mask), 0):]...)
+	}
+}
+
 // checkNoMask refuses to write a mask where the real value may have stood. To put the
 // value back would let a script send it anywhere. Files carry a mask from run to run,
 // so this holds from the first masked result on.

@@ -16,7 +16,8 @@ type content struct {
 
 type chunk struct {
 	data   []byte
-	shared bool // with a fork, so it is copied before a write
+	shared bool // with a fork or a store, so it is copied before a write
+	saved  bool // as it is, by a Journal
 }
 
 func (c *content) readAt(p []byte, offset int64) int {

@@ -35,6 +35,7 @@ const (
 // A node is a file of any kind, apart from its names.
 type node struct {
 	number                      uint64
+	stored                      int64 // its Record.File; 0 if its content is not stored
 	mode                        fs.FileMode
 	keep                        keep
 	links, opens                int32

@@ -30,11 +30,12 @@ var parts = []struct {
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text", "internal/ledger"}},
 	{"internal/sandbox", []string{"shell/command", "vfs", "policy"}},
-	{"internal/engine", []string{"internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/budget"}},
+	{"internal/store", []string{"vfs"}},
+	{"internal/engine", []string{"internal/store", "internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/budget"}},
 	{"toolpipe.go", frontDoor},
 	{"options.go", frontDoor},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
-	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine", "internal/sandbox"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine", "internal/sandbox", "internal/store"}},
 }
 
 var frontDoor = []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/engine", "internal/sandbox"}

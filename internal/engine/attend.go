@@ -57,7 +57,9 @@ type Attendant struct {
 
 // Attend waits for the run's end, or until the attendant has to come back for it.
 // Ending ctx cancels the run. A later attendant takes the place of an earlier one.
-func (r *Run) Attend(ctx context.Context, a Attendant) Report {
+func (r *Run) Attend(ctx context.Context, a Attendant) Report { return r.saveSoFar(r.attend(ctx, a)) }
+
+func (r *Run) attend(ctx context.Context, a Attendant) Report {
 	replaced, leave := r.takeOver()
 	defer leave()
 	var due, poll <-chan time.Time

@@ -26,6 +26,10 @@ type Config struct {
 	Policy   policy.Policy
 	Limits   policy.Limits
 
+	Store     string // the SQLite file in which workspaces last; with none they live in memory
+	Source    string // the config file's path, which sets its workspaces apart in the store
+	Workspace string // the one that the person has asked for, in place of "default"
+
 	Audit    string   // the audit log's path
 	StateDir string   // for logins, the redaction key and the runs that wait
 	CacheDir string   // for tool lists and result shapes

@@ -64,7 +64,7 @@ func Open(c Config) (*Engine, error) {
 		config:     c,
 		broker:     broker,
 		pool:       worker.NewPool(worker.Config{Limits: c.Limits, Workers: maxWorkers}),
-		workspaces: newWorkspaces(c),
+		workspaces: newWorkspaces(c, broker.NoteMasks),
 		folder:     waiting.In(c.StateDir),
 		runs:       map[string]*Run{},
 		notices:    map[string][]string{},
@@ -157,6 +157,5 @@ func (e *Engine) Close() error {
 	e.EndRuns()
 	e.pool.Close()
 	err := e.broker.Close()
-	e.workspaces.close()
-	return errors.Join(err, e.Sandbox().Close())
+	return errors.Join(err, e.workspaces.close(), e.Sandbox().Close())
 }

@@ -89,6 +89,8 @@ type Run struct {
 	replace   chan struct{}    // closing it sends the attendant away; nil if there is none
 	givenUp   bool             // its request was cancelled, so its caller has not seen its id
 	keptPaths []string
+	notesTold int   // how many of the stored copy's notes it has passed on, or came too late for
+	notLoaded error // why it began without the stored files
 }
 
 // idLength is that of a run's id, with which the ids of its questions start.
@@ -164,7 +166,7 @@ func (r *Run) noteKept(path string) {
 }
 
 func (r *Run) carryOut() Outcome {
-	work := r.runScript
+	work := r.runStored
 	if r.req.Tool != "" {
 		work = r.callTool
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/internal/budget"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
+	"github.com/toolpipe/toolpipe/internal/store"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -29,6 +30,7 @@ type workspace struct {
 	kept     *keptFiles
 	owner    *owner
 	programs *workspacePrograms
+	stored   *storedCopy
 
 	hands      []*hand // those that no run has
 	promptHand *hand
@@ -43,26 +45,35 @@ func (w *workspace) close() {
 	if w.promptHand != nil { // a job may have changed files since the last line
 		w.promptHand.audit()
 	}
+	w.stored.close()
 	_ = w.files.Close()
 	_ = w.kept.files.Close()
 }
 
 // An owner is a caller's workspaces.
 type owner struct {
-	byName map[string]*workspace
-	budget *budget.Budget
+	byName     map[string]*workspace
+	budget     *budget.Budget
+	onlyStored int64 // what the budget is charged for those that are not in memory
 }
 
 type workspaces struct {
 	config  Config
 	sandbox *sandbox.Host // nil if no program is allowed
 
+	store    *store.Store           // nil if they live only in memory
+	restored func(content [][]byte) // is shown each file that comes from the store
+
 	mu       sync.Mutex
 	byCaller map[string]*owner
 }
 
-func newWorkspaces(c Config) *workspaces {
-	return &workspaces{config: c, byCaller: map[string]*owner{}}
+func newWorkspaces(c Config, restored func([][]byte)) *workspaces {
+	ws := &workspaces{config: c, restored: restored, byCaller: map[string]*owner{}}
+	if c.Store != "" {
+		ws.store = store.New(c.Store)
+	}
+	return ws
 }
 
 func (ws *workspaces) newOwner() *owner {
@@ -105,7 +116,7 @@ func (ws *workspaces) checkMounts() error {
 }
 
 func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
-	name = cmp.Or(name, "default")
+	name = cmp.Or(name, ws.config.Workspace, "default")
 	if len(name) > maxWorkspaceName {
 		return nil, fmt.Errorf("a workspace's name may have %d bytes at most", maxWorkspaceName)
 	}
@@ -116,9 +127,11 @@ func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
 	}
 	own := ws.byCaller[caller].byName
 	if own[name] == nil {
-		if len(own) >= maxWorkspaces && !ws.dropAnEmptyOne(own) {
+		names := slices.AppendSeq(ws.recount(caller, name), maps.Keys(own))
+		if len(names) >= maxWorkspaces && !slices.Contains(names, name) && !ws.dropAnEmptyOne(own) {
+			slices.Sort(names)
 			return nil, fmt.Errorf("there are already %d workspaces, which is the most; use one of them (%s, …), or remove all the files of one",
-				maxWorkspaces, strings.Join(slices.Sorted(maps.Keys(own))[:3], ", "))
+				maxWorkspaces, strings.Join(names[:3], ", "))
 		}
 		w, err := ws.create(ws.byCaller[caller])
 		if err != nil {
@@ -128,6 +141,7 @@ func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
 			w.close()
 			return nil, err
 		}
+		w.stored = ws.newStoredCopy(w.files, caller, name)
 		own[name] = w
 	}
 	own[name].users++
@@ -161,7 +175,7 @@ func (o *owner) trimKept(room int64) {
 func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
 	oldest := ""
 	for name, w := range own {
-		if w.users == 0 && w.files.Usage() == w.emptyUsage && (oldest == "" || w.lastUsed.Before(own[oldest].lastUsed)) {
+		if w.users == 0 && w.files.Usage() == w.emptyUsage && !w.stored.pending() && (oldest == "" || w.lastUsed.Before(own[oldest].lastUsed)) {
 			oldest = name
 		}
 	}
@@ -172,32 +186,40 @@ func (ws *workspaces) dropAnEmptyOne(own map[string]*workspace) bool {
 	return oldest != ""
 }
 
-func (ws *workspaces) dropUnusedSince(cutoff time.Time) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for _, o := range ws.byCaller {
+// drop takes from memory the workspaces that no run is using, if they may go.
+func (ws *workspaces) drop(mayGo func(*workspace) bool) (callers []string) {
+	for caller, o := range ws.byCaller {
+		before := len(o.byName)
 		for name, w := range o.byName {
-			if w.users == 0 && !w.lastUsed.After(cutoff) {
+			if w.users == 0 && mayGo(w) {
 				w.close()
 				delete(o.byName, name)
 			}
 		}
+		if len(o.byName) < before {
+			callers = append(callers, caller)
+		}
 	}
+	return callers
 }
 
-func (ws *workspaces) close() { ws.dropUnusedSince(time.Now()) }
+func (ws *workspaces) close() error {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.drop(func(*workspace) bool { return true })
+	if ws.store == nil {
+		return nil
+	}
+	return ws.store.Close()
+}
 
-// DropIdleWorkspaces throws away the workspaces that no run has used for a time.
+// DropIdleWorkspaces takes from memory the workspaces that no run has used for a time, but
+// not one with changes that the store has yet to take. With no store, their files are gone.
 func (e *Engine) DropIdleWorkspaces(idle time.Duration) {
-	e.workspaces.dropUnusedSince(time.Now().Add(-idle))
-}
-
-// WithFiles calls use with a workspace's files, as its scripts see them.
-func (e *Engine) WithFiles(caller, workspace string, use func(*vfs.FS) error) error {
-	w, err := e.workspaces.acquire(caller, workspace)
-	if err != nil {
-		return err
+	ws := e.workspaces
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, caller := range ws.drop(func(w *workspace) bool { return time.Since(w.lastUsed) >= idle && !w.stored.pending() }) {
+		ws.recount(caller, "")
 	}
-	defer e.workspaces.release(w)
-	return use(w.files)
 }

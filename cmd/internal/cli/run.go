@@ -37,6 +37,7 @@ func runCommand() *cobra.Command {
 		Example: "  toolpipe run --demo -c 'github.list_pull_requests | jq length'\n  toolpipe run --mount .:/src report.sh",
 	}
 	options := runOptions{setup: addSetupFlags(cmd)}
+	options.addWorkspaceFlag(cmd)
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVarP(&options.script, "command", "c", "", "the `SCRIPT` to run")
 	cmd.Flags().StringVar(&options.timeout, "timeout", "", "end the run after this `TIME`, such as 30 (seconds) or 5m")

@@ -26,6 +26,7 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		c.Lasting = true
 		var roots *capabilities.Roots
 		if !cmd.Flags().Changed("http") { // over HTTP, clients share the servers
 			roots = c.OfferRoots()

@@ -14,12 +14,13 @@ import (
 
 // setup holds the flags that say what an engine is made from.
 type setup struct {
-	config   string
-	demo     bool
-	allow    []string
-	mounts   []string
-	project  string
-	programs []string
+	config    string
+	demo      bool
+	allow     []string
+	mounts    []string
+	project   string
+	programs  []string
+	workspace string
 }
 
 func addConfigFlag(cmd *cobra.Command, path *string) {
@@ -72,6 +73,10 @@ func (s *setup) load() (*config.Config, error) {
 		if err := c.AddProject(s.project); err != nil {
 			return nil, usagef("--project %s: %v", s.project, err)
 		}
+	}
+	c.Workspace, c.Lasting = s.workspace, s.workspace != ""
+	if c.Lasting && c.Store == "" {
+		return nil, errNoStore
 	}
 	if s.demo {
 		err = demo.AddServers(c)

@@ -10,6 +10,7 @@ import (
 func shellCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "shell", Short: "Try scripts and tools at a prompt", Args: cobra.NoArgs}
 	setup := addSetupFlags(cmd)
+	setup.addWorkspaceFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		e, c, err := setup.open(nil)
 		if err != nil {

@@ -17,6 +17,7 @@ func uiCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ui", Short: "Try scripts and tools in a playground page", Args: cobra.NoArgs,
 		Long: "Serve a playground page to this machine only, at a secret link.\nWith no servers of your own, it has the demo servers and six lessons on them."}
 	setup := addSetupFlags(cmd)
+	setup.addWorkspaceFlag(cmd)
 	port := cmd.Flags().Uint16("port", 0, "listen on this `PORT` of 127.0.0.1 (default: any free one)")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx := untilSignal()

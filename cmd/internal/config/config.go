@@ -17,6 +17,7 @@ import (
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
+	"github.com/toolpipe/toolpipe/internal/store"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -26,7 +27,8 @@ type Config struct {
 	Folders Folders
 
 	engine.Config
-	Expose []string
+	Expose  []string
+	Lasting bool // Open uses the store; else workspaces live in memory
 
 	Disabled []DisabledServer
 	Unread   []string // top-level keys that are taken for another client's
@@ -52,6 +54,7 @@ type own struct {
 	Policy   policy.Policy  `json:"policy"`
 	Limits   policy.Limits  `json:"limits"`
 	Audit    string         `json:"audit"`
+	Store    string         `json:"store"`
 	HTTP     struct {
 		Tokens map[string]string `json:"tokens"`
 	} `json:"http"`
@@ -83,6 +86,7 @@ func Load(path string) (*Config, error) {
 	c := Empty()
 	c.Folders = UserFolders()
 	c.Audit = filepath.Join(c.Folders.State, "audit.jsonl")
+	c.Store, c.Source = filepath.Join(c.Folders.State, "workspaces.db"), c.Folders.ConfigFile()
 	optional := path == ""
 	if optional {
 		path = c.Folders.ConfigFile()
@@ -93,7 +97,7 @@ func Load(path string) (*Config, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c.Path, c.vars = doc.path, variablesFor(doc.path)
+	c.Path, c.Source, c.vars = doc.path, doc.path, variablesFor(doc.path)
 	if err := c.readOwn(doc); err != nil {
 		return nil, err
 	}
@@ -112,7 +116,7 @@ func (c *Config) readOwn(doc *document) error {
 	if err := checkPolicy(file.Policy); err != nil {
 		return doc.errorAt("/policy", "%v", err)
 	}
-	if err := cmp.Or(checkLimits(doc), c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
+	if err := cmp.Or(checkLimits(doc), c.readStore(doc, file.Store), c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
 		return err
 	}
 	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens
@@ -145,6 +149,19 @@ func (c *Config) readOwn(doc *document) error {
 		} else {
 			c.Problems = append(c.Problems, fmt.Sprintf("network.allow: %s is left out: %v", entry.URL, e.err))
 		}
+	}
+	return nil
+}
+
+func (c *Config) readStore(doc *document, text string) error {
+	e := c.vars.expander()
+	switch location := e.text(text); {
+	case cmp.Or(e.err, store.Check(location)) != nil:
+		return doc.errorAt("/store", "%v", cmp.Or(e.err, store.Check(location)))
+	case location == "memory":
+		c.Store = ""
+	case location != "":
+		c.Store = absolute(location, c.vars.base)
 	}
 	return nil
 }
@@ -214,6 +231,12 @@ func (c *Config) Open(log *slog.Logger) (*engine.Engine, error) {
 	plain := c.Config
 	plain.StateDir, plain.CacheDir, plain.Log = c.Folders.State, c.Folders.Cache, log
 	plain.Private = append([]string{c.Path}, c.envFiles...)
+	if c.Store != "" {
+		plain.Private = append(plain.Private, store.Files(c.Store)...)
+	}
+	if !c.Lasting {
+		plain.Store = ""
+	}
 	e, err := engine.Open(plain)
 	if err != nil && c.Path != "" {
 		err = fmt.Errorf("%s: %w", c.Path, err)

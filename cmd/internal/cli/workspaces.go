@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/store"
+)
+
+func workspacesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "workspaces", Short: "List the stored workspaces", Args: cobra.NoArgs,
+		Long: "List the stored workspaces that hold anything. Each flag that you give narrows the list."}
+	setup := addSetupFlags(cmd)
+	name := cmd.Flags().String("workspace", "", "only those of this `NAME`")
+	for _, flag := range []string{"demo", "allow", "program"} { // taken, so that a server's flags can be pasted
+		_ = cmd.Flags().MarkHidden(flag)
+	}
+	cmd.RunE = func(*cobra.Command, []string) error {
+		c, err := setup.load()
+		if err != nil {
+			return err
+		}
+		own, byMounts := c.StoreKey("", ""), cmd.Flags().Changed("mount") || cmd.Flags().Changed("project")
+		all, err := storedWorkspaces(c.Store, func(key store.Key) bool {
+			return (setup.config == "" || key.Config == own.Config) && (!byMounts || key.Mounts == own.Mounts) && cmp.Or(*name, key.Name) == key.Name
+		})
+		if err != nil {
+			return err
+		}
+		return printWorkspaces(all)
+	}
+	return cmd
+}
+
+func storedWorkspaces(path string, match func(store.Key) bool) ([]store.Summary, error) {
+	if path == "" {
+		return nil, errNoStore
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	s := store.New(path)
+	defer s.Close()
+	return s.List(match)
+}
+
+var errNoStore = errors.New(`"store" is "memory" in the config, so no workspace is stored`)
+
+func printWorkspaces(all []store.Summary) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	heading := "NAME\tCALLER\tUSED\tKB\tOVERLAYS\tMOUNTS\tCONFIG\n"
+	for _, w := range all {
+		if w.Size == 0 {
+			continue
+		}
+		shown := func(text string) string { return cmp.Or(engine.Printable(text), "-") }
+		overlays := "-"
+		if w.Mounted {
+			overlays = "changed"
+		}
+		fmt.Fprintf(table, "%s%s\t%s\t%s\t%d\t%s\t%s\t%s\n", heading, shown(w.Name), shown(w.Caller), w.Used.Format("2006-01-02 15:04"),
+			(w.Size+1023)>>10, overlays, shown(strings.ReplaceAll(w.Mounts, "\n", " ")), shown(w.Config))
+		heading = ""
+	}
+	if heading != "" {
+		fmt.Fprintln(os.Stderr, "toolpipe: no stored workspaces")
+	}
+	return table.Flush()
+}
+
+// addWorkspaceFlag is for a command that starts with no files unless it is given the flag.
+func (s *setup) addWorkspaceFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.workspace, "workspace", "", "use the stored workspace `NAME`, whose files last; a server's is named default")
+}

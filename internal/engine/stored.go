@@ -1,0 +1,244 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolpipe/toolpipe/internal/store"
+	"github.com/toolpipe/toolpipe/shell"
+	"github.com/toolpipe/toolpipe/shell/worker"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// retryAfter is how soon changes that could not be stored are tried again, if no run comes first.
+const retryAfter = 30 * time.Second
+
+// A storedCopy keeps a workspace's files and the store in step. A nil one is for a
+// workspace that lives only in memory.
+type storedCopy struct {
+	*workspaces
+	key     store.Key
+	journal *vfs.Journal
+
+	// mu is held all through a save, so that a run whose changes another run has taken waits for them.
+	mu      sync.Mutex
+	version store.Version
+	retry   *time.Timer
+	closed  bool
+	notes   []string
+	told    int // how many of the notes some run has passed on
+}
+
+// StoreKey returns what a caller's workspace is stored under.
+func (c Config) StoreKey(caller, name string) store.Key {
+	var mounts []string
+	for _, m := range c.Mounts {
+		mode := map[vfs.MountMode]string{vfs.ReadOnly: "ro", vfs.Overlay: "overlay", vfs.ReadWrite: "rw"}[m.Mode]
+		mounts = append(mounts, m.Host+":"+m.Guest+":"+mode)
+	}
+	slices.Sort(mounts)
+	return store.Key{Config: c.Source, Mounts: strings.Join(mounts, "\n"), Caller: caller, Name: name}
+}
+
+func (ws *workspaces) newStoredCopy(files *vfs.FS, caller, name string) *storedCopy {
+	if ws.store == nil {
+		return nil
+	}
+	return &storedCopy{workspaces: ws, key: ws.config.StoreKey(caller, name), journal: files.Journal("/tmp")}
+}
+
+// load takes in what others have stored. It returns how many notes are old news to a run that starts now.
+func (s *storedCopy) load() (told int, err error) {
+	if s == nil {
+		return 0, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	theirs, now, err := s.store.Read(s.key, s.version)
+	if err == nil {
+		err = s.merge(theirs, now)
+	}
+	return s.told, err
+}
+
+func (s *storedCopy) merge(theirs vfs.Delta, now store.Version) error {
+	conflicts, err := s.journal.Merge(theirs)
+	if err != nil {
+		return err
+	}
+	if len(conflicts) > 0 {
+		s.notes = append(s.notes, "another toolpipe changed the same files of this workspace meanwhile: "+
+			Printable(shorten(strings.Join(conflicts, "; "), 2000)))
+	}
+	for _, pieces := range theirs.Contents {
+		s.restored(pieces)
+	}
+	if s.version == (store.Version{}) && s.config.Workspace == "" {
+		s.noteWaiting(theirs)
+	}
+	s.version = now
+	return nil
+}
+
+// noteWaiting tells an agent that its overlays do not start out as the host's folders are.
+func (s *storedCopy) noteWaiting(restored vfs.Delta) {
+	if slices.ContainsFunc(restored.Records, func(r vfs.Record) bool { return r.Mounted && !strings.Contains(r.Path+"/", "/.git/") }) {
+		s.notes = append(s.notes, "changes from earlier runs are waiting in an overlay, and are not on the host")
+	}
+}
+
+func (s *storedCopy) save() error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed || !s.journal.Pending() {
+		return nil
+	}
+	now, err := s.store.Write(s.key, s.version, func(theirs vfs.Delta, now store.Version) (vfs.Delta, error) {
+		if err := s.merge(theirs, now); err != nil {
+			return vfs.Delta{}, err
+		}
+		ours, tooDeep := s.journal.Take()
+		if tooDeep != "" {
+			s.notes = append(s.notes, fmt.Sprintf("NOT STORED: the files whose paths have over 4095 bytes, below %q", shorten(tooDeep, 100)))
+		}
+		return ours, nil
+	})
+	s.journal.Done(err == nil)
+	if s.retry != nil {
+		s.retry.Stop()
+	}
+	if err != nil {
+		s.retry = time.AfterFunc(retryAfter, func() { _ = s.save() })
+		return err
+	}
+	s.version = now
+	return nil
+}
+
+func (s *storedCopy) pending() bool { return s != nil && s.journal.Pending() }
+
+// news returns the notes from one on, and the next to ask for.
+func (s *storedCopy) news(from int) (notes []string, next int) {
+	if s == nil {
+		return nil, 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.told = len(s.notes)
+	return slices.Clone(s.notes[from:]), s.told
+}
+
+func (s *storedCopy) close() {
+	if s == nil {
+		return
+	}
+	if err := s.save(); err != nil {
+		s.config.Log.Error("changes to a workspace are lost", "workspace", s.key.Name, "error", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+}
+
+// recount charges a caller's budget with its workspaces that are only in the store, and returns
+// their names. The one that is coming into memory pays for itself. The caller holds ws.mu.
+func (ws *workspaces) recount(caller, coming string) (names []string) {
+	if ws.store == nil {
+		return nil
+	}
+	o, own := ws.byCaller[caller], ws.config.StoreKey(caller, "")
+	all, _ := ws.store.List(func(key store.Key) bool { // a run hears of a failure as it loads
+		own.Name = key.Name
+		return key == own && o.byName[key.Name] == nil
+	})
+	var size int64
+	for _, w := range all {
+		if w.Size > 0 {
+			names = append(names, w.Name)
+		}
+		if w.Name != coming {
+			size += w.Size
+		}
+	}
+	o.budget.Take(size - o.onlyStored)
+	o.onlyStored = size
+	return names
+}
+
+// runStored runs a script between a load and a save. If the person has asked for the stored
+// workspace by name, the run fails with either; an agent is told, and can work on in memory.
+func (r *Run) runStored() (worker.Result, error) {
+	required := r.engine.config.Workspace != ""
+	told, err := r.workspace.stored.load()
+	if err != nil && required {
+		return worker.Result{Result: shell.Result{Status: 1}}, err
+	}
+	r.mu.Lock()
+	r.notesTold, r.notLoaded = told, err
+	r.mu.Unlock()
+	result, err := r.runScript()
+	notes, stored := r.save()
+	result.Notes = append(result.Notes, notes...)
+	if !stored && required {
+		result.Status = cmp.Or(result.Status, 1)
+	}
+	return result, err
+}
+
+// saveSoFar stores what a run that is not over has changed, before its report goes out.
+func (r *Run) saveSoFar(report Report) Report {
+	switch {
+	case report.Resume == "":
+	case report.Text == "": // it only carries questions, so the notes wait
+		_ = r.workspace.stored.save()
+	default:
+		notes, _ := r.save()
+		for _, note := range notes {
+			report.Text = endLine(report.Text) + "[note: " + note + "]\n"
+		}
+	}
+	return report
+}
+
+// save stores the workspace's changes, and returns what the run's next reply must say of the store.
+func (r *Run) save() (notes []string, stored bool) {
+	err := r.workspace.stored.save()
+	r.mu.Lock()
+	from, notLoaded := r.notesTold, r.notLoaded
+	r.mu.Unlock()
+	notes, next := r.workspace.stored.news(from)
+	r.mu.Lock()
+	r.notesTold = next
+	r.mu.Unlock()
+	if notLoaded != nil {
+		notes = append(notes, fmt.Sprintf("files stored earlier may be missing here: %v", notLoaded))
+	}
+	if err != nil {
+		note := "NOT STORED: changes to files are only in memory, and are lost if toolpipe stops before it can store them"
+		if notLoaded == nil {
+			note += ": " + err.Error()
+		}
+		notes = append(notes, note)
+	}
+	return notes, err == nil
+}
+
+// WithFiles calls use with a workspace's files, as its scripts see them, and stores what it changes.
+func (e *Engine) WithFiles(caller, workspace string, use func(*vfs.FS) error) error {
+	w, err := e.workspaces.acquire(caller, workspace)
+	if err != nil {
+		return err
+	}
+	defer e.workspaces.release(w)
+	if _, err := w.stored.load(); err != nil {
+		return err
+	}
+	return cmp.Or(use(w.files), w.stored.save())
+}

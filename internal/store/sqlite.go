@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+)
+
+// migrations[n] takes a store from version n to the next. Those that are released never change.
+var migrations = []string{`
+	create table workspaces (
+		id integer primary key, config text not null, mounts text not null, caller text not null, name text not null,
+		version integer not null, used integer not null,
+		unique (config, mounts, caller, name));
+	create table entries (
+		workspace integer not null references workspaces on delete cascade, path blob not null,
+		version integer not null, meta blob, file integer not null, size integer not null, mounted boolean not null, crc integer not null,
+		primary key (workspace, path)) without rowid;
+	create index entries_by_version on entries (workspace, version);
+	create index entries_by_file on entries (workspace, file);
+	create table pieces (
+		workspace integer not null references workspaces on delete cascade,
+		file integer not null, number integer not null, crc integer not null, data blob not null,
+		unique (workspace, file, number));`,
+}
+
+const (
+	applicationID = 0x74706970 // "tpip"
+	lockWait      = 30 * time.Second
+)
+
+// Files returns all the files that the store at path may have.
+func Files(path string) []string {
+	return []string{path, path + "-wal", path + "-shm", path + "-journal", path + "-lock"}
+}
+
+type sqliteFile struct {
+	path   string
+	opened fs.FileInfo
+}
+
+// current is false once the file has been removed or replaced, when writes to it would be lost.
+func (f *sqliteFile) current() bool {
+	info, err := os.Stat(f.path)
+	return err == nil && os.SameFile(info, f.opened)
+}
+
+func (f *sqliteFile) connect() (*sql.DB, error) {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return nil, err
+	}
+	// Setting up takes several transactions, between which no other server may come.
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	lock := flock.New(f.path + "-lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	file, err := os.OpenFile(f.path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	f.opened, err = file.Stat()
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	escaped := strings.ReplaceAll(url.QueryEscape(f.path), "+", "%20")
+	db, err := driver.Open("file:"+escaped+"?modeof="+escaped, configure)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := db.Exec(`select 1 from workspaces limit 1`); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	_ = os.Chmod(f.path+"-shm", 0o600) // which modeof leaves out
+	return db, nil
+}
+
+// configure readies each connection.
+func configure(c *sqlite3.Conn) error {
+	if err := c.BusyTimeout(lockWait); err != nil {
+		return err
+	}
+	if err := migrate(c); err != nil {
+		return err
+	}
+	return c.Exec(`pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on; pragma journal_size_limit = 8000000`)
+}
+
+// migrate brings the schema up to date. It changes nothing in a file that it refuses.
+func migrate(c *sqlite3.Conn) error {
+	query, _, err := c.Prepare(`select application_id, user_version, (select count(*) from sqlite_schema) from pragma_application_id, pragma_user_version`)
+	if err != nil {
+		return err
+	}
+	query.Step()
+	id, version, tables := query.ColumnInt(0), query.ColumnInt(1), query.ColumnInt(2)
+	switch err := errors.Join(query.Err(), query.Close()); {
+	case err != nil:
+		return err
+	case id != applicationID && tables > 0:
+		return errors.New(`it is another program's database; set "store" to a file of its own`)
+	case version > len(migrations):
+		return fmt.Errorf(`it has version %d, from a newer toolpipe, and this one reads up to %d; upgrade, or set "store" to another file`, version, len(migrations))
+	case version == 0: // the file shrinks as workspaces go
+		if err := c.Exec(`pragma auto_vacuum = full`); err != nil {
+			return err
+		}
+	}
+	for ; version < len(migrations); version++ {
+		const step = `begin immediate; %s; pragma application_id = %d; pragma user_version = %d; commit`
+		if err := c.Exec(fmt.Sprintf(step, migrations[version], applicationID, version+1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *sqliteFile) explain(err error) error {
+	if errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) || errors.Is(err, errChecksum) {
+		return fmt.Errorf("it is damaged (%w); move it away, and a new one is started", err)
+	}
+	return err
+}

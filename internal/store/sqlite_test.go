@@ -1,0 +1,109 @@
+package store
+
+import (
+	"bytes"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func newFile(t *testing.T) (s *site, path string) {
+	path = filepath.Join(t.TempDir(), "state", "store.db")
+	s = &site{stores: [2]*Store{New(path), New(path)}, host: t.TempDir()}
+	t.Cleanup(func() { _, _ = s.stores[0].Close(), s.stores[1].Close() })
+	return s, path
+}
+
+func TestTheFilesArePrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("no modes")
+	}
+	s, path := newFile(t)
+	w := s.serve(t, 0, Key{})
+	w.do("write /p/x 1")
+	w.save()
+	names, _ := filepath.Glob(path + "*")
+	for _, name := range names {
+		if info, _ := os.Stat(name); info.Mode() != 0o600 || !strings.Contains(strings.Join(Files(path), "\n")+"\n", name+"\n") {
+			t.Errorf("%s has the mode %v, or is not among Files", name, info.Mode())
+		}
+	}
+	if len(names) != 4 {
+		t.Errorf("there are %q", names)
+	}
+}
+
+func TestAFileThatCannotBeUsedIsRefusedAndLeftWhole(t *testing.T) {
+	run := func(statement string) func(string, []byte) {
+		return func(path string, _ []byte) {
+			db, err := sql.Open("sqlite3", path)
+			check(t, err)
+			defer db.Close()
+			_, err = db.Exec(statement)
+			check(t, err)
+		}
+	}
+	replace := func(old, with string) func(string, []byte) {
+		return func(path string, file []byte) {
+			check(t, os.WriteFile(path, bytes.ReplaceAll(file, []byte(old), []byte(with)), 0o600))
+		}
+	}
+	for name, c := range map[string]struct {
+		spoil func(path string, file []byte)
+		want  string
+	}{
+		"newer":           {run("pragma user_version = 99"), "version 99, from a newer toolpipe"},
+		"foreign":         {run("pragma application_id = 0"), "another program's database"},
+		"not a database":  {replace("SQLite", "sqlite"), "damaged"},
+		"decayed content": {replace("precious", "preciouz"), "damaged"},
+		"decayed name":    {replace("/p/name", "/p/namf"), "damaged"},
+		"cut short":       {func(path string, file []byte) { check(t, os.Truncate(path, int64(len(file)/2))) }, "damaged"},
+	} {
+		s, path := newFile(t)
+		w := s.serve(t, 0, Key{})
+		w.do("write /p/name precious")
+		w.save()
+		check(t, s.stores[0].Close())
+		file, _ := os.ReadFile(path)
+		c.spoil(path, file)
+		before, _ := os.ReadFile(path)
+		_, _, err := s.stores[1].Read(Key{}, Version{})
+		check(t, s.stores[1].Close())
+		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), c.want) || !bytes.Equal(before, after) {
+			t.Errorf("%s: got %v; the file is unchanged: %v", name, err, bytes.Equal(before, after))
+		}
+	}
+}
+
+func TestAStoreThatIsRemovedInUseIsWrittenAgain(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be removed")
+	}
+	s, path := newFile(t)
+	w := s.serve(t, 0, Key{})
+	w.do("write /p/x 1")
+	w.save()
+	check(t, os.Remove(path))
+	w.do("write /p/y 2")
+	w.save()
+	s.serve(t, 1, Key{}).wantLike(w, "a new server")
+}
+
+func TestServersThatStartAtOnceShareANewStore(t *testing.T) {
+	_, path := newFile(t)
+	var servers sync.WaitGroup
+	for range 6 {
+		servers.Go(func() {
+			s := New(path)
+			defer s.Close()
+			if _, _, err := s.Read(Key{}, Version{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	servers.Wait()
+}
