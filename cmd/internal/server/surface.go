@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
 )
 
@@ -56,7 +57,7 @@ func Surface(e *engine.Engine) []*mcp.Tool {
 	limits := e.Config().Limits
 	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(executeDescription, e.Config().Programs), e.Config()) + mountsLine(e.Config()),
+	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(withStore(executeDescription, e.Config().Store), e.Config().Programs), e.Config()) + mountsLine(e.Config()),
 		InputSchema: json.RawMessage(fmt.Appendf(nil, executeSchema, limits.TimeoutSeconds, limits.MaxTimeoutSeconds))}
 	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
 	// Escapes make text longer on the wire, so ask for less until it fits.
@@ -74,6 +75,14 @@ func Surface(e *engine.Engine) []*mcp.Tool {
 func SurfaceSize(tools []*mcp.Tool) int {
 	list, _ := json.Marshal(tools)
 	return len(list) + len(instructions)
+}
+
+// withStore has a description say what outlasts the server.
+func withStore(description, store string) string {
+	if store == "" || strings.HasPrefix(store, folders.NoHome) {
+		return description
+	}
+	return strings.Replace(description, "across runs;", "across runs and (except /tmp, /calls) restarts;", 1)
 }
 
 // withPrograms has a description name the real programs, if any are allowed.
@@ -107,7 +116,7 @@ func withCLIs(description string, c engine.Config) string {
 }
 
 func mountsLine(c engine.Config) string {
-	meaning := map[string]string{"ro": "read-only", "overlay": "changes stay in memory", "rw": "writes change the real files"}
+	meaning := map[string]string{"ro": "read-only", "overlay": "changes stay off the host", "rw": "writes change the real files"}
 	var named []string
 	size := 0
 	for i, mount := range c.Mounts {
