@@ -56,7 +56,8 @@ func ParseSingle(format string) (f Single, err error) {
 		return f, fmt.Errorf("format ‘%s’ has no %% directive", format)
 	}
 	f.Spec, rest = Cut(rest, nil)
-	if rest = strings.TrimPrefix(rest, "L"); rest != "" {
+	rest = strings.TrimPrefix(rest, "L")
+	if rest != "" {
 		f.Verb, rest = rest[0], rest[1:]
 	}
 	after, _, found := cutLiteral(rest)

@@ -146,7 +146,8 @@ func (p *parser) clock() bool {
 func (p *parser) zoneOffset() {
 	t := p.tokens
 	var minutes int64
-	switch p.take("s:u", "s"); {
+	p.take("s:u", "s")
+	switch {
 	case len(p.taken) > 1 && t[0].negative:
 		minutes = t[0].value*60 - t[2].value
 	case len(p.taken) > 1:

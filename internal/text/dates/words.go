@@ -128,7 +128,8 @@ func cutDigits(s string) (digits, rest string) {
 
 func tokenize(text string, now time.Time) (tokens []token, ok bool) {
 	for {
-		if text = strings.TrimLeft(text, blanks); text == "" {
+		text = strings.TrimLeft(text, blanks)
+		if text == "" {
 			return tokens, true
 		}
 		var t token
@@ -165,7 +166,8 @@ func skipComment(text string) string {
 		case '(':
 			depth++
 		case ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return text[i+1:]
 			}
 		}

@@ -21,7 +21,8 @@ func (p *Printer) SideBySide(s *Script) {
 		step = 1
 	}
 	c := columns{Printer: p, right: (p.Width + step + gutter) / 2 / step * step}
-	if c.half = max(0, min(c.right-gutter, p.Width-c.right)); c.half == 0 {
+	c.half = max(0, min(c.right-gutter, p.Width-c.right))
+	if c.half == 0 {
 		c.right = p.Width
 	}
 	for spans, changed := range s.groups() {
@@ -115,7 +116,8 @@ func (c columns) cell(text []byte, indent int) (printed int) {
 				c.Out.Write(text[:size])
 			}
 		default:
-			if column += max(cells.Rune(r), 0); column <= c.half {
+			column += max(cells.Rune(r), 0)
+			if column <= c.half {
 				c.Out.Write(text[:size])
 				printed = column
 			}

@@ -77,7 +77,8 @@ func (g group) print(format, stop string, shown bool) (rest string) {
 		default:
 			text, after = directive(after, g.number)
 		}
-		if format = after; shown {
+		format = after
+		if shown {
 			g.Out.WriteString(text)
 		}
 	}

@@ -59,7 +59,8 @@ func (p *Printer) paint(colour, text, after string) {
 func (p *Printer) lines(colour, mark, gap string, lines [][]byte) {
 	prefix := mark + gap
 	if p.InitialTab {
-		if prefix = mark + "\t"; mark == " " && gap == "" {
+		prefix = mark + "\t"
+		if mark == " " && gap == "" {
 			prefix = "\t"
 		}
 	}
@@ -73,7 +74,8 @@ func (p *Printer) lines(colour, mark, gap string, lines [][]byte) {
 		}
 		p.text(text)
 		p.endColour(colour)
-		if p.Out.WriteByte('\n'); !ended {
+		p.Out.WriteByte('\n')
+		if !ended {
 			p.Out.WriteString("\\ No newline at end of file\n")
 		}
 	}
@@ -146,7 +148,8 @@ func (p *Printer) Ed(s *Script) {
 				p.Out.WriteString("a\n")
 			}
 			// A lone dot would end the text.
-			if inserting = string(line) != ".\n"; inserting {
+			inserting = string(line) != ".\n"
+			if inserting {
 				p.text(line)
 			} else {
 				p.Out.WriteString("..\n.\ns/.//\n")
@@ -189,7 +192,8 @@ func (p *Printer) hunks(s *Script) iter.Seq[hunk] {
 			for n < len(rest) && p.near(rest[n-1], rest[n]) {
 				n++
 			}
-			if h.changes, rest = rest[:n], rest[n:]; !slices.ContainsFunc(h.changes, counts) {
+			h.changes, rest = rest[:n], rest[n:]
+			if !slices.ContainsFunc(h.changes, counts) {
 				continue
 			}
 			for side := range h.spans {

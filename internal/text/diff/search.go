@@ -87,12 +87,14 @@ func (s *searcher) middle(from, to point, exact bool) split {
 
 // widen moves a front's ends out by one diagonal, or in where they are at the bounds.
 func (s *searcher) widen(f, bounds front, reach []int, unreached int) front {
-	if f.low--; f.low < bounds.low {
+	f.low--
+	if f.low < bounds.low {
 		f.low += 2
 	} else {
 		reach[s.zero+f.low-1] = unreached
 	}
-	if f.high++; f.high > bounds.high {
+	f.high++
+	if f.high > bounds.high {
 		f.high -= 2
 	} else {
 		reach[s.zero+f.high+1] = unreached

@@ -57,7 +57,8 @@ func newSide(classes, others []int32, count int, minimal bool) side {
 		markLines(marks, classes, others, count)
 	}
 	for i, mark := range marks {
-		if s.changed[i] = mark != keep; mark == keep {
+		s.changed[i] = mark != keep
+		if mark == keep {
 			s.kept, s.origin = append(s.kept, classes[i]), append(s.origin, int32(i))
 		}
 	}
@@ -104,7 +105,8 @@ func keepSomeCommon(run []byte) {
 	}
 	for range 2 {
 		for i, streak := 0, 0; i < len(run) && streak < 3 && (i < 8 || run[i] != unmatched); i++ {
-			if streak++; run[i] != unmatched {
+			streak++
+			if run[i] != unmatched {
 				run[i], streak = keep, 0
 			}
 		}

@@ -234,7 +234,8 @@ func (p *Pattern) first(s string) (c rune, size int) {
 	if s[0] < utf8.RuneSelf {
 		return rune(s[0]), 1
 	}
-	if c, size = utf8.DecodeRuneInString(s); size == 1 || p.Bytes {
+	c, size = utf8.DecodeRuneInString(s)
+	if size == 1 || p.Bytes {
 		return strayByte + rune(s[0]), 1
 	}
 	return c, size

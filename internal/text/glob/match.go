@@ -79,7 +79,8 @@ func (m Matcher) Find(s string) (start, end int) {
 		}
 		return -1, -1
 	}
-	if start, _ = m.search(m.segments[0], s, 0, false); start >= 0 {
+	start, _ = m.search(m.segments[0], s, 0, false)
+	if start >= 0 {
 		if length := m.Prefix(s[start:], true); length >= 0 {
 			return start, start + length
 		}
@@ -124,7 +125,8 @@ func (m Matcher) search(segment []item, s string, from int, last bool) (start, e
 		start = len(s)
 	}
 	for tries := 1; start >= from; tries++ {
-		if end = m.after(segment, s, start); end >= 0 {
+		end = m.after(segment, s, start)
+		if end >= 0 {
 			return start, end
 		}
 		if last {

@@ -57,7 +57,8 @@ func (b *backtracker) maxSteps() int  { return baseSteps + stepsPerByte*(b.limit
 func (b *backtracker) search(text []byte, from int, h *hints) (bool, error) {
 	b.reset(text, from, len(text))
 	for pos := from; pos <= len(text) && b.err == nil; pos = b.prog.step(text, pos) {
-		if pos = h.candidate(text, pos); pos < 0 {
+		pos = h.candidate(text, pos)
+		if pos < 0 {
 			break
 		}
 		if b.attempt(pos, anywhere) {
@@ -79,7 +80,8 @@ func (b *backtracker) overdue() bool {
 	if bits := b.visitBits(); b.visits == nil && 0 < bits && bits <= maxVisitBits {
 		b.visits = make([]uint64, bits/64+1)
 	}
-	if b.checkAt = b.maxSteps(); b.visits != nil {
+	b.checkAt = b.maxSteps()
+	if b.visits != nil {
 		b.checkAt += 4 * b.visitBits()
 	}
 	if b.steps > b.checkAt {
@@ -139,7 +141,8 @@ func (b *backtracker) advance(pc int32, pos int) int {
 			}
 		case opStar:
 			low := pos
-			if pos = b.star(in, pos); pos > low {
+			pos = b.star(in, pos)
+			if pos > low {
 				b.steps += (pos - low) / 4
 				b.choices = append(b.choices, choice{pc: pc, pos: b.before(low, pos), low: low})
 			}
@@ -186,7 +189,8 @@ func (b *backtracker) retreat(base int) (pc int32, pos int, ok bool) {
 			}
 			b.steps += (was - c.pos) / 4
 		}
-		if pos = c.pos; pos > c.low {
+		pos = c.pos
+		if pos > c.low {
 			c.pos = b.before(c.low, pos)
 			top++
 		}
@@ -249,7 +253,8 @@ func (b *backtracker) backref(n *node, pos int) int {
 		return -1
 	}
 	for start < end {
-		if b.steps++; pos == b.limit {
+		b.steps++
+		if pos == b.limit {
 			return -1
 		}
 		want, wantSize := decode(b.text[start:end], b.prog.byBytes)

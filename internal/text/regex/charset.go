@@ -17,7 +17,8 @@ func decode(text []byte, byBytes bool) (r rune, size int) {
 		return rune(text[0]), 1
 	}
 	if !byBytes {
-		if r, size = utf8.DecodeRune(text); size > 1 {
+		r, size = utf8.DecodeRune(text)
+		if size > 1 {
 			return r, size
 		}
 	}
@@ -27,7 +28,8 @@ func decode(text []byte, byBytes bool) (r rune, size int) {
 // decodeLast returns the last character of text, which is not empty.
 func decodeLast(text []byte, byBytes bool) (r rune, size int) {
 	if !byBytes {
-		if r, size = utf8.DecodeLastRune(text); size > 1 {
+		r, size = utf8.DecodeLastRune(text)
+		if size > 1 {
 			return r, size
 		}
 	}

@@ -51,7 +51,8 @@ func (d *dfa) findEnd(text []byte, pos int, anyWillDo bool) (end int) {
 	end = -1
 	for at := linkIdle; ; {
 		if at&linkIdle != 0 {
-			if pos = d.hints.candidate(text, pos); pos < 0 {
+			pos = d.hints.candidate(text, pos)
+			if pos < 0 {
 				return -1
 			}
 			at = d.start(text, pos)
@@ -59,7 +60,8 @@ func (d *dfa) findEnd(text []byte, pos int, anyWillDo bool) (end int) {
 		var next link
 		table, row := d.table, uint32(at>>linkShift)
 		for ; pos < len(text); pos++ {
-			if next = table[row+uint32(d.columns[text[pos]])]; next&linkFlags != 0 {
+			next = table[row+uint32(d.columns[text[pos]])]
+			if next&linkFlags != 0 {
 				if next&linkFlags != linkMatched || anyWillDo {
 					break
 				}

@@ -129,7 +129,8 @@ func (d *dfa) follow(state string, r rune) []byte {
 	if d.prog.backward {
 		before, after = after, before
 	}
-	if d.pass++; d.pass == 0 {
+	d.pass++
+	if d.pass == 0 {
 		clear(d.visited)
 		d.pass++
 	}

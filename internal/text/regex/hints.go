@@ -133,7 +133,8 @@ func (h *hints) candidate(text []byte, pos int) int {
 	case h.anchored:
 		return 0
 	case h.prefix != nil:
-		if pos = h.prefix.index(text, max(pos-h.behind, 0)); pos < 0 {
+		pos = h.prefix.index(text, max(pos-h.behind, 0))
+		if pos < 0 {
 			return -1
 		}
 		return pos + h.behind

@@ -10,11 +10,13 @@ func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error)
 	for ; start < len(block); start = end + 1 {
 		hit, from := start, start
 		if h.required != nil {
-			if hit = h.required.index(block, start); hit < 0 {
+			hit = h.required.index(block, start)
+			if hit < 0 {
 				break
 			}
 			start += bytes.LastIndexByte(block[start:hit], delim) + 1
-			if from = start; h.required == h.prefix {
+			from = start
+			if h.required == h.prefix {
 				from = hit
 			}
 		}
@@ -47,7 +49,8 @@ func (re *Regexp) Each(text []byte, from int, withGroups bool, found func(m []in
 		if m == nil || m[1] != last && !found(m) {
 			return err
 		}
-		if last = m[1]; last > from {
+		last = m[1]
+		if last > from {
 			from = last
 		} else {
 			from = re.Step(text, from)

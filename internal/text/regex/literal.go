@@ -68,7 +68,8 @@ func (l *literal) index(text []byte, pos int) int {
 		return -1
 	}
 	for ; pos < starts; pos++ {
-		if pos += l.skip(text[pos+l.rare[0]:starts+l.rare[0]], text[pos+l.rare[1]:]); pos < starts && l.isAt(text, pos) {
+		pos += l.skip(text[pos+l.rare[0]:starts+l.rare[0]], text[pos+l.rare[1]:])
+		if pos < starts && l.isAt(text, pos) {
 			return pos
 		}
 	}

@@ -65,7 +65,8 @@ func (m *machine) findBounds(text []byte, from int) (start, end int) {
 		start = h.prefix.index(text, from)
 		return start, start + len(h.prefix.text)
 	}
-	switch end = m.forward.findEnd(text, from, false); {
+	end = m.forward.findEnd(text, from, false)
+	switch {
 	case end < 0:
 		return -1, -1
 	case h.anchored:

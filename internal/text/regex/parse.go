@@ -156,7 +156,8 @@ func (p *parser) dollar() *node {
 
 // nested parses the inside of a group.
 func (p *parser) nested(inside func() *node) *node {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		return p.fail(errTooBig.Error())
 	}
 	defer func() { p.depth-- }()

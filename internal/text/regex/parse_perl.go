@@ -102,7 +102,8 @@ func (p *parser) perlRepeat() (least, most int, found bool) {
 	case p.sees("{,") || !p.eat("{"):
 		return 0, 0, false
 	}
-	if least, most, found = p.interval("}"); !found {
+	least, most, found = p.interval("}")
+	if !found {
 		p.rest = start
 	} else if most != unbounded && most < least {
 		p.fail("numbers out of order in {} quantifier")

@@ -162,7 +162,8 @@ func (p *parser) perlBracket() *node {
 			continue
 		}
 		if !p.sees("-]") && p.eat("-") {
-			if high, class = p.perlMember(); class != nil {
+			high, class = p.perlMember()
+			if class != nil {
 				return p.fail("invalid range in character class")
 			} else if high < low {
 				return p.fail("range out of order in character class")

@@ -225,7 +225,8 @@ func (p *parser) posixBracket() *node {
 			if p.sees("[:") {
 				return p.fail("Invalid range end")
 			}
-			if high = p.posixMember(); high < low || p.Syntax != Awk && p.sees("-") && !p.sees("-]") {
+			high = p.posixMember()
+			if high < low || p.Syntax != Awk && p.sees("-") && !p.sees("-]") {
 				return p.fail("Invalid range end")
 			}
 		}

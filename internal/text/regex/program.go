@@ -78,7 +78,8 @@ func (a *assembler) emit(in inst) (at int32) {
 }
 
 func (a *assembler) node(n *node) {
-	if a.work++; a.work > maxInsts {
+	a.work++
+	if a.work > maxInsts {
 		return
 	}
 	switch n.kind {

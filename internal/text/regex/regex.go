@@ -144,7 +144,8 @@ func (re *Regexp) Find(text []byte, from int) (start, end int, err error) {
 func (re *Regexp) Submatches(text []byte, from int, buf []int) (m []int, err error) {
 	machine := re.machines.Get().(*machine)
 	defer re.machines.Put(machine)
-	if m, err = machine.search(text, from, true); m == nil {
+	m, err = machine.search(text, from, true)
+	if m == nil {
 		return nil, err
 	}
 	return append(buf[:0], m...), nil
