@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/awk"
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -48,17 +47,16 @@ func awkAlias(name string) command.Command {
 func runAwk(c *command.Call) error {
 	config := awk.Config{Origin: "cmd. line", Bytes: search.InCLocale(c)}
 	var sources []string
-	assign := cmdline.AppendTo(&config.Assignments)
 	flags := c.Flags()
 	flags.InOrder = true
-	flags.Func("-F, --field-separator=FS", "split fields at FS", func(fs string) error { return assign("FS=" + fs) })
-	flags.Func("-v, --assign=NAME=VALUE", "set a variable before BEGIN", assign)
+	flags.Each("-F, --field-separator=FS", "split fields at FS", func(fs string) { config.Assignments = append(config.Assignments, "FS="+fs) })
+	flags.List(&config.Assignments, "-v, --assign=NAME=VALUE", "set a variable before BEGIN")
 	flags.Func("-f, --file=FILE", "read the program from FILE", func(name string) error {
 		text, err := awkReadSource(c, name)
 		config.Origin, sources = name, append(sources, text)
 		return err
 	})
-	flags.Func("-e, --source=TEXT", "add TEXT to the program", cmdline.AppendTo(&sources))
+	flags.List(&sources, "-e, --source=TEXT", "add TEXT to the program")
 	var libraries string
 	flags.Func("-i, --include=FILE", "add a library; -i inplace replaces each file with what is printed for it", func(name string) error {
 		if strings.TrimSuffix(name, ".awk") == "inplace" {
@@ -77,10 +75,7 @@ func runAwk(c *command.Call) error {
 	flags.Refuse("-n, --non-decimal-data", "call strtonum on the field")
 	flags.Refuse("-P, --posix, -c, --traditional, -S, --sandbox, -L, --lint", "leave it out")
 	flags.Refuse("-l, --load, -E, --exec, -W", "give the program with -f, and options by their own names")
-	operands, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	operands := flags.Operands()
 	if sources == nil {
 		if len(operands) == 0 {
 			return errors.New("missing program; try 'awk --help'")

@@ -7,7 +7,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -34,18 +33,14 @@ func (b baseCodec) command(name string) command.Command {
 	}
 }
 
-func (b baseCodec) run(c *command.Call) error {
+func (b baseCodec) run(c *command.Call) (err error) {
 	var decode, lenient bool
 	wrap := 76
 	f := c.Flags()
 	f.Bool(&decode, "-d, --decode", "decode")
 	f.Bool(&lenient, "-i, --ignore-garbage", "when decoding, skip what is not in the alphabet")
 	f.Int(&wrap, "-w, --wrap=COLS", "break lines at COLS (76); 0 writes no newline at all")
-	names, err := cmdline.Operands(f, 0, 1)
-	if err != nil {
-		return err
-	}
-	for _, in := range c.Inputs(names, nil) {
+	for _, in := range c.Inputs(f.Between(0, 1), nil) {
 		if decode {
 			d := newBaseDecoder(b, c.Stdout, lenient)
 			if _, err = io.Copy(d, in); err == nil && d.digits+d.padding > 0 {

@@ -21,15 +21,10 @@ func runBasename(c *command.Call) error {
 	f := c.Flags()
 	f.InOrder = true
 	f.Bool(&many, "-a, --multiple", "take every operand as a NAME")
-	f.Func("-s, --suffix=SUFFIX", "remove SUFFIX from the end; implies -a", func(text string) error {
-		many, suffix = true, text
-		return nil
-	})
+	f.Each("-s, --suffix=SUFFIX", "remove SUFFIX from the end; implies -a", func(text string) { many, suffix = true, text })
 	end := files.LineEnd(f, "-z, --zero")
-	names, err := files.Operands(f)
+	names := f.AtLeast(1)
 	switch {
-	case err != nil:
-		return err
 	case !many && len(names) > 2:
 		return fmt.Errorf("extra operand ‘%s’", names[2])
 	case !many && len(names) == 2:

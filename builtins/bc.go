@@ -29,10 +29,7 @@ func runBc(c *command.Call) error {
 	flags.Accept("-q, --quiet", "there is no banner")
 	flags.Accept("-w, --warn", "no extension is warned about")
 	flags.Refuse("-s, --standard, -i, --interactive", "leave it out")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	machine := bc.New(c, mathLibrary, bcLineLength(c))
 	for _, name := range names {
 		in, err := c.Open(name)

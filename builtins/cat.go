@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"io/fs"
 
@@ -36,23 +35,17 @@ func runCat(c *command.Call) error {
 	flags.Bool(&s.tabs, "-T, --show-tabs", "print tabs as ^I")
 	flags.Accept("-u", "output is never held back")
 	flags.Bool(&s.controls, "-v, --show-nonprinting", "print control and high bytes with ^ and M-")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	printer := catPrinter{catStyle: s, out: c.Stdout}
 	target, _ := c.Stdout.Stat()
 	for name, in := range c.Inputs(names, nil) {
 		switch {
 		case target != nil && target.Mode().IsRegular() && catReadsTarget(c, name, in, target):
-			err = errors.New("input file is output file")
+			c.Errorf("%s: input file is output file", name)
 		case s == catStyle{}:
-			err = textio.Copy(c.Stdout, in)
+			c.Report(name, textio.Copy(c.Stdout, in))
 		default:
-			err = textio.EachChunk(in, printer.print)
-		}
-		if err != nil {
-			c.Errorf("%s: %s", name, command.Reason(err))
+			c.Report(name, textio.EachChunk(in, printer.print))
 		}
 	}
 	printer.releaseReturn("\r")

@@ -37,11 +37,7 @@ func checksumCommand(algorithm string) command.Command {
 		Summary: "Print or check " + strings.ToUpper(algorithm) + " digests.",
 		Run: func(c *command.Call) error {
 			s := &checksummer{Call: c, algorithm: algorithm}
-			names, err := s.flags().Parse()
-			if err != nil {
-				return err
-			}
-			return s.run(names)
+			return s.run(s.flags().Operands())
 		},
 	}
 }
@@ -86,10 +82,7 @@ func (s *checksummer) run(names []string) error {
 			s.print(name, digest)
 		}
 	}
-	if !passed {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(!passed)
 }
 
 func (s *checksummer) digest(in io.Reader) (string, error) {
@@ -232,10 +225,7 @@ var shasumCommand = command.Command{
 		s, bits := &checksummer{Call: c}, "1"
 		f := s.flags()
 		f.String(&bits, "-a, --algorithm=BITS", "1 (the default), 224, 256, 384 or 512")
-		names, err := f.Parse()
-		if err != nil {
-			return err
-		}
+		names := f.Operands()
 		if s.algorithm = "sha" + bits; checksumHashes[s.algorithm] == nil {
 			return command.Unsupported(fmt.Sprintf("algorithm %q", bits), "use 1, 224, 256, 384 or 512")
 		}

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -55,10 +56,7 @@ func (o *chmodOptions) each(c *command.Call, names []string, follow bool, change
 			return o.recursive
 		})
 	}
-	if o.failed {
-		return command.Exit(1)
-	}
-	return c.Ctx.Err()
+	return cmp.Or(command.ExitIf(o.failed), c.Ctx.Err())
 }
 
 func runChmod(c *command.Call) error {
@@ -66,10 +64,7 @@ func runChmod(c *command.Call) error {
 	f := c.Flags()
 	f.IsOperand = func(arg string) bool { return strings.Contains("rwxXstugoa,+=01234567", arg[1:2]) }
 	opts.declare(f)
-	operands, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	operands := f.AtLeast(1)
 	text, names := operands[0], operands[1:]
 	if opts.reference != "" {
 		info, err := c.FS.Stat(opts.reference)

@@ -31,10 +31,7 @@ func runChown(c *command.Call, what string) error {
 	f.Bool(&noFollow, "-h, --no-dereference", "change a symbolic link itself")
 	f.Accept("--dereference", "the default")
 	f.Accept("-H, -L, -P", "every file has the same owner")
-	names, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	names := f.AtLeast(1)
 	owner := files.Owner
 	if opts.reference == "" {
 		owner, names = names[0], names[1:]

@@ -22,10 +22,8 @@ func runCksum(c *command.Call) error {
 	f := s.flags()
 	f.String(&s.algorithm, "-a, --algorithm=TYPE", "crc, md5, sha1, sha224, sha256, sha384 or sha512")
 	f.On("--untagged", "print DIGEST FILE", func() { s.tag = false })
-	names, err := f.Parse()
+	names := f.Operands()
 	switch {
-	case err != nil:
-		return err
 	case checksumHashes[s.algorithm] != nil:
 		return s.run(names)
 	case s.algorithm != "crc":

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -54,16 +55,14 @@ func runCmp(c *command.Call) error {
 	flags.Bool(&r.all, "-l, --verbose", "list every byte that differs")
 	flags.Func("-n, --bytes=LIMIT", "compare at most LIMIT bytes", func(text string) error { return cmpCount(&r.limit, "--bytes", text) })
 	flags.Bool(&r.quiet, "-s, --quiet, --silent", "print nothing")
-	operands, err := cmdline.Operands(flags, 1, 4)
+	operands := flags.Between(1, 4)
 	for i := 2; i < len(operands); i++ {
-		err = cmp.Or(err, skip(i-2, operands[i]))
-	}
-	if err != nil {
-		return err
+		if err := skip(i-2, operands[i]); err != nil {
+			return err
+		}
 	}
 	if r.all && r.quiet {
-		c.Errorf("options -l and -s are incompatible")
-		return nil
+		return errors.New("options -l and -s are incompatible")
 	}
 	r.names = [2]string{operands[0], cmdline.Operand(operands, 1, "-")}
 	longest := r.limit

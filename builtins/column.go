@@ -30,9 +30,8 @@ func runColumn(c *command.Call) error {
 	width = cmp.Or(max(width, 0), 80)
 	flags := c.Flags()
 	flags.Bool(&table, "-t, --table", "make a table, with a row for each line")
-	flags.Func("-s, --separator=CHARS", "each of CHARS ends a cell; by default, a run of blanks does", func(chars string) error {
+	flags.Each("-s, --separator=CHARS", "each of CHARS ends a cell; by default, a run of blanks does", func(chars string) {
 		t.separators = &chars
-		return nil
 	})
 	flags.String(&t.gap, "-o, --output-separator=TEXT", "put TEXT between columns; two spaces by default")
 	flags.String(&t.headings, "-N, --table-columns=NAMES", "head the columns with NAMES")
@@ -51,10 +50,8 @@ func runColumn(c *command.Call) error {
 	flags.Refuse("-T, --table-truncate=COLUMNS", "shorten the cells with awk's substr first")
 	flags.Refuse("-W, --table-wrap=COLUMNS", "shorten the cells with awk's substr first")
 	flags.Refuse("-r, -i, -p, --tree, --tree-id, --tree-parent=COLUMN", "indent the cells with awk first")
-	names, err := flags.Parse()
+	names := flags.Operands()
 	switch {
-	case err != nil:
-		return err
 	case t.json && t.headings == "":
 		return errors.New("option --table-columns required for --json")
 	case !table && !t.json && t.headings+t.right+t.hidden+t.order != "":

@@ -27,9 +27,7 @@ type columnTable struct {
 }
 
 func (t *columnTable) print(lines []string) error {
-	if t.headings != "" {
-		t.names = strings.FieldsFunc(t.headings, func(r rune) bool { return r == ',' })
-	}
+	t.names = strings.FieldsFunc(t.headings, func(r rune) bool { return r == ',' })
 	t.count = len(t.names)
 	rows := make([][]string, len(lines))
 	for i, line := range lines {

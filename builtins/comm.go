@@ -71,10 +71,7 @@ func runComm(c *command.Call) error {
 	flags.Bool(&total, "--total", "end with the three counts")
 	r.check.declare(flags)
 	delim := cmdline.ZeroFlag(flags)
-	names, err := cmdline.Operands(flags, 2, 2)
-	if err != nil {
-		return err
-	}
+	names := flags.Between(2, 2)
 	r.delim, r.joiner = *delim, cmp.Or(r.joiner, "\x00")
 	for i, name := range names {
 		in, err := c.Open(name)

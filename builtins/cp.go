@@ -47,10 +47,7 @@ func runCp(c *command.Call) error {
 	f.Accept("--reflink[=WHEN]", "content is always copied")
 	f.Accept("--sparse=WHEN", "content is always copied")
 	f.Refuse("-x, --one-file-system", "name the folders to copy")
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	operands := f.Operands()
 	if cp.Follow == unset {
 		cp.Follow = files.FollowAll
 		if cp.Recursive && !cp.HardLink {

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/internal/text/regex"
@@ -58,10 +57,7 @@ func runCsplit(c *command.Call) error {
 	flags.Int(&digits, "-n, --digits=N", "number the pieces with N digits")
 	flags.Bool(&s.quiet, "-s, -q, --quiet, --silent", "do not print the sizes")
 	flags.Bool(&s.skipEmpty, "-z, --elide-empty-files", "make no empty pieces")
-	operands, err := cmdline.Operands(flags, 2, len(c.Args))
-	if err != nil {
-		return err
-	}
+	operands := flags.AtLeast(2)
 	if s.suffix.Verb == 0 {
 		s.suffix.Spec = cformat.Spec{Zero: true, Width: digits, Precision: -1, Verb: 'd'}
 	}

@@ -39,13 +39,13 @@ func runCut(c *command.Call) error {
 	cut := cutter{out: c.Stdout, separator: '\t'}
 	var lists []string
 	var complement, separated bool
-	list := func(fields bool) func(string) error {
-		return func(text string) error { lists, cut.fields = append(lists, text), fields; return nil }
+	list := func(fields bool) func(string) {
+		return func(text string) { lists, cut.fields = append(lists, text), fields }
 	}
 	flags := c.Flags()
-	flags.Func("-b, --bytes=LIST", "choose these bytes", list(false))
-	flags.Func("-c, --characters=LIST", "same as -b", list(false))
-	flags.Func("-f, --fields=LIST", "choose these fields", list(true))
+	flags.Each("-b, --bytes=LIST", "choose these bytes", list(false))
+	flags.Each("-c, --characters=LIST", "same as -b", list(false))
+	flags.Each("-f, --fields=LIST", "choose these fields", list(true))
 	flags.Func("-d, --delimiter=BYTE", "what separates fields; a tab by default", func(text string) error {
 		if len(text) > 1 {
 			return errors.New("the delimiter must be a single character")
@@ -56,15 +56,10 @@ func runCut(c *command.Call) error {
 	flags.Accept("-n", "has no effect")
 	flags.Bool(&complement, "--complement", "choose all but the LIST")
 	flags.Bool(&cut.onlyDelimited, "-s, --only-delimited", "drop lines that have no delimiter")
-	flags.Func("--output-delimiter=TEXT", "join the parts with TEXT", func(text string) error {
-		cut.joiner = cmp.Or(text, "\x00")
-		return nil
-	})
+	flags.Each("--output-delimiter=TEXT", "join the parts with TEXT", func(text string) { cut.joiner = cmp.Or(text, "\x00") })
 	lineEnd := cmdline.ZeroFlag(flags)
-	names, err := flags.Parse()
+	names := flags.Operands()
 	switch {
-	case err != nil:
-		return err
 	case len(lists) == 0:
 		return errors.New("you must specify a list of bytes, characters, or fields")
 	case len(lists) > 1:
@@ -74,6 +69,7 @@ func runCut(c *command.Call) error {
 	case cut.onlyDelimited && !cut.fields:
 		return errors.New("suppressing non-delimited lines makes sense\n\tonly when operating on fields")
 	}
+	var err error
 	if cut.ranges, err = cutParseList(lists[0], cut.fields); err != nil {
 		return err
 	}

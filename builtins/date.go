@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -40,9 +39,7 @@ type dateOptions struct {
 }
 
 func (o *dateOptions) parse(c *command.Call) error {
-	source := func(letter byte) func(string) error {
-		return func(value string) error { o.sources[letter] = value; return nil }
-	}
+	source := func(letter byte) func(string) { return func(value string) { o.sources[letter] = value } }
 	precision := func(flag string, formats [][2]string) func(string) error {
 		return func(value string) error {
 			for _, format := range formats {
@@ -55,9 +52,9 @@ func (o *dateOptions) parse(c *command.Call) error {
 		}
 	}
 	flags := c.Flags()
-	flags.Func("-d, --date=DATE", "print DATE instead of now", source('d'))
-	flags.Func("-f, --file=FILE", "print the DATE on each line of FILE", source('f'))
-	flags.Func("-r, --reference=FILE", "print when FILE was last changed", source('r'))
+	flags.Each("-d, --date=DATE", "print DATE instead of now", source('d'))
+	flags.Each("-f, --file=FILE", "print the DATE on each line of FILE", source('f'))
+	flags.Each("-r, --reference=FILE", "print when FILE was last changed", source('r'))
 	flags.Func("-I, --iso-8601[=UNIT]", "ISO 8601, down to date, hours, minutes, seconds or ns", precision("--iso-8601", dateISOFormats))
 	flags.Func("--rfc-3339=UNIT", "RFC 3339, down to date, seconds or ns", precision("--rfc-3339", dateRFC3339Formats))
 	flags.On("-R, --rfc-email, --rfc-2822, --rfc-822", "as in a mail header", func() { o.formats = append(o.formats, "%a, %d %b %Y %T %z") })
@@ -65,10 +62,8 @@ func (o *dateOptions) parse(c *command.Call) error {
 	flags.Refuse("-s, --set=DATE", "the clock cannot be set; -d prints another date")
 	flags.Refuse("--debug", "leave it out")
 	flags.Refuse("--resolution", "the clock counts nanoseconds")
-	operands, err := cmdline.Operands(flags, 0, 1)
+	operands := flags.Between(0, 1)
 	switch {
-	case err != nil:
-		return err
 	case len(o.sources) > 1:
 		return errors.New("the options to specify dates for printing are mutually exclusive")
 	case len(operands) == 1 && !strings.HasPrefix(operands[0], "+"):

@@ -42,14 +42,12 @@ type ddJob struct {
 	wholeIn, partIn, written int64
 }
 
-func runDd(c *command.Call) error {
-	operands, err := c.Flags().Parse()
+func runDd(c *command.Call) (err error) {
 	dd := ddJob{c: c, inSize: 512, outSize: 512, count: -1, options: map[string]bool{}}
-	for _, operand := range operands {
-		err = cmp.Or(err, dd.set(operand))
-	}
-	if err != nil {
-		return err
+	for _, operand := range c.Flags().Operands() {
+		if err := dd.set(operand); err != nil {
+			return err
+		}
 	}
 	in := c.Stdin
 	if dd.input != "" {

@@ -57,7 +57,7 @@ func runDf(c *command.Call) error {
 	for _, name := range names {
 		resolved, err := c.FS.EvalSymlinks(name)
 		if err != nil {
-			c.Errorf("%s: %s", files.QuoteIfNeeded(name), command.Reason(err))
+			c.Report(files.QuoteIfNeeded(name), err)
 			continue
 		}
 		innermost := volumes[0]
@@ -84,7 +84,7 @@ func (df *dfTable) parse(f *command.Flags) ([]string, error) {
 	f.Refuse("-i, --inodes", "each file counts against the quota in bytes; see df -h")
 	f.Refuse("-t, --type=TYPE", "filter the output of df -T")
 	f.Refuse("-x, --exclude-type=TYPE", "filter the output of df -T")
-	names, err := f.Parse()
+	names := f.Operands()
 	df.fields = []string{"source", "size", "used", "avail", "pcent", "target"}
 	if df.typed {
 		df.fields = slices.Insert(df.fields, 1, "fstype")
@@ -97,7 +97,7 @@ func (df *dfTable) parse(f *command.Flags) ([]string, error) {
 			return nil, fmt.Errorf("option --output: field ‘%s’ unknown", field)
 		}
 	}
-	return names, err
+	return names, nil
 }
 
 func (df *dfTable) heading(field string) string {

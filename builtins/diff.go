@@ -83,8 +83,8 @@ func (d *diffRun) declareStyles(flags *command.Flags) {
 	flags.Bool(&p.LeftColumn, "--left-column", "with -y, print common lines once")
 	flags.Bool(&p.HideCommon, "--suppress-common-lines", "with -y, leave out common lines")
 	flags.On("-p, --show-c-function", "name the function that each hunk is in", func() { d.headings = append(d.headings, diffFunction) })
-	flags.Func("-F, --show-function-line=REGEX", "head each hunk with the last line that matches", cmdline.AppendTo(&d.headings))
-	flags.Func("-L, --label=TEXT", "use TEXT for a file's name and time; may be given twice", cmdline.AppendTo(&d.labels))
+	flags.List(&d.headings, "-F, --show-function-line=REGEX", "head each hunk with the last line that matches")
+	flags.List(&d.labels, "-L, --label=TEXT", "use TEXT for a file's name and time; may be given twice")
 	flags.Bool(&p.ExpandTabs, "-t, --expand-tabs", "print tabs as spaces")
 	flags.Bool(&p.InitialTab, "-T, --initial-tab", "put a tab before each line")
 	flags.Int(&p.TabSize, "--tabsize=NUM", "tabs stop every NUM columns")
@@ -103,29 +103,27 @@ const diffFunction = `^[[:alpha:]$_]`
 
 func (d *diffRun) declareFormats(flags *command.Flags) {
 	line, group := &d.printer.Formats.Line, &d.printer.Formats.Group
-	format := func(targets ...**string) func(string) error {
-		return func(text string) error {
+	format := func(targets ...**string) func(string) {
+		return func(text string) {
 			d.setStyle("ifdef")
 			for _, target := range targets {
 				*target = &text
 			}
-			return nil
 		}
 	}
-	flags.Func("--line-format=FORMAT", "print every line by FORMAT", format(&line[diff.Old], &line[diff.New], &line[diff.Unchanged]))
-	flags.Func("--old-line-format=FORMAT", "the same for lines only in FILE1", format(&line[diff.Old]))
-	flags.Func("--new-line-format=FORMAT", "the same for lines only in FILE2", format(&line[diff.New]))
-	flags.Func("--unchanged-line-format=FORMAT", "the same for lines in both", format(&line[diff.Unchanged]))
-	flags.Func("--old-group-format=FORMAT", "print each run of removed lines by FORMAT", format(&group[diff.Old]))
-	flags.Func("--new-group-format=FORMAT", "the same for added lines", format(&group[diff.New]))
-	flags.Func("--changed-group-format=FORMAT", "the same for replaced lines", format(&group[diff.Changed]))
-	flags.Func("--unchanged-group-format=FORMAT", "the same for common lines", format(&group[diff.Unchanged]))
-	flags.Func("-D, --ifdef=NAME", "merge the files with #ifdef NAME", func(name string) error {
+	flags.Each("--line-format=FORMAT", "print every line by FORMAT", format(&line[diff.Old], &line[diff.New], &line[diff.Unchanged]))
+	flags.Each("--old-line-format=FORMAT", "the same for lines only in FILE1", format(&line[diff.Old]))
+	flags.Each("--new-line-format=FORMAT", "the same for lines only in FILE2", format(&line[diff.New]))
+	flags.Each("--unchanged-line-format=FORMAT", "the same for lines in both", format(&line[diff.Unchanged]))
+	flags.Each("--old-group-format=FORMAT", "print each run of removed lines by FORMAT", format(&group[diff.Old]))
+	flags.Each("--new-group-format=FORMAT", "the same for added lines", format(&group[diff.New]))
+	flags.Each("--changed-group-format=FORMAT", "the same for replaced lines", format(&group[diff.Changed]))
+	flags.Each("--unchanged-group-format=FORMAT", "the same for common lines", format(&group[diff.Unchanged]))
+	flags.Each("-D, --ifdef=NAME", "merge the files with #ifdef NAME", func(name string) {
 		d.setStyle("ifdef")
 		group[diff.Old] = new("#ifndef " + name + "\n%<#endif /* ! " + name + " */\n")
 		group[diff.New] = new("#ifdef " + name + "\n%>#endif /* " + name + " */\n")
 		group[diff.Changed] = new("#ifndef " + name + "\n%<#else /* " + name + " */\n%>#endif /* " + name + " */\n")
-		return nil
 	})
 }
 
@@ -137,7 +135,7 @@ func (d *diffRun) declareComparison(flags *command.Flags) {
 	flags.Bool(&d.absentIsEmpty[0], "-P, --unidirectional-new-file", "-N for FILE1 only")
 	flags.Bool(&d.foldNames, "--ignore-file-name-case", "pair names without regard to case")
 	flags.On("--no-ignore-file-name-case", "pair only equal names", func() { d.foldNames = false })
-	flags.Func("-x, --exclude=GLOB", "skip names that match", cmdline.AppendTo(&d.excluded))
+	flags.List(&d.excluded, "-x, --exclude=GLOB", "skip names that match")
 	flags.Func("-X, --exclude-from=FILE", "skip names that match a line of FILE", func(name string) error {
 		data, err := textio.ReadFile(d.c, name)
 		for line := range strings.Lines(string(data)) {
@@ -154,7 +152,7 @@ func (d *diffRun) declareComparison(flags *command.Flags) {
 	flags.Bool(&o.IgnoreAmount, "-b, --ignore-space-change", "ignore the amount of white space")
 	flags.Bool(&o.IgnoreAllSpace, "-w, --ignore-all-space", "ignore all white space")
 	flags.Bool(&o.IgnoreBlankLines, "-B, --ignore-blank-lines", "ignore changes made only of blank lines")
-	flags.Func("-I, --ignore-matching-lines=REGEX", "ignore changes made only of lines that match", cmdline.AppendTo(&d.ignored))
+	flags.List(&d.ignored, "-I, --ignore-matching-lines=REGEX", "ignore changes made only of lines that match")
 	flags.Bool(&d.asText, "-a, --text", "compare binary files line by line too")
 	flags.Bool(&d.stripCR, "--strip-trailing-cr", "read CRLF as LF")
 	flags.Bool(&o.Minimal, "-d, --minimal", "find the smallest set of changes, however long it takes")
@@ -169,10 +167,7 @@ func runDiff(c *command.Call) error {
 	d.declareStyles(flags)
 	d.declareFormats(flags)
 	d.declareComparison(flags)
-	operands, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	operands := flags.Operands()
 	if err := d.settle(operands); err != nil {
 		return err
 	}
@@ -183,10 +178,7 @@ func runDiff(c *command.Call) error {
 			d.compareOperands(cmp.Or(d.fromFile, operand), cmp.Or(d.toFile, operand))
 		}
 	}
-	if d.differs && !c.Failed() {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(d.differs && !c.Failed())
 }
 
 // settle checks the flags, and works out what follows from them.

@@ -18,7 +18,6 @@ import (
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/internal/text/diff"
 	"github.com/toolpipe/toolpipe/internal/text/glob"
-	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 // A diffFile is one side of a comparison.
@@ -41,8 +40,6 @@ func (d *diffRun) stat(f *diffFile) (err error) {
 	}
 	return err
 }
-
-func (d *diffRun) fail(name string, err error) { d.c.Errorf("%s: %s", name, command.Reason(err)) }
 
 func (d *diffRun) report(format string, args ...any) {
 	d.c.Stdout.Printf(format, args...)
@@ -70,9 +67,7 @@ func (d *diffRun) compareOperands(first, second string) {
 		}
 	}
 	for i, err := range errs {
-		if err != nil {
-			d.fail(pair[i].name, err)
-		}
+		d.c.Report(pair[i].name, err)
 	}
 	if errs == [2]error{} {
 		d.compare(pair)
@@ -149,7 +144,7 @@ func (d *diffRun) compareFolders(pair [2]*diffFile) {
 	for i, folder := range pair {
 		var err error
 		if entries[i], err = d.list(folder); err != nil {
-			d.fail(folder.name, err)
+			d.c.Report(folder.name, err)
 			return
 		}
 	}
@@ -181,7 +176,7 @@ func (d *diffRun) compareEntries(folders [2]*diffFile, entries [2]fs.FileInfo) {
 	for _, f := range pair {
 		if !f.absent && files.IsLink(f.info) {
 			if err := d.stat(f); err != nil {
-				d.fail(f.name, err)
+				d.c.Report(f.name, err)
 				return
 			}
 		}
@@ -205,7 +200,7 @@ func (d *diffRun) read(pair [2]*diffFile) (texts [2][]byte, ok bool) {
 			texts[1] = texts[0]
 		} else if texts[i] == nil && !f.absent {
 			if texts[i], err = textio.ReadFile(d.c, f.name); err != nil {
-				d.fail(f.name, err)
+				d.c.Report(f.name, err)
 				return texts, false
 			}
 		}

@@ -15,9 +15,8 @@ var dirnameCommand = command.Command{
 func runDirname(c *command.Call) error {
 	f := c.Flags()
 	end := files.LineEnd(f, "-z, --zero")
-	names, err := files.Operands(f)
-	for _, name := range names {
+	for _, name := range f.AtLeast(1) {
 		c.Stdout.WriteString(files.Dir(name) + *end)
 	}
-	return err
+	return nil
 }

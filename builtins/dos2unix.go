@@ -57,10 +57,7 @@ func (d *dos2unixRun) run() error {
 	flags.Bool(&d.quiet, "-q, --quiet", "print no messages")
 	flags.Refuse("-i, --info[=FLAGS]", `count CRLF lines with grep -c $'\r$'`)
 	flags.Refuse("-c, --convmode=MODE", "use iconv or tr")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	step := 1
 	if d.pairs {
 		step = 2

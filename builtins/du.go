@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
@@ -48,7 +47,7 @@ func (s *duSum) add(other duSum) {
 	}
 }
 
-func runDu(c *command.Call) error {
+func runDu(c *command.Call) (err error) {
 	du := duCounter{c: c, maxDepth: math.MaxInt, unit: files.Unit{Bytes: 1024}, seen: map[uint64]bool{}}
 	var summarize, total bool
 	var namesFile string
@@ -57,10 +56,8 @@ func runDu(c *command.Call) error {
 	f.Bool(&total, "-c, --total", "print a grand total")
 	f.String(&namesFile, "--files0-from=FILE", "take the names, each ended by NUL, from FILE")
 	du.declare(f)
-	names, err := f.Parse()
+	names := f.Operands(".")
 	switch {
-	case err != nil:
-		return err
 	case summarize && du.all:
 		return errors.New("cannot both summarize and show all entries")
 	case summarize && du.maxDepth != 0 && du.maxDepth != math.MaxInt:
@@ -70,8 +67,6 @@ func runDu(c *command.Call) error {
 	}
 	if namesFile != "" {
 		names, err = files.ReadNames(c, namesFile, 0)
-	} else if len(names) == 0 {
-		names = []string{"."}
 	}
 	var sum duSum
 	for _, name := range names {
@@ -98,12 +93,8 @@ func (du *duCounter) declare(f *command.Flags) {
 	f.Bool(&du.inodes, "--inodes", "count files, not space")
 	f.Bool(&du.separate, "-S, --separate-dirs", "leave subfolders out of a folder's line")
 	f.Bool(&du.repeats, "-l, --count-links", "count a file once for each hard link")
-	f.Func("--exclude=GLOB", "leave out files that match", cmdline.AppendTo(&du.exclude))
-	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", func(name string) error {
-		patterns, err := files.ReadNames(du.c, name, '\n')
-		du.exclude = append(du.exclude, patterns...)
-		return err
-	})
+	f.List(&du.exclude, "--exclude=GLOB", "leave out files that match")
+	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", files.AppendLines(du.c, &du.exclude))
 	f.Func("-t, --threshold=SIZE", "print only from SIZE up, or with a minus up to SIZE", func(text string) (err error) {
 		if du.threshold, err = size.Parse(strings.TrimPrefix(text, "-")); strings.HasPrefix(text, "-") {
 			du.threshold = -du.threshold
@@ -161,9 +152,7 @@ func (du *duCounter) children(dir *files.Entry) (children []*files.Entry) {
 		return nil
 	}
 	infos, err := du.c.FS.ReadDir(dir.Path)
-	if err != nil {
-		files.Fail(du.c, "cannot read directory", dir.Path, err)
-	}
+	files.Fail(du.c, "cannot read directory", dir.Path, err)
 	for _, info := range infos {
 		child := dir.Child(info)
 		if du.follow == files.FollowAll {

@@ -61,7 +61,7 @@ func (s *dumpSource) rows(c *command.Call, names []string, width int) iter.Seq[[
 				}
 			}
 			if !errors.Is(err, io.EOF) {
-				c.Errorf("%s: %s", name, command.Reason(err))
+				c.Report(name, err)
 			}
 		}
 		if len(row) > 0 && yield(row) {

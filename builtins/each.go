@@ -74,10 +74,7 @@ func runEach(c *command.Call) error {
 	f.InOrder = true
 	f.Int(&parallel, "-P, --parallel=N", "calls at a time, writes too; the most is the limit parallelCalls")
 	f.Bool(&r.raw, "--raw, --raw-output", "RESULT is always a string: the result's text, byte for byte")
-	args, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	args := f.Operands()
 	if err := r.prepare(args); err != nil {
 		return err
 	}

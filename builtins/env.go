@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -22,13 +23,13 @@ var envCommand = command.Command{
 }
 
 func runEnv(c *command.Call) error {
-	var empty, null bool
+	var empty bool
 	var dir string
 	var unset, split []string
 	f := c.Flags()
 	f.InOrder = true
 	f.Bool(&empty, "-i, --ignore-environment", "start with no variables")
-	f.Bool(&null, "-0, --null", "end each line with NUL")
+	end := files.LineEnd(f, "-0, --null")
 	f.String(&dir, "-C, --chdir=DIR", "run the command in DIR")
 	f.Func("-u, --unset=NAME", "remove a variable", func(name string) error {
 		if name == "" || strings.Contains(name, "=") {
@@ -44,10 +45,7 @@ func runEnv(c *command.Call) error {
 		split = append(split, strings.Fields(words)...)
 		return nil
 	})
-	args, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	args := f.Operands()
 	args = append(split, args...)
 	if len(args) > 0 && args[0] == "-" {
 		empty, args = true, args[1:]
@@ -68,14 +66,14 @@ func runEnv(c *command.Call) error {
 		}
 	}
 	switch {
-	case len(args) > 0 && null:
+	case len(args) > 0 && *end != "\n":
 		return errors.New("cannot specify --null (-0) with command")
 	case len(args) > 0:
 		return envSpawn(c, command.Process{Args: args, Env: env, Dir: dir})
 	case dir != "":
 		return errors.New("must specify command with --chdir (-C)")
 	}
-	envPrint(c, env, null)
+	envPrint(c, env, *end)
 	return nil
 }
 
@@ -94,13 +92,8 @@ func envSpawn(c *command.Call, p command.Process) error {
 	return command.Exit(c.Shell.Spawn(c.Ctx, p))
 }
 
-func envPrint(c *command.Call, entries []string, null bool) {
-	end := byte('\n')
-	if null {
-		end = 0
-	}
+func envPrint(c *command.Call, entries []string, end string) {
 	for _, entry := range entries {
-		c.Stdout.WriteString(entry)
-		c.Stdout.WriteByte(end)
+		c.Stdout.WriteString(entry + end)
 	}
 }

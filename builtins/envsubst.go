@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -21,13 +22,9 @@ func runEnvsubst(c *command.Call) error {
 	var list bool
 	flags := c.Flags()
 	flags.Bool(&list, "-v, --variables", "only print the names in SHELL-FORMAT")
-	operands, err := cmdline.Operands(flags, 0, 1)
-	if err != nil {
-		return err
-	}
+	operands := flags.Between(0, 1)
 	if list && len(operands) == 0 {
-		c.Errorf("missing arguments")
-		return nil
+		return errors.New("missing arguments")
 	}
 	var chosen []string
 	envsubstScan(cmdline.Operand(operands, 0, ""), func(_, name string) {

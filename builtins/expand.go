@@ -78,10 +78,7 @@ func runExpand(c *command.Call) error {
 	flags.Bool(&initial, "-i, --initial", "leave tabs that follow other text")
 	flags.Func("-t, --tabs=LIST", "where tabs stop; every 8 columns by default", stops.add)
 	flags.Func("-NUM", "same as -t NUM", stops.add)
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	column, converting := 0, true
 	expand := func(chunk []byte) {
 		for _, b := range chunk {

@@ -19,10 +19,7 @@ var factorCommand = command.Command{
 }
 
 func runFactor(c *command.Call) error {
-	operands, err := c.Flags().Parse()
-	if err != nil {
-		return err
-	}
+	operands := c.Flags().Operands()
 	for _, operand := range operands {
 		factorPrint(c, operand)
 	}

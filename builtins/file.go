@@ -24,7 +24,7 @@ var fileCommand = command.Command{
 	Run: runFile,
 }
 
-func runFile(c *command.Call) error {
+func runFile(c *command.Call) (err error) {
 	var brief, mime, charset, follow, noPadding, strict bool
 	var list string
 	separator := ":"
@@ -40,10 +40,10 @@ func runFile(c *command.Call) error {
 	f.String(&list, "-f, --files-from=FILE", "take the names from FILE, one a line")
 	f.Bool(&strict, "-E", "fail on a file that cannot be read")
 	f.Refuse("-z, --uncompress", "try zcat FILE | file -")
-	names, err := f.Parse()
-	if err == nil && list != "" {
+	names := f.Operands()
+	if list != "" {
 		names, err = files.ReadNames(c, list, '\n')
-	} else if err == nil && len(names) == 0 {
+	} else if len(names) == 0 {
 		err = files.ErrMissingOperand
 	}
 	width := 0

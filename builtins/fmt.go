@@ -28,10 +28,7 @@ func runFmt(c *command.Call) error {
 	flags.Int(&o.Width, "-w, --width=N", "the greatest width; 75 by default")
 	flags.Int(&o.Width, "-NUM", "same as -w NUM")
 	flags.Int(&o.Goal, "-g, --goal=N", "the width to aim for; 93% of the greatest by default")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	widthGiven := o.Width != unset
 	if !widthGiven {
 		o.Width = defaultWidth

@@ -29,10 +29,7 @@ func runFold(c *command.Call) error {
 	flags.Bool(&f.atBlanks, "-s, --spaces", "break after a blank")
 	flags.Int(&f.width, "-w, --width=N", "break at N columns")
 	flags.Int(&f.width, "-NUM", "same as -w NUM")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	if f.width == 0 {
 		return errors.New("invalid number of columns: ‘0’: Numerical result out of range")
 	}

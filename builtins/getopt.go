@@ -32,13 +32,9 @@ func runGetopt(c *command.Call) error {
 	var hasLetters, silent, test bool
 	f := c.Flags()
 	f.InOrder = true
-	f.Func("-o, --options=LETTERS", "the short options", func(letters string) error {
-		p.letters, hasLetters = letters, true
-		return nil
-	})
-	f.Func("-l, --longoptions=NAMES", "the long options, with commas between", func(names string) error {
+	f.Each("-o, --options=LETTERS", "the short options", func(letters string) { p.letters, hasLetters = letters, true })
+	f.Each("-l, --longoptions=NAMES", "the long options, with commas between", func(names string) {
 		p.long = append(p.long, strings.Fields(strings.ReplaceAll(names, ",", " "))...)
-		return nil
 	})
 	f.String(&p.name, "-n, --name=NAME", "the name for messages")
 	f.Bool(&p.alternative, "-a, --alternative", "let long options start with one dash")
@@ -52,10 +48,8 @@ func runGetopt(c *command.Call) error {
 		}
 		return nil
 	})
-	var err error
-	switch p.rest, err = f.Parse(); {
-	case err != nil:
-		return err
+	p.rest = f.Operands()
+	switch {
 	case test:
 		return command.Exit(4)
 	case !hasLetters && len(p.rest) == 0:
@@ -66,10 +60,7 @@ func runGetopt(c *command.Call) error {
 	if p.parse(); !silent {
 		c.Stdout.WriteString(" " + strings.Join(p.words, " ") + "\n")
 	}
-	if p.failed {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(p.failed)
 }
 
 func (p *getoptParser) next() string {

@@ -61,12 +61,9 @@ type gzipSizes struct{ packed, plain, framing int64 }
 
 func runGzip(g gzipJob) error {
 	c := g.c
-	names, err := g.parse()
-	if err != nil {
-		return err
-	}
-	if len(names) == 0 {
-		names = []string{"-"}
+	names := g.flags().Operands("-")
+	if g.suffix == "" {
+		return errors.New("invalid suffix ''")
 	}
 	for _, name := range names {
 		if name == "-" {
@@ -84,7 +81,7 @@ func runGzip(g gzipJob) error {
 	return nil
 }
 
-func (g *gzipJob) parse() ([]string, error) {
+func (g *gzipJob) flags() *command.Flags {
 	g.level, g.suffix = 6, ".gz"
 	f := g.c.Flags()
 	f.Bool(&g.expand, "-d, --decompress, --uncompress", "decompress")
@@ -108,11 +105,7 @@ func (g *gzipJob) parse() ([]string, error) {
 	f.On("--fast", "as -1", func() { g.level = gzip.BestSpeed })
 	f.On("--best", "as -9", func() { g.level = gzip.BestCompression })
 	f.Accept("--rsyncable", "the result unpacks the same")
-	names, err := f.Parse()
-	if err == nil && g.suffix == "" {
-		err = errors.New("invalid suffix ''")
-	}
-	return names, err
+	return f
 }
 
 func (g *gzipJob) warn(format string, args ...any) {
@@ -143,9 +136,9 @@ func (g *gzipJob) operand(name string) {
 	}
 	switch {
 	case err != nil:
-		c.Errorf("%s: %s", name, command.Reason(err))
+		c.Report(name, err)
 	case files.IsLink(info):
-		c.Errorf("%s: %s", name, command.Reason(syscall.ELOOP))
+		c.Report(name, syscall.ELOOP)
 	case info.IsDir() && !g.recursive:
 		g.warn("%s is a directory -- ignored", name)
 	case info.IsDir():
@@ -168,7 +161,7 @@ func (g *gzipJob) file(name string, info fs.FileInfo) {
 	c := g.c
 	in, err := c.Open(name)
 	if err != nil {
-		c.Errorf("%s: %s", name, command.Reason(err))
+		c.Report(name, err)
 		return
 	}
 	defer in.Close()
@@ -213,7 +206,7 @@ func (g *gzipJob) replace(p files.Pair, in io.Reader, info fs.FileInfo, modified
 		g.warn("%s already exists;\tnot overwritten", p.To)
 		return
 	} else if err != nil {
-		g.c.Errorf("%s: %s", p.To, command.Reason(err))
+		g.c.Report(p.To, err)
 		return
 	}
 	if !g.stream(p.From, out, in, info) {

@@ -149,13 +149,11 @@ func runHead(c *command.Call) error {
 	flags := c.Flags()
 	part.declare(flags, "print the first NUM bytes; with -NUM, all but the last NUM",
 		"print the first NUM lines; with -NUM, all but the last NUM")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	for name, in := range c.Inputs(names, func(name string, err error) { part.failed(c, name, len(names), err) }) {
 		part.heading(c.Stdout, name, len(names))
 		var unused []byte
+		var err error
 		if part.sign == '-' {
 			unused, err = part.keepLast(in, func(text []byte) { c.Stdout.Write(text) })
 		} else {

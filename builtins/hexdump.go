@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -60,15 +59,12 @@ func runHexdump(c *command.Call) error {
 	for _, style := range hexdumpStyles {
 		f.On(style.spec, style.help, func() { texts = append(texts, style.formats...) })
 	}
-	f.Func("-e, --format=FORMAT", "add a format", cmdline.AppendTo(&texts))
+	f.List(&texts, "-e, --format=FORMAT", "add a format")
 	f.Func("-n, --length=N", "read at most N bytes", dumpCount(&source.limit))
 	f.Func("-s, --skip=N", "skip N bytes", dumpCount(&source.skip))
 	f.Bool(&source.verbose, "-v, --no-squeezing", "do not put * for repeated lines")
 	f.Refuse("-f, --format-file=FILE", "give each of its lines to -e")
-	names, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	names := f.Operands()
 	if len(texts) == 0 {
 		texts = hexdumpRows(`8/2 "%04x "`)
 	}

@@ -43,10 +43,7 @@ func runIconv(c *command.Call) error {
 	flags.String(&output, "-o, --output=FILE", "write to FILE")
 	flags.Bool(&list, "-l, --list", "list the encodings")
 	flags.Accept("-s, --silent", "there are no warnings")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	if list {
 		c.Stdout.WriteString(strings.Join(charset.Names(), "//\n") + "//\n")
 		return nil
@@ -64,7 +61,7 @@ func runIconv(c *command.Call) error {
 		return v.convertAll(names, c.Stdout)
 	}
 	var failure error
-	err = textio.WriteTo(c, output, func(out textio.Writer) error {
+	err := textio.WriteTo(c, output, func(out textio.Writer) error {
 		if failure = v.convertAll(names, out); v.ignoring && v.dropped {
 			return nil // the output is whole, though the status is 1
 		}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -26,18 +25,10 @@ var (
 
 func identityFact(name, summary, fact string) command.Command {
 	return command.Command{Name: name, Summary: summary, Run: func(c *command.Call) error {
-		if err := identityParse(c.Flags()); err != nil {
-			return err
-		}
+		c.Flags().Between(0, 0)
 		c.Stdout.WriteString(fact + "\n")
 		return nil
 	}}
-}
-
-// identityParse parses the flags of a command that takes no operands.
-func identityParse(f *command.Flags) error {
-	_, err := cmdline.Operands(f, 0, 0)
-	return err
 }
 
 var idCommand = command.Command{
@@ -55,14 +46,9 @@ func runID(c *command.Call) error {
 	f.Bool(&one, "-G, --groups", "only the groups")
 	f.Bool(&byName, "-n, --name", "a name, not a number")
 	f.Accept("-r, --real", "the real and the effective ids are the same")
-	users, err := f.Parse()
-	if err != nil {
-		return err
-	} else if byName && !one {
+	users := f.Operands(identityUser)
+	if byName && !one {
 		return errors.New("cannot print only names or real IDs in default format")
-	}
-	if len(users) == 0 {
-		users = []string{identityUser}
 	}
 	for _, user := range users {
 		name, id := identityUser, strconv.Itoa(files.OwnerID)
@@ -94,9 +80,7 @@ var hostnameCommand = command.Command{
 		f.Accept("-f, --fqdn, --long", "the name has no domain")
 		f.On("-i, --ip-address", "the loopback address", func() { answer = "127.0.0.1" })
 		f.Refuse("-I, --all-ip-addresses", "this shell has no network interfaces")
-		if err := identityParse(f); err != nil {
-			return err
-		}
+		f.Between(0, 0)
 		c.Stdout.WriteString(answer + "\n")
 		return nil
 	},
@@ -129,9 +113,7 @@ func runUname(c *command.Call) error {
 	for i, fact := range unameFacts {
 		f.Bool(&wanted[i], fact.spec, fact.help)
 	}
-	if err := identityParse(f); err != nil {
-		return err
-	}
+	f.Between(0, 0)
 	var values []string
 	for i, fact := range unameFacts {
 		if all && fact.value != "unknown" || !all && wanted[i] {
@@ -155,9 +137,7 @@ var nprocCommand = command.Command{
 		f := c.Flags()
 		f.Accept("--all", "all are available")
 		f.Int(&ignored, "--ignore=N", "leave N out, if one remains")
-		if err := identityParse(f); err != nil {
-			return err
-		}
+		f.Between(0, 0)
 		c.Stdout.WriteString(strconv.Itoa(max(1, runtime.GOMAXPROCS(0)-ignored)) + "\n")
 		return nil
 	},
@@ -172,9 +152,7 @@ var ttyCommand = command.Command{
 		var silent bool
 		f := c.Flags()
 		f.Bool(&silent, "-s, --silent, --quiet", "only set the status")
-		if err := identityParse(f); err != nil {
-			return err
-		}
+		f.Between(0, 0)
 		if !silent {
 			c.Stdout.WriteString("not a tty\n")
 		}

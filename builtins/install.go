@@ -47,10 +47,7 @@ func runInstall(c *command.Call) error {
 	targets.Declare(f)
 	f.Accept("-c", "it has no meaning")
 	f.Refuse("-s, --strip", "leave it out")
-	operands, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	operands := f.AtLeast(1)
 	if folders {
 		for _, dir := range operands {
 			if in.makeFolder(dir) {
@@ -79,9 +76,7 @@ func (in *installer) makeFolder(dir string) bool {
 			c.Stdout.Printf("install: creating directory %s\n", files.Quote(made))
 		}
 	})
-	if err != nil {
-		files.Fail(c, "cannot create directory", failed, err)
-	}
+	files.Fail(c, "cannot create directory", failed, err)
 	return err == nil
 }
 
@@ -93,9 +88,7 @@ func (in *installer) permissions(kind fs.FileMode) fs.FileMode {
 }
 
 func (in *installer) setMode(name string, kind fs.FileMode) {
-	if err := in.Call.FS.Chmod(name, in.permissions(kind)); err != nil {
-		files.Fail(in.Call, "cannot change permissions of", name, err)
-	}
+	files.Fail(in.Call, "cannot change permissions of", name, in.Call.FS.Chmod(name, in.permissions(kind)))
 }
 
 func (in *installer) isCurrent(p files.Pair) bool {

@@ -135,10 +135,7 @@ func runJoin(c *command.Call) error {
 	flags := c.Flags()
 	j.declare(flags)
 	c.Args = joinModernArgs(c.Args)
-	names, err := cmdline.Operands(flags, 2, 2)
-	if err != nil {
-		return err
-	}
+	names := flags.Between(2, 2)
 	if names[0] == "-" && names[1] == "-" {
 		return errors.New("both files cannot be standard input")
 	}

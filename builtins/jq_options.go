@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -35,7 +34,6 @@ type jqOptions struct {
 
 	// readPositional is set once --args or --jsonargs has been seen.
 	readPositional func(string) (jsonval.Value, error)
-	dashesAsValue  bool // the last variable's value was "--", which ends no flags
 	version, help  bool
 }
 
@@ -47,42 +45,20 @@ func jqParseArgs(c *command.Call) (*jqOptions, error) {
 	o.declareVariables(f)
 	f.Bool(&o.version, "-V, --version", "print the version of jq that this follows")
 	f.Bool(&o.help, "-h", "the same as --help")
-	if err := o.parse(f); err != nil {
+	f.IsOperand = func(arg string) bool { return arg[1] != '-' && !unicode.IsLetter(rune(arg[1])) }
+	f.OnOperand = o.addOperand
+	if _, err := f.Parse(); err != nil {
 		return nil, err
 	}
 	switch {
 	case o.help:
 		c.Args = []string{"--help"}
-		return nil, o.parse(f)
+		f.Operands() // prints the help, and ends the command
 	case o.version:
 		c.Stdout.WriteString("jq-1.8.2\n")
 		return nil, command.Exit(0)
 	}
 	return o, o.finish()
-}
-
-// parse stops at each operand, because what one means depends on the flags before it.
-func (o *jqOptions) parse(f *command.Flags) error {
-	f.InOrder = true
-	f.IsOperand = func(arg string) bool { return arg[1] != '-' && !unicode.IsLetter(rune(arg[1])) }
-	for c := o.call; len(c.Args) > 0; {
-		o.dashesAsValue = false
-		rest, err := f.Parse()
-		if err != nil || len(rest) == 0 {
-			return err
-		}
-		n := 1
-		if passed := len(c.Args) - len(rest); passed > 0 && c.Args[passed-1] == "--" && !o.dashesAsValue {
-			n = len(rest)
-		}
-		for _, arg := range rest[:n] {
-			if err := o.addOperand(arg); err != nil {
-				return err
-			}
-		}
-		c.Args = rest[n:]
-	}
-	return nil
 }
 
 func (o *jqOptions) addOperand(arg string) error {
@@ -126,7 +102,7 @@ func (o *jqOptions) declareInput(f *command.Flags) {
 	f.Refuse("--stream-errors", "use --stream, and try … catch around inputs")
 	f.Bool(&o.seq, "--seq", "read and write RFC 7464 sequences")
 	f.Bool(&o.fromFile, "-f, --from-file", "FILTER names a file that holds the filter")
-	f.Func("-L, --library-path=DIR", "look for modules in DIR", cmdline.AppendTo(&o.libraries))
+	f.List(&o.libraries, "-L, --library-path=DIR", "look for modules in DIR")
 }
 
 func (o *jqOptions) declareOutput(f *command.Flags) {
@@ -171,7 +147,6 @@ func (o *jqOptions) declareVariables(f *command.Flags) {
 // variable keeps the first value that a name is given.
 func (o *jqOptions) variable(read func(string) (jsonval.Value, error)) func(name, arg string) error {
 	return func(name, arg string) error {
-		o.dashesAsValue = arg == "--"
 		if name = jsonval.ValidText(name); slices.Contains(o.names, name) {
 			return nil
 		}

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -37,10 +36,7 @@ func runLn(c *command.Call) error {
 	f.Bool(&ln.verbose, "-v, --verbose", "print each link")
 	ln.DeclareBackup(f)
 	targets.Declare(f)
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	operands := f.Operands()
 	if ln.relative && !ln.symbolic {
 		return errors.New("cannot do --relative without --symbolic")
 	}
@@ -133,9 +129,8 @@ func (ln *lnLinker) makeWay(p files.Pair) (backup string, ok bool) {
 	case ln.symbolic:
 		return "", true
 	}
-	if err = c.FS.Remove(p.To); err != nil {
-		files.Fail(c, "cannot remove", p.To, err)
-	}
+	err = c.FS.Remove(p.To)
+	files.Fail(c, "cannot remove", p.To, err)
 	return "", err == nil
 }
 
@@ -155,13 +150,8 @@ var linkCommand = command.Command{
 	Usage:   "FILE NEW",
 	Summary: "Give a file another name.",
 	Run: func(c *command.Call) error {
-		names, err := cmdline.Operands(c.Flags(), 2, 2)
-		if err != nil {
-			return err
-		}
-		if err := c.FS.Link(names[0], names[1]); err != nil {
-			files.Fail(c, "cannot create link "+files.Quote(names[1])+" to", names[0], err)
-		}
+		names := c.Flags().Between(2, 2)
+		files.Fail(c, "cannot create link "+files.Quote(names[1])+" to", names[0], c.FS.Link(names[0], names[1]))
 		return nil
 	},
 }
@@ -171,14 +161,11 @@ var unlinkCommand = command.Command{
 	Usage:   "FILE",
 	Summary: "Remove one file.",
 	Run: func(c *command.Call) error {
-		names, err := cmdline.Operands(c.Flags(), 1, 1)
-		if err != nil {
-			return err
-		}
+		names := c.Flags().Between(1, 1)
 		if info, err := c.FS.Lstat(names[0]); err == nil && info.IsDir() {
 			files.Fail(c, "cannot unlink", names[0], syscall.EISDIR)
-		} else if err := c.FS.Remove(names[0]); err != nil {
-			files.Fail(c, "cannot unlink", names[0], err)
+		} else {
+			files.Fail(c, "cannot unlink", names[0], c.FS.Remove(names[0]))
 		}
 		return nil
 	},

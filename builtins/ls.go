@@ -44,15 +44,9 @@ type lsEntry struct {
 
 func runLs(c *command.Call) error {
 	ls := lsLister{c: c}
-	names, err := ls.parse(c)
-	if err != nil {
-		return err
-	}
+	names := ls.parse(c)
 	if ls.format == lsLong {
 		ls.now = dates.Now(c.Shell.LookupEnv)
-	}
-	if len(names) == 0 {
-		names = []string{"."}
 	}
 	operands := ls.describeOperands(names)
 	ls.sort(operands)
@@ -69,10 +63,7 @@ func runLs(c *command.Call) error {
 	for _, folder := range folders {
 		ls.listFolder(folder.Entry, len(names) > 1 || ls.recursive)
 	}
-	if ls.minor && !c.Failed() {
-		return command.Exit(1)
-	}
-	return c.Ctx.Err()
+	return cmp.Or(command.ExitIf(ls.minor && !c.Failed()), c.Ctx.Err())
 }
 
 func (ls *lsLister) describeOperands(names []string) (operands []lsEntry) {

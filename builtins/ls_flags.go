@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -20,6 +19,14 @@ const (
 )
 
 const lsAllMarks = "/@|=*"
+
+var (
+	lsFormats = map[string]lsFormat{
+		"single-column": lsLines, "long": lsLong, "verbose": lsLong, "vertical": lsColumns,
+		"across": lsAcross, "horizontal": lsAcross, "commas": lsCommas,
+	}
+	lsMarks = map[string]string{"none": "", "slash": "/", "file-type": "/@|=", "classify": lsAllMarks}
+)
 
 type lsOptions struct {
 	hidden, dots              bool
@@ -41,7 +48,7 @@ type lsOptions struct {
 	end                       byte
 }
 
-func (o *lsOptions) parse(c *command.Call) ([]string, error) {
+func (o *lsOptions) parse(c *command.Call) []string {
 	*o = lsOptions{timeStyle: files.ListingStyle, width: 80, tab: 8, end: '\n'}
 	if columns, ok := c.Shell.LookupEnv("COLUMNS"); ok {
 		if n, err := strconv.Atoi(columns); err == nil && n >= 0 {
@@ -56,11 +63,11 @@ func (o *lsOptions) parse(c *command.Call) ([]string, error) {
 	o.declareOrder(f)
 	o.declareLayout(f)
 	o.declareNames(f)
-	names, err := f.Parse()
+	names := f.Operands(".")
 	if o.sortBy == "" && o.clock != files.Modified && o.format != lsLong {
 		o.sortBy = "time"
 	}
-	return names, err
+	return names
 }
 
 func (o *lsOptions) declareSelection(f *command.Flags) {
@@ -68,8 +75,8 @@ func (o *lsOptions) declareSelection(f *command.Flags) {
 	f.On("-A, --almost-all", "as -a, without . and ..", func() { o.hidden, o.dots = true, false })
 	f.Bool(&o.foldersAsFiles, "-d, --directory", "list folders themselves, not what they hold")
 	f.Bool(&o.recursive, "-R, --recursive", "list the folders below too")
-	f.Func("-I, --ignore=GLOB", "leave out names that match", cmdline.AppendTo(&o.ignore))
-	f.Func("--hide=GLOB", "as -I, unless -a or -A is given", cmdline.AppendTo(&o.hide))
+	f.List(&o.ignore, "-I, --ignore=GLOB", "leave out names that match")
+	f.List(&o.hide, "--hide=GLOB", "as -I, unless -a or -A is given")
 	f.On("-B, --ignore-backups", "leave out names that end in ~", func() { o.ignore = append(o.ignore, "*~", ".*~") })
 	f.On("-L, --dereference", "describe what symbolic links lead to", func() { o.follow = files.FollowAll })
 	f.On("-H, --dereference-command-line", "as -L, for operands only", func() { o.follow = files.FollowOperands })
@@ -110,16 +117,7 @@ func (o *lsOptions) declareLayout(f *command.Flags) {
 	f.On("-C", "names down columns", func() { o.format = lsColumns })
 	f.On("-x", "names across columns", func() { o.format = lsAcross })
 	f.On("-m", "names with commas between", func() { o.format = lsCommas })
-	f.Func("--format=WORD", "single-column, long, vertical, across or commas", func(word string) error {
-		format, ok := map[string]lsFormat{
-			"single-column": lsLines, "long": lsLong, "verbose": lsLong, "vertical": lsColumns,
-			"across": lsAcross, "horizontal": lsAcross, "commas": lsCommas,
-		}[word]
-		if o.format = format; !ok {
-			return files.InvalidArgument(word, "--format")
-		}
-		return nil
-	})
+	f.Func("--format=WORD", "single-column, long, vertical, across or commas", files.ByWord(&o.format, "--format", lsFormats))
 	f.Int(&o.width, "-w, --width=COLS", "the width for columns; 0 for no limit")
 	f.Int(&o.tab, "-T, --tabsize=COLS", "the distance of tab stops; 0 for spaces only")
 	f.Bool(&o.inodes, "-i, --inode", "show each file's number")
@@ -142,13 +140,7 @@ func (o *lsOptions) declareNames(f *command.Flags) {
 	})
 	f.On("--file-type", "as -F, without *", func() { o.marks = "/@|=" })
 	f.On("-p", "mark folders with /", func() { o.marks = "/" })
-	f.Func("--indicator-style=WORD", "none, slash, file-type or classify", func(word string) error {
-		marks, ok := map[string]string{"none": "", "slash": "/", "file-type": "/@|=", "classify": lsAllMarks}[word]
-		if o.marks = marks; !ok {
-			return files.InvalidArgument(word, "--indicator-style")
-		}
-		return nil
-	})
+	f.Func("--indicator-style=WORD", "none, slash, file-type or classify", files.ByWord(&o.marks, "--indicator-style", lsMarks))
 	f.Accept("--color[=WHEN]", "there is no terminal to colour")
 	f.On("-Q, --quote-name", "put names in double quotes", func() { o.quoting = "c" })
 	f.On("-b, --escape", "write odd characters as C escapes", func() { o.quoting = "escape" })

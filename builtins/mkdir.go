@@ -21,10 +21,7 @@ func runMkdir(c *command.Call) error {
 	f.Bool(&parents, "-p, --parents", "make the folders on the way, and accept one that exists")
 	f.Bool(&verbose, "-v, --verbose", "print each new folder")
 	mode.Declare(f)
-	names, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	names := f.AtLeast(1)
 	made := func(dir string) {
 		if verbose {
 			c.Stdout.Printf("mkdir: created directory %s\n", files.Quote(dir))

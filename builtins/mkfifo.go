@@ -17,15 +17,12 @@ func runMkfifo(c *command.Call) error {
 	var mode files.ModeChange
 	f := c.Flags()
 	mode.Declare(f)
-	names, err := files.Operands(f)
-	for _, name := range names {
+	for _, name := range f.AtLeast(1) {
 		err := c.FS.Mkfifo(name, 0o666)
 		if err == nil && mode != nil {
 			err = c.FS.Chmod(name, mode.Apply(0o666, c.Shell.Umask()))
 		}
-		if err != nil {
-			files.Fail(c, "cannot create fifo", name, err)
-		}
+		files.Fail(c, "cannot create fifo", name, err)
 	}
-	return err
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -27,28 +28,20 @@ var mktempCommand = command.Command{
 func runMktemp(c *command.Call) error {
 	var folder, dryRun, quiet, inTemp, tmpdirFirst bool
 	var dir, suffix string
-	setDir := func(text string) error {
-		dir, inTemp = text, true
-		return nil
-	}
+	setDir := func(text string) { dir, inTemp = text, true }
 	f := c.Flags()
 	f.Bool(&folder, "-d, --directory", "make a folder")
 	f.Bool(&dryRun, "-u, --dry-run", "only print a name")
 	f.Bool(&quiet, "-q, --quiet", "print no error if it cannot be made")
 	f.String(&suffix, "--suffix=TEXT", "end the name in TEXT")
-	f.Func("-p DIR", "make it in DIR", setDir)
-	f.Func("--tmpdir[=DIR]", "make it in DIR, $TMPDIR or /tmp", setDir)
+	f.Each("-p DIR", "make it in DIR", setDir)
+	f.Each("--tmpdir[=DIR]", "make it in DIR, $TMPDIR or /tmp", setDir)
 	f.On("-t", "make it in $TMPDIR, the DIR of -p or /tmp", func() { inTemp, tmpdirFirst = true, true })
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
-	template := "tmp.XXXXXXXXXX"
+	operands := f.Operands()
 	if len(operands) > 1 {
 		return errors.New("too many templates")
-	} else if len(operands) == 1 {
-		template = operands[0]
 	}
+	template := cmdline.Operand(operands, 0, "tmp.XXXXXXXXXX")
 	end := strings.LastIndexByte(template, 'X') + 1
 	prefix := strings.TrimRight(template[:end], "X")
 	count := end - len(prefix)

@@ -34,10 +34,7 @@ func runMv(c *command.Call) error {
 	mv.DeclareChoices(f)
 	mv.DeclareBackup(f)
 	targets.Declare(f)
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	operands := f.Operands()
 	pairs, err := targets.Pairs(c.FS, operands)
 	for _, pair := range pairs {
 		if stripSlashes {

@@ -70,10 +70,8 @@ func runNl(c *command.Call) error {
 	flags.String(&n.gap, "-s, --number-separator=TEXT", "put TEXT after the number")
 	flags.Func("-v, --starting-line-number=N", "start at N", signed(&n.first, "starting line number"))
 	flags.Int(&n.width, "-w, --number-width=N", "pad numbers to N columns")
-	names, err := flags.Parse()
+	names := flags.Operands()
 	switch {
-	case err != nil:
-		return err
 	case n.format != "ln" && n.format != "rn" && n.format != "rz":
 		return fmt.Errorf("invalid line numbering format: ‘%s’", n.format)
 	case n.width == 0:

@@ -125,10 +125,7 @@ func runNumfmt(c *command.Call) error {
 	n := numfmt{from: "none", to: "none", round: "from-zero", invalid: "abort", fromUnit: 1, toUnit: 1, places: -1, lineEnd: '\n'}
 	flags := c.Flags()
 	n.declare(flags)
-	operands, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	operands := flags.Operands()
 	if len(n.delimiter) > 1 {
 		return errors.New("the delimiter must be a single character")
 	}

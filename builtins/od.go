@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -42,10 +43,7 @@ var odShorthands = [...][2]string{
 
 func runOd(c *command.Call) error {
 	d := &odDumper{dumpSource: newDumpSource(), radix: "o", width: 16}
-	names, err := d.flags(c).Parse()
-	if err != nil {
-		return err
-	}
+	names := d.flags(c).Operands()
 	if len(d.types) == 0 {
 		_ = d.addTypes("o2")
 	}
@@ -86,12 +84,7 @@ func (d *odDumper) flags(c *command.Call) *command.Flags {
 		}
 		return nil
 	})
-	f.Func("--endian=ORDER", "big or little", func(order string) error {
-		if d.bigEndian = order == "big"; !d.bigEndian && order != "little" {
-			return fmt.Errorf("invalid argument ‘%s’ for ‘--endian’", order)
-		}
-		return nil
-	})
+	f.Func("--endian=ORDER", "big or little", files.ByWord(&d.bigEndian, "--endian", map[string]bool{"big": true, "little": false}))
 	for _, short := range odShorthands {
 		f.On(short[0], "-t "+short[1], func() { _ = d.addTypes(short[1]) })
 	}

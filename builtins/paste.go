@@ -24,10 +24,7 @@ func runPaste(c *command.Call) error {
 	flags.String(&list, "-d, --delimiters=LIST", `use the bytes of LIST in turn, not tabs; \0 is none`)
 	flags.Bool(&serial, "-s, --serial", "join the lines of each file into one")
 	lineEnd := cmdline.ZeroFlag(flags)
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands("-")
 	joiners, err := pasteJoiners(cmp.Or(list, `\0`))
 	if err != nil {
 		return err
@@ -70,9 +67,6 @@ func pasteJoiners(list string) (joiners []string, err error) {
 }
 
 func pasteParallel(c *command.Call, names, joiners []string, lineEnd byte) error {
-	if len(names) == 0 {
-		names = []string{"-"}
-	}
 	stdin := lines.NewReader(c.Stdin, lineEnd)
 	readers := make([]*lines.Reader, len(names))
 	for i, name := range names {

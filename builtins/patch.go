@@ -59,10 +59,7 @@ func (p *patchRun) declare(flags *command.Flags) {
 	flags.String(&p.folder, "-d, --directory=DIR", "work in DIR")
 	flags.String(&p.output, "-o, --output=FILE", "write the result to FILE; - is stdout")
 	flags.String(&p.rejectName, "-r, --reject-file=FILE", "save failed hunks in FILE; - drops them")
-	flags.Func("--reject-format=FORMAT", "save them as context or unified", func(format string) (err error) {
-		p.rejectFormat, err = cmdline.Choice("--reject-format", format, "context", "unified")
-		return err
-	})
+	flags.Func("--reject-format=FORMAT", "save them as context or unified", cmdline.Choose(&p.rejectFormat, "--reject-format", "", "context", "unified"))
 	flags.Bool(&p.removeEmpty, "-E, --remove-empty-files", "remove a file that ends up empty")
 	flags.Bool(&p.backup, "-b, --backup", "keep each original as FILE.orig")
 	flags.Bool(&p.backupOnMismatch, "--backup-if-mismatch", "keep it if the patch did not fit exactly, as by default")
@@ -93,10 +90,7 @@ func runPatch(c *command.Call) error {
 	flags.String(&source, "-i, --input=PATCH", "read the patch from a file")
 	flags.Bool(&keepCR, "--binary", "keep the CRs of a patch with CRLF line ends")
 	p.declare(flags)
-	operands, err := cmdline.Operands(flags, 0, 2)
-	if err != nil {
-		return err
-	}
+	operands := flags.Between(0, 2)
 	if _, err := c.FS.Stat(p.locate(".")); err != nil {
 		return fmt.Errorf("**** Can't change to directory %s : %s", p.folder, command.Reason(err))
 	}
@@ -132,10 +126,7 @@ func (p *patchRun) applyAll(text string, keepCR bool) error {
 	if p.verbose {
 		p.say("done\n")
 	}
-	if p.failed {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(p.failed)
 }
 
 // locate applies -d to a name.

@@ -1,6 +1,9 @@
 package builtins
 
-import "github.com/toolpipe/toolpipe/shell/command"
+import (
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/shell/command"
+)
 
 var printenvCommand = command.Command{
 	Name:       "printenv",
@@ -11,16 +14,12 @@ var printenvCommand = command.Command{
 }
 
 func runPrintenv(c *command.Call) error {
-	var null bool
 	f := c.Flags()
 	f.InOrder = true
-	f.Bool(&null, "-0, --null", "end each line with NUL")
-	names, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	end := files.LineEnd(f, "-0, --null")
+	names := f.Operands()
 	if len(names) == 0 {
-		envPrint(c, c.Shell.Environ(), null)
+		envPrint(c, c.Shell.Environ(), *end)
 		return nil
 	}
 	var values []string
@@ -29,9 +28,6 @@ func runPrintenv(c *command.Call) error {
 			values = append(values, value)
 		}
 	}
-	envPrint(c, values, null)
-	if len(values) < len(names) {
-		return command.Exit(1)
-	}
-	return nil
+	envPrint(c, values, *end)
+	return command.ExitIf(len(values) < len(names))
 }

@@ -12,7 +12,7 @@ var readlinkCommand = command.Command{
 	Run:     runReadlink,
 }
 
-func runReadlink(c *command.Call) error {
+func runReadlink(c *command.Call) (err error) {
 	var noNewline, verbose bool
 	resolve := c.FS.Readlink
 	canonical := func(need files.Existence) func() {
@@ -26,7 +26,7 @@ func runReadlink(c *command.Call) error {
 	f.Bool(&verbose, "-v, --verbose", "print errors")
 	f.On("-q, -s, --quiet, --silent", "print no errors (the default)", func() { verbose = false })
 	end := files.LineEnd(f, "-z, --zero")
-	names, err := files.Operands(f)
+	names := f.AtLeast(1)
 	if noNewline && len(names) == 1 {
 		*end = ""
 	}

@@ -21,7 +21,7 @@ type realpathOptions struct {
 	logical, keepLinks bool
 }
 
-func runRealpath(c *command.Call) error {
+func runRealpath(c *command.Call) (err error) {
 	var opts realpathOptions
 	var quiet bool
 	var from, base string
@@ -35,10 +35,7 @@ func runRealpath(c *command.Call) error {
 	f.String(&from, "--relative-to=DIR", "print the way from DIR")
 	f.String(&base, "--relative-base=DIR", "print relative paths only below DIR")
 	end := files.LineEnd(f, "-z, --zero")
-	names, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	names := f.AtLeast(1)
 	from = cmp.Or(from, base)
 	for _, dir := range []*string{&from, &base} {
 		if given := *dir; given != "" {
@@ -61,10 +58,7 @@ func runRealpath(c *command.Call) error {
 		}
 		c.Stdout.WriteString(resolved + *end)
 	}
-	if failed {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(failed)
 }
 
 func (o realpathOptions) resolve(c *command.Call, name string) (string, error) {

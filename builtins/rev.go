@@ -17,10 +17,7 @@ var revCommand = command.Command{
 }
 
 func runRev(c *command.Call) error {
-	names, err := c.Flags().Parse()
-	if err != nil {
-		return err
-	}
+	names := c.Flags().Operands()
 	textio.EachLine(c, names, '\n', func(line []byte, ended bool) {
 		for at := 0; at < len(line); at++ {
 			if line[at] >= utf8.RuneSelf {

@@ -35,10 +35,8 @@ func runRm(c *command.Call) error {
 	f.Accept("--preserve-root", "the default")
 	f.Refuse("--no-preserve-root", "name the folders to remove")
 	f.Refuse("--one-file-system", "name the folders to remove")
-	names, err := f.Parse()
+	names := f.Operands()
 	switch {
-	case err != nil:
-		return err
 	case len(names) == 0 && !rm.Force:
 		return files.ErrMissingOperand
 	case askOnce && (rm.Recursive || len(names) > 3) && !files.Confirm(c, fmt.Sprintf("remove %d arguments", len(names))):

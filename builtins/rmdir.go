@@ -22,8 +22,7 @@ func runRmdir(c *command.Call) error {
 	f.Bool(&parents, "-p, --parents", "then remove each folder in its path")
 	f.Bool(&verbose, "-v, --verbose", "print each name")
 	f.Bool(&ignoreFull, "--ignore-fail-on-non-empty", "pass over folders that are not empty")
-	names, err := files.Operands(f)
-	for _, name := range names {
+	for _, name := range f.AtLeast(1) {
 		for more := true; more; name = files.Dir(name) {
 			if verbose {
 				c.Stdout.Printf("rmdir: removing directory, %s\n", files.Quote(name))
@@ -35,7 +34,7 @@ func runRmdir(c *command.Call) error {
 			more = err == nil && parents && strings.Contains(files.TrimSlashes(name), "/")
 		}
 	}
-	return err
+	return nil
 }
 
 func rmdirOne(fsys command.FS, name string) error {

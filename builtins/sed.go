@@ -28,19 +28,15 @@ func runSed(c *command.Call) error {
 	var pieces []sed.Piece
 	f := c.Flags()
 	f.Bool(&opts.Quiet, "-n, --quiet, --silent", "print only what the script asks for")
-	f.Func("-e, --expression=SCRIPT", "add SCRIPT to the commands", func(text string) error {
-		pieces = append(pieces, sed.Piece{Text: text})
-		return nil
-	})
+	f.Each("-e, --expression=SCRIPT", "add SCRIPT to the commands", func(text string) { pieces = append(pieces, sed.Piece{Text: text}) })
 	f.Func("-f, --file=FILE", "add the commands in FILE", func(name string) error {
 		text, err := sedReadScript(c, name)
 		pieces = append(pieces, sed.Piece{Text: text, File: name})
 		return err
 	})
 	f.Bool(&opts.Extended, "-E, -r, --regexp-extended", "use extended regular expressions")
-	f.Func("-i, --in-place[=SUFFIX]", "edit the files, and keep backups if SUFFIX is given", func(suffix string) error {
+	f.Each("-i, --in-place[=SUFFIX]", "edit the files, and keep backups if SUFFIX is given", func(suffix string) {
 		opts.InPlace, opts.Separate, opts.Backup = true, true, suffix
-		return nil
 	})
 	f.Bool(&opts.FollowLinks, "--follow-symlinks", "with -i, edit what a link leads to and keep the link")
 	f.Bool(&opts.Separate, "-s, --separate", "start line numbers and $ afresh in each file")
@@ -51,10 +47,7 @@ func runSed(c *command.Call) error {
 	f.Bool(&opts.Sandbox, "--sandbox", "reject the e, r and w commands")
 	f.Accept("-b, --binary", "line ends are never converted")
 	f.Refuse("--debug", "use the l and = commands to see what the script does")
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	operands := f.Operands()
 	if len(pieces) == 0 {
 		if len(operands) == 0 {
 			return errors.New("no script given; usage: sed [OPTION]... SCRIPT [FILE]...")

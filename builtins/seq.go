@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -40,10 +39,7 @@ func runSeq(c *command.Call) error {
 	})
 	flags.String(&separator, "-s, --separator=STRING", "put STRING between the numbers instead of a newline")
 	flags.Bool(&equalWidth, "-w, --equal-width", "pad with leading zeros to one width")
-	operands, err := cmdline.Operands(flags, 1, 3)
-	if err != nil {
-		return err
-	}
+	operands := flags.Between(1, 3)
 	numbers, err := parseSeqRange(operands)
 	if err != nil {
 		return err

@@ -55,10 +55,7 @@ func runShuf(c *command.Call) error {
 	flags.String(&source, "--random-source=FILE", "take the random bytes from FILE")
 	flags.Bool(&repeat, "-r, --repeat", "draw each line anew from all")
 	delim := cmdline.ZeroFlag(flags)
-	operands, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	operands := flags.Operands()
 	if err := deck.load(c, operands, echo, *delim); err != nil {
 		return err
 	}

@@ -19,15 +19,8 @@ var sleepCommand = command.Command{
 }
 
 func runSleep(c *command.Call) error {
-	args, err := c.Flags().Parse()
-	if err != nil {
-		return err
-	}
-	if len(args) == 0 {
-		return errors.New("missing operand")
-	}
 	var total float64
-	for _, arg := range args {
+	for _, arg := range c.Flags().AtLeast(1) {
 		seconds, err := sleepSeconds(arg)
 		if err != nil {
 			return err

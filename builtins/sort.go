@@ -63,10 +63,7 @@ func (s *sortRun) declare(flags *command.Flags) {
 	flags.Bool(&s.Unique, "-u, --unique", "print only the first of lines with equal keys")
 	flags.On("-c", "only check the order, and name the first line out of it", func() { s.check = "diagnose-first" })
 	flags.On("-C", "only check the order", func() { s.check = "quiet" })
-	flags.Func("--check[=HOW]", "-c, or -C if HOW is quiet", func(how string) (err error) {
-		s.check, err = cmdline.Choice("--check", cmp.Or(how, "diagnose-first"), "quiet", "silent", "diagnose-first")
-		return err
-	})
+	flags.Func("--check[=HOW]", "-c, or -C if HOW is quiet", cmdline.Choose(&s.check, "--check", "diagnose-first", "quiet", "silent", "diagnose-first"))
 	flags.Bool(&s.merge, "-m, --merge", "merge files that are already in order")
 	flags.String(&s.output, "-o, --output=FILE", "write to FILE, which may be an input")
 	flags.String(&s.list, "--files0-from=FILE", "read the files' names, NUL-ended, from FILE")
@@ -103,14 +100,11 @@ func (s *sortRun) setSeparator(text string) error {
 	return nil
 }
 
-func runSort(c *command.Call) error {
+func runSort(c *command.Call) (err error) {
 	s := sortRun{c: c, Options: order.Options{Separator: order.Blanks}}
 	flags := c.Flags()
 	s.declare(flags)
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	if s.list != "" {
 		if names, err = cmdline.NamesFrom(c, s.list, names); len(names) == 0 {
 			return cmp.Or(err, fmt.Errorf("no input from '%s'", s.list))

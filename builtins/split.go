@@ -39,8 +39,8 @@ func runSplit(c *command.Call) error {
 	way := func(way string) func(string) error {
 		return func(text string) error { return s.setWay(way, text) }
 	}
-	digits := func(alphabet string) func(string) error {
-		return func(first string) error { s.alphabet, s.first = alphabet, first; return nil }
+	digits := func(alphabet string) func(string) {
+		return func(first string) { s.alphabet, s.first = alphabet, first }
 	}
 	flags := c.Flags()
 	flags.Func("-l, --lines=N", "put N lines in each piece", way("lines"))
@@ -51,9 +51,9 @@ func runSplit(c *command.Call) error {
 	flags.Int(&s.length, "-a, --suffix-length=N", "use suffixes of N characters")
 	flags.String(&s.extension, "--additional-suffix=TEXT", "end each name with TEXT")
 	flags.On("-d", "use decimal suffixes", func() { s.alphabet = splitDecimal })
-	flags.Func("--numeric-suffixes[=FROM]", "-d, starting at FROM", digits(splitDecimal))
+	flags.Each("--numeric-suffixes[=FROM]", "-d, starting at FROM", digits(splitDecimal))
 	flags.On("-x", "use hexadecimal suffixes", func() { s.alphabet = splitHex })
-	flags.Func("--hex-suffixes[=FROM]", "-x, starting at FROM", digits(splitHex))
+	flags.Each("--hex-suffixes[=FROM]", "-x, starting at FROM", digits(splitHex))
 	flags.Bool(&s.skipEmpty, "-e, --elide-empty-files", "with -n, make no empty files")
 	flags.String(&s.filter, "--filter=SCRIPT", "pipe each piece to SCRIPT, with its name in $FILE")
 	flags.Func("-t, --separator=BYTE", `lines end in BYTE; \0 is NUL`, func(text string) error {
@@ -65,10 +65,7 @@ func runSplit(c *command.Call) error {
 	})
 	flags.Accept("-u, --unbuffered", "with -n, pieces are written once the input ends")
 	flags.Bool(&s.verbose, "--verbose", "name each file as it is made")
-	operands, err := cmdline.Operands(flags, 0, 2)
-	if err != nil {
-		return err
-	}
+	operands := flags.Between(0, 2)
 	if s.way == "" {
 		s.way, s.amount = "lines", 1000
 	}

@@ -3,7 +3,6 @@ package builtins
 import (
 	"os"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -19,10 +18,7 @@ func runSponge(c *command.Call) error {
 	how := os.O_TRUNC
 	flags := c.Flags()
 	flags.On("-a", "add to the file", func() { how = os.O_APPEND })
-	names, err := cmdline.Operands(flags, 0, 1)
-	if err != nil {
-		return err
-	}
+	names := flags.Between(0, 1)
 	data, err := textio.AppendAll(nil, c.Stdin)
 	if err != nil {
 		return err

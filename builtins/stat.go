@@ -40,23 +40,17 @@ type statSubject struct {
 func runStat(c *command.Call) error {
 	var follow, escapes bool
 	var format *string
-	use := func(text string, withEscapes bool) error { //nolint:unparam // a flag's setter
-		format, escapes = &text, withEscapes
-		return nil
-	}
 	f := c.Flags()
-	f.Func("-c, --format=FORMAT", "print FORMAT and a newline for each file", func(text string) error { return use(text+"\n", false) })
-	f.Func("--printf=FORMAT", "as -c, with backslash escapes and no newline", func(text string) error { return use(text, true) })
-	f.On("-t, --terse", "print all on one line", func() { _ = use(statTerse, false) })
+	f.Each("-c, --format=FORMAT", "print FORMAT and a newline for each file", func(text string) { format, escapes = new(text+"\n"), false })
+	f.Each("--printf=FORMAT", "as -c, with backslash escapes and no newline", func(text string) { format, escapes = &text, true })
+	f.On("-t, --terse", "print all on one line", func() { format, escapes = new(statTerse), false })
 	f.Bool(&follow, "-L, --dereference", "describe what symbolic links lead to")
 	f.Refuse("-f, --file-system", "this is GNU's stat, where a format follows -c, as in stat -c %s FILE")
-	names, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	names := f.AtLeast(1)
 	zone := dates.Now(c.Shell.LookupEnv).Location()
 	for _, name := range names {
 		s := statSubject{name: name, zone: zone}
+		var err error
 		if name == "-" {
 			s.info, err = c.FS.Stat("/dev/stdin")
 		} else if s.info, err = files.Describe(c.FS, name, follow); err == nil && files.IsLink(s.info) {

@@ -45,10 +45,8 @@ func runStrings(c *command.Call) error {
 	flags.Refuse("-d, --data", "leave it out to read the whole file")
 	flags.Refuse("-T, --target=FORMAT", "leave it out to read the whole file")
 	flags.Refuse("-U, --unicode=HOW", "use -e S to keep UTF-8")
-	names, err := flags.Parse()
+	names := flags.Operands()
 	switch {
-	case err != nil:
-		return err
 	case s.least == 0:
 		return errors.New("invalid minimum string length 0")
 	case len(s.radix) > 1 || !strings.Contains("odx", s.radix):

@@ -19,14 +19,13 @@ func runSync(c *command.Call) error {
 	f := c.Flags()
 	f.Accept("-d, --data", "all of the file is written")
 	f.Accept("-f, --file-system", "only the file is written")
-	names, err := f.Parse()
-	for _, name := range names {
+	for _, name := range f.Operands() {
 		file, err := c.FS.Open(name)
 		if err != nil {
 			files.Fail(c, "error opening", name, err)
-		} else if err := cmp.Or(file.Sync(), file.Close()); err != nil {
-			files.Fail(c, "error syncing", name, err)
+		} else {
+			files.Fail(c, "error syncing", name, cmp.Or(file.Sync(), file.Close()))
 		}
 	}
-	return err
+	return nil
 }

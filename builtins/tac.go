@@ -21,16 +21,13 @@ var tacCommand = command.Command{
 // A tacFinder returns the bounds of the separator that starts last in data, or -1.
 type tacFinder func(data []byte) (start, end int, err error)
 
-func runTac(c *command.Call) error {
+func runTac(c *command.Call) (err error) {
 	separator, before, isPattern := "\n", false, false
 	flags := c.Flags()
 	flags.Bool(&before, "-b, --before", "a separator starts a record instead of ending it")
 	flags.Bool(&isPattern, "-r, --regex", "the separator is a regular expression")
 	flags.String(&separator, "-s, --separator=TEXT", "what separates records; a newline by default")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	find := tacFindText([]byte(cmp.Or(separator, "\x00")))
 	if isPattern {
 		if find, err = tacFindPattern(separator); err != nil {

@@ -49,19 +49,13 @@ func runTail(c *command.Call) error {
 	t.declare(flags, "print the last NUM bytes; with +NUM, from byte NUM on",
 		"print the last NUM lines; with +NUM, from line NUM on")
 	flags.On("-f", "go on printing what is appended", func() { t.follow = cmp.Or(t.follow, "descriptor") })
-	flags.Func("--follow[=HOW]", "-f, by descriptor or by name", func(how string) (err error) {
-		t.follow, err = cmdline.Choice("--follow", cmp.Or(how, "descriptor"), "descriptor", "name")
-		return err
-	})
+	flags.Func("--follow[=HOW]", "-f, by descriptor or by name", cmdline.Choose(&t.follow, "--follow", "descriptor", "descriptor", "name"))
 	flags.On("-F", "same as --follow=name --retry", func() { t.follow, t.retry = "name", true })
 	flags.Bool(&t.retry, "--retry", "with -f, wait for a file that is missing")
 	flags.Int(&t.pid, "--pid=PID", "with -f, stop when that job has ended")
 	flags.Func("-s, --sleep-interval=SECONDS", "with -f, look at least this often", t.setPause)
 	flags.Accept("--max-unchanged-stats=N", "names are looked up on every pass")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands("-")
 	if t.follow != "" {
 		return t.followAll(names)
 	}
@@ -153,9 +147,6 @@ func (t *tailRun) findLastLines(in *command.Input, first, size int64) (int64, er
 }
 
 func (t *tailRun) followAll(names []string) error {
-	if len(names) == 0 {
-		names = []string{"-"}
-	}
 	var followed []*tailFile
 	defer func() {
 		for _, file := range followed {

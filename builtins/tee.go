@@ -1,7 +1,6 @@
 package builtins
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -39,14 +38,8 @@ func runTee(c *command.Call) error {
 	flags.On("-a, --append", "add to the files", func() { how = os.O_APPEND })
 	flags.Accept("-i, --ignore-interrupts", "there is no terminal to interrupt it")
 	flags.On("-p", "go on when a pipe is closed", func() { t.onError = "warn-nopipe" })
-	flags.Func("--output-error[=MODE]", "warn, warn-nopipe, exit or exit-nopipe", func(mode string) (err error) {
-		t.onError, err = cmdline.Choice("--output-error", cmp.Or(mode, "warn-nopipe"), "warn", "warn-nopipe", "exit", "exit-nopipe")
-		return err
-	})
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	flags.Func("--output-error[=MODE]", "warn, warn-nopipe, exit or exit-nopipe", cmdline.Choose(&t.onError, "--output-error", "warn-nopipe", "warn", "warn-nopipe", "exit", "exit-nopipe"))
+	names := flags.Operands()
 	defer t.closeAll()
 	if t.onError != "" {
 		// c.Stdout would end the command at the first failed write.
@@ -65,7 +58,7 @@ func (t *teeRun) mustExit() bool { return t.c.Failed() && strings.HasPrefix(t.on
 func (t *teeRun) open(name string, how int) {
 	file, err := t.c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|how, 0o666)
 	if err != nil {
-		t.c.Errorf("%s: %s", name, command.Reason(err))
+		t.c.Report(name, err)
 		return
 	}
 	t.targets = append(t.targets, teeTarget{name, file})
@@ -97,7 +90,7 @@ func (t *teeRun) write(chunk []byte) bool {
 		case closed && t.onError == "":
 			alive = false
 		case !closed || !strings.HasSuffix(t.onError, "nopipe"):
-			t.c.Errorf("%s: %s", target.name, command.Reason(err))
+			t.c.Report(target.name, err)
 		}
 		_ = target.file.Close()
 		return true
@@ -110,8 +103,6 @@ func (t *teeRun) write(chunk []byte) bool {
 
 func (t *teeRun) closeAll() {
 	for _, target := range t.targets {
-		if err := target.file.Close(); err != nil {
-			t.c.Errorf("%s: %s", target.name, command.Reason(err))
-		}
+		t.c.Report(target.name, target.file.Close())
 	}
 }

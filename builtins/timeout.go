@@ -41,10 +41,7 @@ func runTimeout(c *command.Call) error {
 	f.Bool(&preserve, "--preserve-status", "exit as the ended command did, not with 124")
 	f.Bool(&verbose, "-v, --verbose", "say when the command is ended")
 	f.Accept("--foreground", "there is no terminal")
-	args, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	args := f.Operands()
 	if len(args) < 2 {
 		return errors.New("missing operand; try 'timeout --help'")
 	}

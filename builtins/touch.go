@@ -43,10 +43,7 @@ func runTouch(c *command.Call) error {
 	f.String(&opts.reference, "-r, --reference=FILE", "use FILE's times")
 	f.Bool(&opts.noFollow, "-h, --no-dereference", "do not follow symbolic links")
 	f.Accept("-f", "it has no meaning")
-	names, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	names := f.Operands()
 	accessed, modified, err := opts.times(c)
 	if err != nil {
 		return err
@@ -55,9 +52,7 @@ func runTouch(c *command.Call) error {
 		return errors.New("missing file operand")
 	}
 	for _, name := range names {
-		if err := opts.touch(c.FS, name, accessed, modified); err != nil {
-			files.Fail(c, "cannot touch", name, err)
-		}
+		files.Fail(c, "cannot touch", name, opts.touch(c.FS, name, accessed, modified))
 	}
 	return nil
 }

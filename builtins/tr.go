@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -34,10 +33,8 @@ func runTr(c *command.Call) error {
 	flags.Bool(&o.remove, "-d, --delete", "delete the bytes of SET1")
 	flags.Bool(&o.squeeze, "-s, --squeeze-repeats", "keep one of each run of a byte of the last SET")
 	flags.Bool(&o.truncate, "-t, --truncate-set1", "cut SET1 to the length of SET2")
-	sets, err := cmdline.Operands(flags, 1, 2)
+	sets := flags.Between(1, 2)
 	switch {
-	case err != nil:
-		return err
 	case len(sets) == 1 && o.remove && o.squeeze:
 		return fmt.Errorf("missing operand after ‘%s’\nTwo strings must be given when both deleting and squeezing repeats.", sets[0])
 	case len(sets) == 1 && !o.remove && !o.squeeze:

@@ -57,15 +57,9 @@ type treeDrawer struct {
 
 func runTree(c *command.Call) error {
 	t := treeDrawer{c: c}
-	names, err := t.parse(c.Flags())
-	if err != nil {
-		return err
-	}
+	names := t.parse(c.Flags())
 	if t.maxDepth == 0 {
 		return errors.New("Invalid level, must be greater than 0.")
-	}
-	if len(names) == 0 {
-		names = []string{"."}
 	}
 	var roots []*treeNode
 	for _, name := range names {
@@ -79,19 +73,16 @@ func runTree(c *command.Call) error {
 	return cmp.Or(c.Ctx.Err(), error(t.status))
 }
 
-func (o *treeOptions) parse(f *command.Flags) ([]string, error) {
+func (o *treeOptions) parse(f *command.Flags) []string {
 	o.maxDepth = math.MaxInt
-	patterns := func(list *[]string) func(string) error {
-		return func(text string) error {
-			*list = append(*list, strings.Split(text, "|")...)
-			return nil
-		}
+	patterns := func(list *[]string) func(string) {
+		return func(text string) { *list = append(*list, strings.Split(text, "|")...) }
 	}
 	f.Bool(&o.all, "-a", "show names that start with a dot")
 	f.Bool(&o.foldersOnly, "-d", "show folders only")
 	f.Int(&o.maxDepth, "-L LEVEL", "go down LEVEL levels at most")
-	f.Func("-I GLOBS", "leave out names that match, as in 'node_modules|*.o'", patterns(&o.exclude))
-	f.Func("-P GLOBS", "show only files that match", patterns(&o.include))
+	f.Each("-I GLOBS", "leave out names that match, as in 'node_modules|*.o'", patterns(&o.exclude))
+	f.Each("-P GLOBS", "show only files that match", patterns(&o.include))
 	f.Bool(&o.matchFolders, "--matchdirs", "with -P, show all of a folder that matches")
 	f.Bool(&o.foldCase, "--ignore-case", "in globs")
 	f.Bool(&o.prune, "--prune", "leave out empty folders")
@@ -125,7 +116,7 @@ func (o *treeOptions) parse(f *command.Flags) ([]string, error) {
 	f.Refuse("--gitignore", "try -I 'node_modules|dist', or rg --files")
 	f.Refuse("-C, -X, -H, --info", "try -J, or plain text")
 	f.Refuse("-o FILE", "redirect with >")
-	return f.Parse()
+	return f.Operands(".")
 }
 
 func (t *treeDrawer) readRoot(name string) *treeNode {

@@ -31,10 +31,7 @@ func runTruncate(c *command.Call) error {
 	f.String(&reference, "-r, --reference=FILE", "start from FILE's size")
 	f.Bool(&noCreate, "-c, --no-create", "make no file")
 	f.Bool(&blocks, "-o, --io-blocks", "count SIZE in blocks of 4096 bytes")
-	names, err := files.Operands(f)
-	if err != nil {
-		return err
-	}
+	names := f.AtLeast(1)
 	if text == "" && reference == "" {
 		return errors.New("you must specify either ‘--size’ or ‘--reference’")
 	}
@@ -106,7 +103,5 @@ func truncateFile(c *command.Call, name string, noCreate bool, resize func(int64
 	if err == nil {
 		err = file.Truncate(resize(info.Size()))
 	}
-	if err = cmp.Or(err, file.Close()); err != nil {
-		files.Fail(c, "failed to truncate", name, err)
-	}
+	files.Fail(c, "failed to truncate", name, cmp.Or(err, file.Close()))
 }

@@ -27,10 +27,7 @@ type tsortNode struct {
 }
 
 func runTsort(c *command.Call) error {
-	operands, err := cmdline.Operands(c.Flags(), 0, 1)
-	if err != nil {
-		return err
-	}
+	operands := c.Flags().Between(0, 1)
 	name := cmdline.Operand(operands, 0, "-")
 	data, err := textio.ReadFile(c, name)
 	if err != nil {

@@ -36,10 +36,7 @@ func runUnexpand(c *command.Call) error {
 		return u.stops.add(list)
 	})
 	flags.Func("-NUM", "same as --first-only -t NUM", u.stops.add)
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	u.all = u.all && !firstOnly
 	textio.EachInput(c, names, func(in *command.Input) error { return textio.EachChunk(in, u.add) })
 	u.flush()

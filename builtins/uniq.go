@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"math"
 
@@ -32,14 +31,8 @@ func runUniq(c *command.Call) error {
 	flags.Bool(&u.count, "-c, --count", "put the run's length before each line")
 	flags.Bool(&u.repeated, "-d, --repeated", "print only lines that are repeated")
 	flags.On("-D", "print every line that is repeated", func() { u.all = "none" })
-	flags.Func("--all-repeated[=HOW]", "-D, with empty lines: none, prepend or separate", func(how string) (err error) {
-		u.all, err = cmdline.Choice("--all-repeated", cmp.Or(how, "none"), "none", "prepend", "separate")
-		return err
-	})
-	flags.Func("--group[=HOW]", "print all, with empty lines: separate, prepend, append or both", func(how string) (err error) {
-		u.group, err = cmdline.Choice("--group", cmp.Or(how, "separate"), "prepend", "append", "separate", "both")
-		return err
-	})
+	flags.Func("--all-repeated[=HOW]", "-D, with empty lines: none, prepend or separate", cmdline.Choose(&u.all, "--all-repeated", "none", "none", "prepend", "separate"))
+	flags.Func("--group[=HOW]", "print all, with empty lines: separate, prepend, append or both", cmdline.Choose(&u.group, "--group", "separate", "prepend", "append", "separate", "both"))
 	flags.Int(&u.skipFields, "-f, --skip-fields=N", "leave the first N fields out of the comparison")
 	flags.Int(&u.skipFields, "-NUM", "same as -f NUM")
 	flags.Bool(&u.ignoreCase, "-i, --ignore-case", "compare without regard to case")
@@ -47,10 +40,8 @@ func runUniq(c *command.Call) error {
 	flags.Bool(&u.unique, "-u, --unique", "print only lines that are not repeated")
 	flags.Int(&u.width, "-w, --check-chars=N", "compare at most N bytes")
 	delim := cmdline.ZeroFlag(flags)
-	names, err := cmdline.Operands(flags, 0, 2)
+	names := flags.Between(0, 2)
 	switch {
-	case err != nil:
-		return err
 	case u.group != "" && (u.count || u.repeated || u.unique || u.all != ""):
 		return errors.New("--group is mutually exclusive with -c/-d/-D/-u")
 	case u.count && u.all != "":

@@ -33,9 +33,7 @@ func runUuidgen(c *command.Call) error {
 	f.String(&namespace, "-n, --namespace=UUID", "a UUID, @dns, @url, @oid or @x500")
 	f.String(&name, "-N, --name=NAME", "the name to hash")
 	f.Refuse("-t, --time", "leave it out for a random UUID")
-	if err := identityParse(f); err != nil {
-		return err
-	}
+	f.Between(0, 0)
 	id := make([]byte, 16)
 	switch {
 	case algorithm+namespace+name == "":

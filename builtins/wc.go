@@ -46,7 +46,7 @@ type wcRow struct {
 	opened bool
 }
 
-func runWc(c *command.Call) error {
+func runWc(c *command.Call) (err error) {
 	var want wcWanted
 	var list string
 	flags := c.Flags()
@@ -56,10 +56,7 @@ func runWc(c *command.Call) error {
 	flags.Bool(&want[wcLongest], "-L, --max-line-length", "measure the widest line")
 	flags.Bool(&want[wcWords], "-w, --words", "count words")
 	flags.String(&list, "--files0-from=FILE", "read the files' names, NUL-ended, from FILE")
-	names, err := flags.Parse()
-	if err != nil {
-		return err
-	}
+	names := flags.Operands()
 	if list != "" {
 		if names, err = cmdline.NamesFrom(c, list, names); len(names) == 0 {
 			return err
@@ -134,9 +131,7 @@ func wcPrint(c *command.Call, rows []wcRow, want wcWanted, width int, named bool
 		rows = append(rows, total)
 	}
 	for _, row := range rows {
-		if row.err != nil {
-			c.Errorf("%s: %s", row.name, command.Reason(row.err))
-		}
+		c.Report(row.name, row.err)
 		if !row.opened || c.Ctx.Err() != nil {
 			continue
 		}

@@ -17,10 +17,7 @@ func runWhich(c *command.Call) error {
 	f.InOrder = true
 	f.Accept("-a", "each command has one place")
 	f.Bool(&silent, "-s", "print nothing; only set the status")
-	names, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	names := f.Operands()
 	missing := len(names) == 0
 	for _, name := range names {
 		path, found := c.Shell.LookPath(name)
@@ -29,8 +26,5 @@ func runWhich(c *command.Call) error {
 			c.Stdout.WriteString(path + "\n")
 		}
 	}
-	if missing {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(missing)
 }

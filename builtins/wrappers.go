@@ -50,10 +50,8 @@ var stdbufCommand = command.Command{
 // alone, if there is one.
 func wrapperRun(c *command.Call, f *command.Flags, alone string) error {
 	f.InOrder = true
-	args, err := f.Parse()
+	args := f.Operands()
 	switch {
-	case err != nil:
-		return err
 	case len(args) > 0:
 		return command.Exit(c.Shell.Spawn(c.Ctx, command.Process{Args: args}))
 	case alone == "" || len(c.Args) > 0:

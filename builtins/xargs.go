@@ -35,13 +35,7 @@ type xargsOptions struct {
 func runXargs(c *command.Call) error {
 	opts := xargsOptions{maxBytes: files.CommandLineBytes, parallel: 1, file: "-"}
 	var reader xargsReader
-	base, err := opts.parse(c, &reader)
-	if err != nil {
-		return err
-	}
-	if len(base) == 0 {
-		base = []string{"echo"}
-	}
+	base := opts.parse(c, &reader)
 	if opts.replace == "" && xargsSize(base) > opts.maxBytes {
 		return errors.New("cannot fit single argument within argument list size limit")
 	}
@@ -60,7 +54,7 @@ func runXargs(c *command.Call) error {
 	return runner.finish(reader.err)
 }
 
-func (o *xargsOptions) parse(c *command.Call, reader *xargsReader) ([]string, error) {
+func (o *xargsOptions) parse(c *command.Call, reader *xargsReader) []string {
 	count := func(flag string, set func(n int)) func(string) error {
 		return func(text string) error {
 			n, err := strconv.Atoi(cmp.Or(text, "1"))
@@ -72,10 +66,7 @@ func (o *xargsOptions) parse(c *command.Call, reader *xargsReader) ([]string, er
 		}
 	}
 	setLines := count("-L", func(n int) { o.maxLines, o.maxArgs, o.replace = n, 0, "" })
-	setReplace := func(text string) error {
-		o.replace, o.maxLines, o.maxArgs = cmp.Or(text, "{}"), 0, 0
-		return nil
-	}
+	setReplace := func(text string) { o.replace, o.maxLines, o.maxArgs = cmp.Or(text, "{}"), 0, 0 }
 	f := c.Flags()
 	f.InOrder = true
 	f.On("-0, --null", "items end in NUL, and quotes are plain characters", func() { reader.delimited, reader.delimiter = true, 0 })
@@ -87,8 +78,8 @@ func (o *xargsOptions) parse(c *command.Call, reader *xargsReader) ([]string, er
 	}))
 	f.Func("-L NUM", "at most NUM lines a run", setLines)
 	f.Func("-l, --max-lines[=NUM]", "as -L, with 1 if left out", setLines)
-	f.Func("-I TEXT", "a run for each line, which takes the place of TEXT", setReplace)
-	f.Func("-i, --replace[=TEXT]", "as -I, with {} if left out", setReplace)
+	f.Each("-I TEXT", "a run for each line, which takes the place of TEXT", setReplace)
+	f.Each("-i, --replace[=TEXT]", "as -I, with {} if left out", setReplace)
 	f.Int(&o.parallel, "-P, --max-procs=NUM", "NUM runs at once; 0 for as many as allowed")
 	f.Bool(&o.skipEmpty, "-r, --no-run-if-empty", "run nothing if there is no item")
 	f.String(&o.file, "-a, --arg-file=FILE", "read the items from FILE")
@@ -100,7 +91,7 @@ func (o *xargsOptions) parse(c *command.Call, reader *xargsReader) ([]string, er
 	f.String(&o.slotVar, "--process-slot-var=NAME", "set NAME to a number that no other running command has")
 	f.Refuse("-p, --interactive", "there is no terminal; try -t")
 	f.Refuse("-o, --open-tty", "there is no terminal")
-	return f.Parse()
+	return f.Operands("echo")
 }
 
 func xargsSize(args []string) int { return len(strings.Join(args, " ")) + 1 }

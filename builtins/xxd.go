@@ -47,10 +47,7 @@ func runXxd(c *command.Call) error {
 	for i, arg := range c.Args {
 		c.Args[i] = cmp.Or(xxdWords[arg], arg)
 	}
-	names, err := cmdline.Operands(d.flags(c), 0, 2)
-	if err != nil {
-		return err
-	}
+	names := d.flags(c).Between(0, 2)
 	inputs, output := names[:min(1, len(names))], cmdline.Operand(names, 1, "-")
 	switch {
 	case output == "-" && d.reverse:

@@ -15,14 +15,7 @@ var yesCommand = command.Command{
 }
 
 func runYes(c *command.Call) error {
-	words, err := c.Flags().Parse()
-	if err != nil {
-		return err
-	}
-	line := "y\n"
-	if len(words) > 0 {
-		line = strings.Join(words, " ") + "\n"
-	}
+	line := strings.Join(c.Flags().Operands("y"), " ") + "\n"
 	block := bytes.Repeat([]byte(line), 8<<10/len(line)+1)
 	for c.Ctx.Err() == nil {
 		c.Stdout.Write(block)

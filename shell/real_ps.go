@@ -81,22 +81,16 @@ func runPs(c *command.Call) error {
 	if len(c.Args) > 0 && strings.Trim(c.Args[0], "auxwe") == "" {
 		c.Args, full = c.Args[1:], true
 	}
-	appendTo := func(list *[]string) func(string) error {
-		return func(text string) error {
-			*list = append(*list, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
-			return nil
-		}
+	appendTo := func(list *[]string) func(string) {
+		return func(text string) { *list = append(*list, strings.Fields(strings.ReplaceAll(text, ",", " "))...) }
 	}
 	f := c.Flags()
 	f.Bool(&full, "-f, -u", "show more columns")
 	f.Bool(&bare, "--no-headers", "leave out the headings")
-	f.Func("-o, --format=COLUMNS", "show these columns; NAME= has no heading", appendTo(&columns))
-	f.Func("-p, --pid=PIDS", "show only these", appendTo(&pids))
+	f.Each("-o, --format=COLUMNS", "show these columns; NAME= has no heading", appendTo(&columns))
+	f.Each("-p, --pid=PIDS", "show only these", appendTo(&pids))
 	f.Accept("-e, -A, -a, -x, -w", "all are listed, in full")
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	operands := f.Operands()
 	pids = append(pids, operands...)
 	if i := slices.IndexFunc(pids, func(pid string) bool { return strings.Trim(pid, "0123456789") != "" }); i >= 0 {
 		return command.Unsupported(pids[i], "use ps aux, or -o and -p")
@@ -149,10 +143,8 @@ func matchProcesses(c *command.Call, f *command.Flags) ([]command.ProcessInfo, e
 	f.Bool(&exact, "-x, --exact", "the pattern must match all of it")
 	f.Bool(&anyCase, "-i, --ignore-case", "match in any letter case")
 	f.String(&parent, "-P, --parent=PID", "match only the children of this process")
-	operands, err := f.Parse()
-	if err != nil {
-		return nil, err
-	} else if len(operands) > 1 || len(operands) == 0 && parent == "" {
+	operands := f.Operands()
+	if len(operands) > 1 || len(operands) == 0 && parent == "" {
 		return nil, errors.New("give one pattern")
 	}
 	source := strings.Join(operands, "")

@@ -95,6 +95,13 @@ func (c *Call) Errorf(format string, args ...any) {
 	}
 }
 
+// Report is Errorf for a file's error, as "NAME: Reason". It does nothing if err is nil.
+func (c *Call) Report(name string, err error) {
+	if err != nil {
+		c.Errorf("%s: %s", name, Reason(err))
+	}
+}
+
 // MarkFailure says that the command's output is not to be trusted, so that no write
 // carries it unless the script tests the status. Call it before the error is
 // printed, which flushes the output. An answer such as "no match" is no failure.
@@ -126,13 +133,13 @@ func (c *Call) Open(name string) (*Input, error) {
 
 // Inputs opens each file operand in turn, or stdin as "-" if there is none, and
 // closes it after its turn. Small files are fetched in batches. A file that does
-// not open goes to failed; a nil failed reports it with Errorf.
+// not open goes to failed; a nil failed stands for Report.
 func (c *Call) Inputs(names []string, failed func(name string, err error)) iter.Seq2[string, *Input] {
 	if len(names) == 0 {
 		names = []string{"-"}
 	}
 	if failed == nil {
-		failed = func(name string, err error) { c.Errorf("%s: %s", name, Reason(err)) }
+		failed = c.Report
 	}
 	return func(yield func(string, *Input) bool) {
 		var ahead [][]byte

@@ -40,6 +40,14 @@ type Exit int
 
 func (e Exit) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 
+// ExitIf returns Exit(1) if failed is true, and otherwise nil.
+func ExitIf(failed bool) error {
+	if failed {
+		return Exit(1)
+	}
+	return nil
+}
+
 // The statuses that Bash gives a process ended by SIGPIPE and by SIGTERM.
 const (
 	statusBrokenPipe = 141
@@ -54,6 +62,8 @@ func (cmd *Command) Invoke(ctx context.Context, p Process, sh Shell) (status int
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
+		case parseFailure:
+			status = c.status(r.err)
 		case writeFailure:
 			status = c.writeFailed(r.err)
 		default:

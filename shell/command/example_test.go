@@ -21,11 +21,7 @@ func ExampleCommand() {
 			marks := 1
 			flags := c.Flags()
 			flags.Int(&marks, "-n, --marks=COUNT", "end each line with COUNT exclamation marks")
-			names, err := flags.Parse()
-			if err != nil {
-				return err
-			}
-			for _, in := range c.Inputs(names, nil) {
+			for _, in := range c.Inputs(flags.Operands(), nil) {
 				lines := bufio.NewScanner(in)
 				for lines.Scan() {
 					c.Stdout.Printf("%s%s\n", strings.ToUpper(lines.Text()), strings.Repeat("!", marks))

@@ -1,8 +1,10 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -25,6 +27,9 @@ type Flags struct {
 	// IsOperand, if set, is asked about each argument that looks like a flag, so
 	// that seq can take -1 and chmod -x.
 	IsOperand func(arg string) bool
+	// OnOperand, if set, takes each operand in its turn, for commands in which what
+	// an operand means depends on the flags before it.
+	OnOperand func(arg string) error
 
 	call  *Call
 	flags []flag
@@ -33,7 +38,7 @@ type Flags struct {
 type flag struct {
 	spec, help string
 	refused    bool
-	target     any // *bool, *string, *int, func(), func(string) error, func(a, b string) error or nil
+	target     any // *bool, *string, *int, func(), func(string), func(string) error, func(a, b string) error or nil
 }
 
 // Flags returns an empty set of flags for the call's arguments.
@@ -59,6 +64,14 @@ func (f *Flags) On(spec, help string, do func()) { f.add(spec, help, do) }
 // order. An optional value that is left out is "".
 func (f *Flags) Func(spec, help string, set func(value string) error) { f.add(spec, help, set) }
 
+// Each is Func for a setter that cannot fail.
+func (f *Flags) Each(spec, help string, set func(value string)) { f.add(spec, help, set) }
+
+// List declares a flag whose values are appended to *p.
+func (f *Flags) List(p *[]string, spec, help string) {
+	f.Each(spec, help, func(value string) { *p = append(*p, value) })
+}
+
 // Pair declares a flag that takes two values.
 func (f *Flags) Pair(spec, help string, set func(a, b string) error) { f.add(spec, help, set) }
 
@@ -70,19 +83,58 @@ func (f *Flags) Refuse(spec, instead string) {
 	f.flags = append(f.flags, flag{spec: spec, help: instead, refused: true})
 }
 
-// Parse applies the flags and returns the operands. Return its error from Run.
+// A parseFailure unwinds a command whose command line has ended it.
+type parseFailure struct{ err error }
+
+// Operands applies the flags and returns the operands, or fallback if there are none.
+// After a mistake or --help it does not return: the command ends as if Run had returned
+// the error of [Flags.Parse]. Call it only on the command's own goroutine.
+func (f *Flags) Operands(fallback ...string) []string {
+	operands, err := f.Parse()
+	if err != nil {
+		f.end(err)
+	}
+	if len(operands) == 0 {
+		return fallback
+	}
+	return operands
+}
+
+// AtLeast is Operands for a command that needs some.
+func (f *Flags) AtLeast(least int) []string { return f.Between(least, math.MaxInt) }
+
+// Between is Operands for a command that takes from least to most.
+func (f *Flags) Between(least, most int) []string {
+	operands := f.Operands()
+	switch count := len(operands); {
+	case count > most:
+		f.end(fmt.Errorf("extra operand ‘%s’", operands[most]))
+	case count < least && count == 0:
+		f.end(errors.New("missing operand"))
+	case count < least:
+		f.end(fmt.Errorf("missing operand after ‘%s’", operands[count-1]))
+	}
+	return operands
+}
+
+func (f *Flags) end(err error) {
+	f.call.Stdout.Flush()
+	panic(parseFailure{err})
+}
+
+// Parse is Operands for a command that has to see the error. Return it from Run.
 func (f *Flags) Parse() (operands []string, err error) {
-	rest := f.call.Args
+	rest, ended := f.call.Args, false
 	for len(rest) > 0 && err == nil {
 		arg := rest[0]
 		rest = rest[1:]
 		switch {
-		case arg == "--":
-			return append(operands, rest...), nil
-		case len(arg) < 2 || arg[0] != '-' || f.IsOperand != nil && f.IsOperand(arg):
-			operands = append(operands, arg)
-			if f.InOrder {
-				return append(operands, rest...), nil
+		case arg == "--" && !ended:
+			ended = true
+		case ended || len(arg) < 2 || arg[0] != '-' || f.IsOperand != nil && f.IsOperand(arg):
+			operands, ended = append(operands, arg), ended || f.InOrder
+			if f.OnOperand != nil {
+				err = f.OnOperand(arg)
 			}
 		case arg[1] == '-':
 			rest, err = f.parseLong(arg, rest)
@@ -198,6 +250,8 @@ func (f *Flags) apply(fl *flag, name, value string, attached bool, rest []string
 		*target = n
 	case func():
 		target()
+	case func(string):
+		target(value)
 	case func(string) error:
 		return rest, target(value)
 	case func(a, b string) error:

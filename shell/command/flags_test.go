@@ -109,6 +109,42 @@ func TestFlagsOperandRules(t *testing.T) {
 	}
 }
 
+func TestAMistakeInTheOperandsEndsTheCommand(t *testing.T) {
+	pair := func(c *command.Call) error {
+		c.Stdout.WriteString(strings.Join(c.Flags().Between(2, 2), "+"))
+		return nil
+	}
+	for args, want := range map[string]string{
+		"a b":       "a+b||0",
+		"":          "|demo: missing operand\n|2",
+		"a":         "|demo: missing operand after ‘a’\n|2",
+		"a b c":     "|demo: extra operand ‘c’\n|2",
+		"a b -x":    "|demo: invalid option -- 'x'; try 'demo --help'\n|2",
+		"--version": "demo (toolpipe)\n||0",
+	} {
+		out := trial{failStatus: 2}.run(pair, strings.Fields(args)...)
+		if got := fmt.Sprintf("%s|%s|%d", out.stdout, out.stderr, out.status); got != want {
+			t.Errorf("%q: got %q, want %q", args, got, want)
+		}
+	}
+}
+
+func TestOperandsComeInTheirTurn(t *testing.T) {
+	out := trial{}.run(func(c *command.Call) error {
+		flags := c.Flags()
+		flags.Each("-C DIR", "folder", func(dir string) { c.Stdout.Printf("(%s)", dir) })
+		flags.OnOperand = func(arg string) error {
+			c.Stdout.WriteString(arg)
+			return nil
+		}
+		flags.Operands()
+		return nil
+	}, "a", "-C", "--", "b", "-Cd", "--", "-C", "--")
+	if want := "a(--)b(d)-C--"; out.stdout != want {
+		t.Errorf("got %q, want %q", out.stdout, want)
+	}
+}
+
 func TestHelp(t *testing.T) {
 	got := trial{}.run(plainFlags, "x", "--help", "--nothing")
 	rest := got.stdout

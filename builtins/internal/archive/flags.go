@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -30,27 +29,17 @@ func spellOut(args []string) []string {
 	return append(flags, rest...)
 }
 
-func (j *job) parse() (err error) {
-	c := j.c
-	f := c.Flags()
-	f.InOrder = true // -C applies to the names that follow it
+func (j *job) parse() error {
+	j.c.Args = spellOut(j.c.Args)
+	f := j.c.Flags()
+	f.OnOperand = func(name string) error { // -C applies to the names that follow it
+		j.operands = append(j.operands, operand{dir: j.dir, name: name})
+		return nil
+	}
 	j.declareGeneral(f)
 	j.declareWriting(f)
 	j.declareReading(f)
-	for c.Args = spellOut(c.Args); len(c.Args) > 0; {
-		rest, err := f.Parse()
-		if err != nil {
-			return err
-		}
-		count := min(len(rest), 1)
-		if taken := len(c.Args) - len(rest); taken > 0 && c.Args[taken-1] == "--" {
-			count = len(rest)
-		}
-		for _, name := range rest[:count] {
-			j.operands = append(j.operands, operand{dir: j.dir, name: name})
-		}
-		c.Args = rest[count:]
-	}
+	f.Operands()
 	if j.mode == '?' {
 		return errors.New("You may not specify more than one of the '-ctxru' options")
 	}
@@ -100,18 +89,13 @@ func (j *job) declareGeneral(f *command.Flags) {
 		return nil
 	})
 	f.On("-v, --verbose", "print each name; twice, or with -t, details too", func() { j.verbose++ })
-	f.Func("--exclude=GLOB", "leave out names that match", cmdline.AppendTo(&j.exclude))
-	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", func(name string) error {
-		patterns, err := files.ReadNames(j.c, name, '\n')
-		j.exclude = append(j.exclude, patterns...)
-		return err
-	})
+	f.List(&j.exclude, "--exclude=GLOB", "leave out names that match")
+	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", files.AppendLines(j.c, &j.exclude))
 	f.On("--exclude-vcs", "leave out .git and the like", func() {
 		j.exclude = append(j.exclude, strings.Fields(".git .gitignore .gitattributes .gitmodules .hg .hgignore .hgtags .svn .bzr .bzrignore CVS .cvsignore")...)
 	})
-	f.Func("-T, --files-from=FILE", "take names from FILE, one a line", func(name string) error {
+	f.Each("-T, --files-from=FILE", "take names from FILE, one a line", func(name string) {
 		j.lists = append(j.lists, operand{dir: j.dir, name: name})
-		return nil
 	})
 	f.Bool(&j.null, "--null", "the names of -T end in NUL")
 	f.Bool(&j.flat, "--no-recursion", "take a folder without what it holds")
@@ -125,6 +109,8 @@ func (j *job) declareGeneral(f *command.Flags) {
 	f.Refuse("-I, --use-compress-program=COMMAND", "use -z, or a pipe")
 	f.Refuse("-d, --diff, --compare, --delete, -A, --concatenate", "unpack the archive, and work on its files")
 }
+
+var formats = map[string]tar.Format{"gnu": tar.FormatGNU, "ustar": tar.FormatUSTAR, "pax": tar.FormatPAX, "posix": tar.FormatPAX}
 
 // An account is the value of --owner or --group.
 type account struct {
@@ -163,13 +149,7 @@ func (j *job) declareWriting(f *command.Flags) {
 		j.modified = &when
 		return err
 	})
-	f.Func("-H, --format=WORD", "gnu, ustar or pax", func(word string) error {
-		formats := map[string]tar.Format{"gnu": tar.FormatGNU, "ustar": tar.FormatUSTAR, "pax": tar.FormatPAX, "posix": tar.FormatPAX}
-		if j.format = formats[word]; j.format == tar.FormatUnknown {
-			return files.InvalidArgument(word, "--format")
-		}
-		return nil
-	})
+	f.Func("-H, --format=WORD", "gnu, ustar or pax", files.ByWord(&j.format, "--format", formats))
 	f.Func("--sort=WORD", "name or none; files are stored by name either way", files.OneOf(new(string), "--sort", "name", "none"))
 }
 

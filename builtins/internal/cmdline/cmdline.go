@@ -2,7 +2,7 @@
 package cmdline
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,22 +15,6 @@ func ZeroFlag(flags *command.Flags) *byte {
 	delim := byte('\n')
 	flags.On("-z, --zero-terminated", "lines end in NUL, not newline", func() { delim = 0 })
 	return &delim
-}
-
-// Operands parses the flags and checks the number of operands.
-func Operands(flags *command.Flags, least, most int) ([]string, error) {
-	operands, err := flags.Parse()
-	switch {
-	case err != nil:
-		return nil, err
-	case len(operands) > most:
-		return nil, fmt.Errorf("extra operand ‘%s’", operands[most])
-	case len(operands) >= least:
-		return operands, nil
-	case len(operands) == 0:
-		return nil, errors.New("missing operand")
-	}
-	return nil, fmt.Errorf("missing operand after ‘%s’", operands[len(operands)-1])
 }
 
 // Operand returns operand i, or fallback if there are not that many.
@@ -63,19 +47,19 @@ func NamesFrom(c *command.Call, list string, operands []string) ([]string, error
 	if len(operands) > 0 {
 		return nil, fmt.Errorf("extra operand '%s'\nfile operands cannot be combined with --files0-from", operands[0])
 	}
-	data, err := textio.ReadFile(c, list)
+	names, err := textio.ReadRecords(c, list, "\x00")
 	if err != nil {
 		return nil, fmt.Errorf("cannot open '%s' for reading: %s", list, command.Reason(err))
 	}
-	if len(data) == 0 {
-		return nil, nil
-	}
-	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), nil
+	return names, nil
 }
 
-// AppendTo returns a flag's setter that collects its values.
-func AppendTo(list *[]string) func(string) error {
-	return func(value string) error { *list = append(*list, value); return nil }
+// Choose returns a flag's setter that stores a [Choice]. A value that is left out is usual.
+func Choose(p *string, flag, usual string, choices ...string) func(string) error {
+	return func(value string) (err error) {
+		*p, err = Choice(flag, cmp.Or(value, usual), choices...)
+		return err
+	}
 }
 
 // SameInput reports whether two operands name one input, which may be a stream that cannot be read twice.

@@ -29,11 +29,8 @@ type change struct {
 }
 
 // ApplyPatch runs apply_patch.
-func ApplyPatch(c *command.Call) error {
-	operands, err := cmdline.Operands(c.Flags(), 0, 1)
-	if err != nil {
-		return err
-	}
+func ApplyPatch(c *command.Call) (err error) {
+	operands := c.Flags().Between(0, 1)
 	text := []byte(cmdline.Operand(operands, 0, "-"))
 	if !slices.Contains(text, '\n') {
 		text, err = textio.ReadFile(c, string(text))

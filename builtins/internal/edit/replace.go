@@ -10,8 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
-	"github.com/toolpipe/toolpipe/builtins/internal/search"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -24,10 +23,7 @@ func Replace(c *command.Call) error {
 	all, f := false, c.Flags()
 	f.InOrder = true
 	f.Bool(&all, "-a, --all", "replace every occurrence; there must be one at least")
-	operands, err := cmdline.Operands(f, 3, 3)
-	if err != nil {
-		return err
-	}
+	operands := f.Between(3, 3)
 	name, old, replacement := operands[0], operands[1], operands[2]
 	if old == "" {
 		return errors.New("OLD is empty")
@@ -50,7 +46,7 @@ func Replace(c *command.Call) error {
 }
 
 func read(c *command.Call, name string) (string, error) {
-	data, err := textio.ReadFile(c, search.NotStdin(name))
+	data, err := textio.ReadFile(c, files.NotStdin(name))
 	if text := string(data); !strings.HasPrefix(text, "\xff\xfe") && !strings.HasPrefix(text, "\xfe\xff") {
 		return text, err
 	}

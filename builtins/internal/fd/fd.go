@@ -72,10 +72,7 @@ func (s *finder) parse() error {
 	s.declareMatching(f)
 	s.declareWalking(f)
 	s.declareOutput(f)
-	operands, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	operands := f.Operands()
 	if slices.ContainsFunc(slices.Concat(s.commands, s.batches), func(words []string) bool { return len(words) == 0 }) {
 		return errors.New("-x and -X need a command")
 	}

@@ -23,11 +23,10 @@ func (s *finder) declareMatching(f *command.Flags) {
 	f.Bool(&s.glob, "-g, --glob", "PATTERN is a glob")
 	f.On("--regex", "PATTERN is a regular expression", func() { s.glob = false })
 	f.Bool(&s.fixed, "-F, --fixed-strings", "PATTERN is plain text")
-	f.Func("--and=PATTERN", "this must match too", cmdline.AppendTo(&s.patterns))
+	f.List(&s.patterns, "--and=PATTERN", "this must match too")
 	f.Bool(&s.fullPath, "-p, --full-path", "match the absolute path, not the name")
-	f.Func("-e, --extension=EXT", "only with this extension, or another one given", func(extension string) error {
+	f.Each("-e, --extension=EXT", "only with this extension, or another one given", func(extension string) {
 		s.extensions = append(s.extensions, "."+strings.ToLower(strings.TrimLeft(extension, ".")))
-		return nil
 	})
 	f.Func("-t, --type=TYPE", "only f(iles), d(irectories), l(inks) or p(ipes); x for executable, e for empty", s.addType)
 	f.Func("-S, --size=SIZE", "only files of at least (+), at most (-) or just this size, as in +10k or -1Mi", s.addSize)
@@ -53,7 +52,7 @@ func (s *finder) declareWalking(f *command.Flags) {
 		}
 		return err
 	})
-	f.Func("--ignore-contain=NAME", "leave out the folders that hold NAME", cmdline.AppendTo(&s.markers))
+	f.List(&s.markers, "--ignore-contain=NAME", "leave out the folders that hold NAME")
 	f.Bool(&s.follow, "-L, --follow", "follow symbolic links")
 	f.Int(&s.maxDepth, "-d, --max-depth, --maxdepth=N", "go no deeper")
 	f.Int(&s.minDepth, "--min-depth, --mindepth=N", "start at this depth")
@@ -63,7 +62,7 @@ func (s *finder) declareWalking(f *command.Flags) {
 		return err
 	})
 	f.Bool(&s.prune, "--prune", "do not enter the folders that match")
-	f.Func("--search-path=FOLDER", "search here", cmdline.AppendTo(&s.roots))
+	f.List(&s.roots, "--search-path=FOLDER", "search here")
 	f.String(&s.base, "-C, --base-directory=FOLDER", "work from FOLDER")
 	f.Accept("-j, --threads=N", "there is one")
 	f.Accept("--show-errors", "they are always shown")

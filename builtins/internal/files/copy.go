@@ -67,10 +67,8 @@ func (cp *Copier) Copy(p Pair) bool {
 }
 
 func (cp *Copier) fail(what, name string, err error) {
-	if err != nil {
-		cp.failed = true
-		Fail(cp.Call, what, name, err)
-	}
+	cp.failed = cp.failed || err != nil
+	Fail(cp.Call, what, name, err)
 }
 
 func (cp *Copier) refuse(format string, names ...any) {

@@ -11,15 +11,6 @@ import (
 // ErrMissingOperand is the error of a command that was given nothing to work on.
 var ErrMissingOperand = errors.New("missing operand")
 
-// Operands is Parse for a command that needs at least one operand.
-func Operands(f *command.Flags) ([]string, error) {
-	operands, err := f.Parse()
-	if err == nil && len(operands) == 0 {
-		err = ErrMissingOperand
-	}
-	return operands, err
-}
-
 // InvalidArgument is the error for a word that a flag does not know.
 func InvalidArgument(word, flag string) error {
 	return fmt.Errorf("invalid argument ‘%s’ for ‘%s’", word, flag)
@@ -28,10 +19,32 @@ func InvalidArgument(word, flag string) error {
 // OneOf returns a flag's setter that takes one of some words.
 func OneOf(value *string, flag string, words ...string) func(string) error {
 	return func(word string) error {
-		if *value = word; !slices.Contains(words, word) {
+		*value = word
+		if !slices.Contains(words, word) {
 			return InvalidArgument(word, flag)
 		}
 		return nil
+	}
+}
+
+// ByWord returns a flag's setter that takes what a word stands for.
+func ByWord[T any](value *T, flag string, meanings map[string]T) func(string) error {
+	return func(word string) error {
+		meaning, known := meanings[word]
+		if !known {
+			return InvalidArgument(word, flag)
+		}
+		*value = meaning
+		return nil
+	}
+}
+
+// AppendLines returns a flag's setter that adds the lines of a file to a list.
+func AppendLines(c *command.Call, list *[]string) func(string) error {
+	return func(name string) error {
+		more, err := ReadNames(c, name, '\n')
+		*list = append(*list, more...)
+		return err
 	}
 }
 

@@ -88,22 +88,13 @@ func TypeName(info fs.FileInfo) string {
 
 // Indicator returns the mark that ls -F puts after a name.
 func Indicator(mode fs.FileMode) string {
-	switch TypeLetter(mode) {
-	case 'd':
-		return "/"
-	case 'l':
-		return "@"
-	case 'p':
-		return "|"
-	case 's':
-		return "="
-	case 'f':
-		if mode&0o111 != 0 {
-			return "*"
-		}
+	if mode.IsRegular() && mode&0o111 != 0 {
+		return "*"
 	}
-	return ""
+	return indicators[TypeLetter(mode)]
 }
+
+var indicators = map[byte]string{'d': "/", 'l': "@", 'p': "|", 's': "="}
 
 // LookUpOwner reports whether a user or group is the one that owns all files, and whether it exists.
 func LookUpOwner(name string) (ours, known bool) {

@@ -122,9 +122,11 @@ func HideUnprintable(name string) string {
 // characters splits text into UTF-8 sequences and stray bytes.
 func characters(text string) []string { return strings.Split(text, "") }
 
-// Fail reports a failure in the usual words: "cannot remove 'NAME': Reason".
+// Fail reports a failure, if err is one, in the usual words: "cannot remove 'NAME': Reason".
 func Fail(c *command.Call, what, name string, err error) {
-	c.Errorf("%s %s: %s", what, Quote(name), command.Reason(err))
+	if err != nil {
+		c.Report(what+" "+Quote(name), err)
+	}
 }
 
 // MatchesTail reports whether any glob matches a path, or what follows one of its slashes.

@@ -18,28 +18,16 @@ type Overwrite struct {
 	suffix string
 }
 
+var backupKinds = map[string]string{
+	"none": "", "off": "", "simple": "simple", "never": "simple", "numbered": "numbered", "t": "numbered",
+	"existing": "existing", "nil": "existing", "": "existing",
+}
+
 // DeclareBackup adds -b, --backup and -S.
 func (o *Overwrite) DeclareBackup(f *command.Flags) {
 	f.On("-b", "keep what is replaced under another name", func() { o.backup = cmp.Or(o.backup, "existing") })
-	f.Func("--backup[=KIND]", "as -b: simple, numbered, existing or none", func(kind string) error {
-		switch kind {
-		case "none", "off":
-			o.backup = ""
-		case "simple", "never":
-			o.backup = "simple"
-		case "numbered", "t":
-			o.backup = "numbered"
-		case "existing", "nil", "":
-			o.backup = "existing"
-		default:
-			return InvalidArgument(kind, "backup type")
-		}
-		return nil
-	})
-	f.Func("-S, --suffix=SUFFIX", "end a backup's name in SUFFIX, not ~", func(suffix string) error {
-		o.backup, o.suffix = cmp.Or(o.backup, "existing"), suffix
-		return nil
-	})
+	f.Func("--backup[=KIND]", "as -b: simple, numbered, existing or none", ByWord(&o.backup, "backup type", backupKinds))
+	f.Each("-S, --suffix=SUFFIX", "end a backup's name in SUFFIX, not ~", func(suffix string) { o.backup, o.suffix = cmp.Or(o.backup, "existing"), suffix })
 }
 
 // DeclareChoices adds -i, -n and -u.

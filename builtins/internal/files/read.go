@@ -9,13 +9,16 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// Open is Call.Open for a name in which "-" is a file like any other.
-func Open(c *command.Call, name string) (*command.Input, error) {
+// NotStdin spells the path of a file named "-" so that it does not stand for stdin.
+func NotStdin(name string) string {
 	if name == "-" {
-		name = "./-"
+		return "./-"
 	}
-	return c.Open(name)
+	return name
 }
+
+// Open is Call.Open for a name in which "-" is a file like any other.
+func Open(c *command.Call, name string) (*command.Input, error) { return c.Open(NotStdin(name)) }
 
 const streamSize = 256 << 10
 

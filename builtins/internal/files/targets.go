@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -73,10 +74,7 @@ func (t *Targets) into(dir string, sources []string) []Pair {
 		if name == ".." {
 			name = "."
 		}
-		for name != "" && name[0] == '/' {
-			name = name[1:]
-		}
-		pairs[i] = Pair{source, Join(dir, name)}
+		pairs[i] = Pair{source, Join(dir, strings.TrimLeft(name, "/"))}
 	}
 	return pairs
 }

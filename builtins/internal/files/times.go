@@ -32,19 +32,13 @@ func (clock Clock) Of(info fs.FileInfo) time.Time {
 
 // Set reads the value of --time.
 func (clock *Clock) Set(word string) error {
-	switch word {
-	case "", "mtime", "modify", "modification":
-		*clock = Modified
-	case "atime", "access", "use":
-		*clock = Accessed
-	case "ctime", "status":
-		*clock = Changed
-	case "birth", "creation":
+	if word == "birth" || word == "creation" {
 		return command.Unsupported("--time="+word, "files have no birth time; try ctime")
-	default:
-		return InvalidArgument(word, "--time")
 	}
-	return nil
+	return ByWord(clock, "--time", map[string]Clock{
+		"": Modified, "mtime": Modified, "modify": Modified, "modification": Modified,
+		"atime": Accessed, "access": Accessed, "use": Accessed, "ctime": Changed, "status": Changed,
+	})(word)
 }
 
 // FullTime is the format in which stat shows a time.

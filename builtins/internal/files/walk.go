@@ -66,9 +66,7 @@ func Walk(c *command.Call, e *Entry, visit func(*Entry) bool) {
 		return
 	}
 	infos, err := c.FS.ReadDir(e.Path)
-	if err != nil {
-		Fail(c, "cannot read directory", e.Path, err)
-	}
+	Fail(c, "cannot read directory", e.Path, err)
 	for _, info := range infos {
 		Walk(c, e.Child(info), visit)
 	}

@@ -46,13 +46,10 @@ func Run(c *command.Call) error {
 	for _, finish := range s.atEnd {
 		finish()
 	}
-	if err = cmp.Or(err, c.Ctx.Err()); err == nil && s.failed {
-		return command.Exit(1)
-	}
-	return err
+	return cmp.Or(err, c.Ctx.Err(), command.ExitIf(s.failed))
 }
 
-func (s *search) fail(name string, err error) { s.c.Errorf("‘%s’: %s", name, command.Reason(err)) }
+func (s *search) fail(name string, err error) { s.c.Report("‘"+name+"’", err) }
 
 func (s *search) begin(start string) {
 	info, err := s.c.FS.Lstat(start)
@@ -89,9 +86,7 @@ func (s *search) visit(e *files.Entry) {
 
 func (s *search) descend(dir *files.Entry) {
 	infos, err := s.c.FS.ReadDir(dir.Path)
-	if err != nil {
-		s.fail(dir.Path, err)
-	}
+	s.fail(dir.Path, err)
 	s.quit = s.c.Ctx.Err() != nil
 	for _, info := range infos {
 		if s.quit {

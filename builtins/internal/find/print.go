@@ -40,9 +40,7 @@ func (p *parser) output(name string) (io.Writer, error) {
 	out := bufio.NewWriter(file)
 	p.outputs[name] = out
 	p.atEnd = append(p.atEnd, func() {
-		if err := cmp.Or(out.Flush(), file.Close()); err != nil {
-			p.fail(name, err)
-		}
+		p.fail(name, cmp.Or(out.Flush(), file.Close()))
 	})
 	return out, nil
 }

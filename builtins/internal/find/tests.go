@@ -53,9 +53,7 @@ func (p *parser) regex(pattern string, fold bool) (test, error) {
 	re, err := regex.Compile(pattern, regex.Options{Syntax: dialects[p.dialect], Emacs: emacs, FoldCase: fold})
 	return func(e *files.Entry) bool {
 		start, end, err := re.FindString(e.Path, 0)
-		if err != nil {
-			p.fail(e.Path, err)
-		}
+		p.fail(e.Path, err)
 		return err == nil && start == 0 && end == len(e.Path)
 	}, err
 }
@@ -86,9 +84,7 @@ func (s *search) empty(e *files.Entry) bool {
 		return e.Info.Mode().IsRegular() && e.Info.Size() == 0
 	}
 	infos, err := s.c.FS.ReadDir(e.Path)
-	if err != nil {
-		s.fail(e.Path, err)
-	}
+	s.fail(e.Path, err)
 	return err == nil && len(infos) == 0
 }
 

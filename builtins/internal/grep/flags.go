@@ -54,9 +54,7 @@ func (o *options) parse(c *command.Call) (operands []string, err error) {
 	o.declareMatching(c, f, &conflict)
 	o.declareOutput(f)
 	o.declareFiles(c, f)
-	if operands, err = f.Parse(); err != nil {
-		return nil, err
-	}
+	operands = f.Operands()
 	if !o.patternsGiven {
 		if len(operands) == 0 {
 			return nil, errors.New("no pattern given; usage: grep " + Usage)
@@ -101,9 +99,8 @@ func (o *options) declareMatching(c *command.Call, f *command.Flags, conflict *b
 	f.On("-F, --fixed-strings", "patterns are plain strings", syntax(regex.Fixed))
 	f.On("-G, --basic-regexp", "patterns are basic regular expressions (the default)", syntax(regex.Basic))
 	f.On("-P, --perl-regexp", "the pattern is a Perl regular expression", syntax(regex.Perl))
-	f.Func("-e, --regexp=PATTERNS", "search for PATTERNS, one a line", func(text string) error {
+	f.Each("-e, --regexp=PATTERNS", "search for PATTERNS, one a line", func(text string) {
 		o.patterns, o.patternsGiven = append(o.patterns, strings.Split(text, "\n")...), true
-		return nil
 	})
 	f.Func("-f, --file=FILE", "take patterns from FILE", func(name string) error {
 		patterns, err := search.ReadLines(c, name)
@@ -142,9 +139,8 @@ func (o *options) declareOutput(f *command.Flags) {
 	f.Func("-B, --before-context=NUM", "print NUM lines before each selected one", search.ContextFlag(&o.before))
 	f.Func("-C, --context=NUM", "print NUM lines on both sides", search.ContextFlag(&o.context))
 	f.Func("-NUM", "the same as -C NUM", search.ContextFlag(&o.context))
-	f.Func("--group-separator=TEXT", "print TEXT between groups of lines, in place of --", func(text string) error {
+	f.Each("--group-separator=TEXT", "print TEXT between groups of lines, in place of --", func(text string) {
 		o.separator, o.noSeparator = text, false
-		return nil
 	})
 	f.Bool(&o.noSeparator, "--no-group-separator", "print nothing between groups of lines")
 	f.Func("--color, --colour[=WHEN]", "mark matches if WHEN is always; never and auto do not", func(when string) error {
@@ -159,20 +155,19 @@ func (o *options) declareOutput(f *command.Flags) {
 }
 
 func (o *options) declareFiles(c *command.Call, f *command.Flags) {
-	rule := func(rules *[]nameRule, include bool) func(string) error {
-		return func(pattern string) error {
+	rule := func(rules *[]nameRule, include bool) func(string) {
+		return func(pattern string) {
 			if rules == &o.folderRules && len(pattern) > 1 {
 				pattern = strings.TrimRight(pattern, "/")
 			}
 			*rules = append(*rules, nameRule{glob.Test(pattern, glob.Options{}), include})
-			return nil
 		}
 	}
 	f.Bool(&o.recursive, "-r, --recursive", "search all the files under each folder")
 	f.On("-R, --dereference-recursive", "as -r, and follow symbolic links", func() { o.recursive, o.followLinks = true, true })
-	f.Func("--include=GLOB", "search only files whose names match GLOB", rule(&o.fileRules, true))
-	f.Func("--exclude=GLOB", "skip files whose names match GLOB", rule(&o.fileRules, false))
-	f.Func("--exclude-dir=GLOB", "skip folders whose names match GLOB", rule(&o.folderRules, false))
+	f.Each("--include=GLOB", "search only files whose names match GLOB", rule(&o.fileRules, true))
+	f.Each("--exclude=GLOB", "skip files whose names match GLOB", rule(&o.fileRules, false))
+	f.Each("--exclude-dir=GLOB", "skip folders whose names match GLOB", rule(&o.folderRules, false))
 	f.Func("--exclude-from=FILE", "take globs for --exclude from FILE", func(name string) error {
 		patterns, err := search.ReadLines(c, name)
 		for _, pattern := range patterns {

@@ -75,10 +75,8 @@ func run(c *command.Call, o *options) error {
 		return c.Ctx.Err()
 	case g.failed:
 		return command.Exit(2)
-	case !g.selected:
-		return command.Exit(1)
 	}
-	return nil
+	return command.ExitIf(!g.selected)
 }
 
 func (g *searcher) prepare(re *regex.Regexp) {
@@ -135,7 +133,7 @@ func (g *searcher) find(operands []string, yield func(string) bool) {
 func (g *searcher) walk(dir *files.Entry, yield func(string) bool) bool {
 	g.withName = g.names != search.Never
 	walker := search.Walker{Call: g.c, FollowLinks: g.followLinks, Admit: g.admit, Failed: g.openFailed}
-	return walker.Walk(dir, func(e *files.Entry) bool { return yield(search.NotStdin(e.Path)) })
+	return walker.Walk(dir, func(e *files.Entry) bool { return yield(files.NotStdin(e.Path)) })
 }
 
 func (g *searcher) admit(e *files.Entry) bool {

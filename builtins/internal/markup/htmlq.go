@@ -10,7 +10,6 @@ import (
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -25,18 +24,15 @@ type extractor struct {
 func Htmlq(c *command.Call) error {
 	e, f := &extractor{input: "-"}, c.Flags()
 	f.Bool(&e.text, "-t, --text", "print only the text")
-	f.Func("-a, --attribute, --attributes=NAME", "print only this attribute", cmdline.AppendTo(&e.attributes))
+	f.List(&e.attributes, "-a, --attribute, --attributes=NAME", "print only this attribute")
 	f.Bool(&e.noBlanks, "-w, -i, --ignore-whitespace", "with --text, print each piece of text on a line, and skip blank ones")
 	f.Bool(&e.pretty, "-p, --pretty", "indent the elements that hold no text")
-	f.Func("-r, --remove-nodes=SELECTOR", "remove these elements from each match", cmdline.AppendTo(&e.removals))
+	f.List(&e.removals, "-r, --remove-nodes=SELECTOR", "remove these elements from each match")
 	f.String(&e.base, "-b, --base=URL", "make links absolute, starting from URL")
 	f.Bool(&e.detectBase, "-B, --detect-base", "start from the page's <base>, if it has one")
 	f.String(&e.input, "-f, --filename=FILE", "read FILE, not stdin")
 	f.String(&e.output, "-o, --output=FILE", "write to FILE")
-	selectors, err := f.Parse()
-	if err != nil {
-		return err
-	}
+	selectors := f.Operands()
 	data, err := textio.ReadFile(c, e.input)
 	if err != nil {
 		return err

@@ -27,10 +27,7 @@ const statusXPath = 10
 // Xmllint runs xmllint.
 func Xmllint(c *command.Call) error {
 	l := &linter{c: c}
-	names, err := l.parseFlags()
-	if err != nil {
-		return err
-	}
+	names := l.parseFlags()
 	if l.output == "-" {
 		l.output = ""
 	}
@@ -55,7 +52,7 @@ func Xmllint(c *command.Call) error {
 	return cmp.Or(c.Ctx.Err(), status)
 }
 
-func (l *linter) parseFlags() ([]string, error) {
+func (l *linter) parseFlags() []string {
 	l.c.Args = slices.Clone(l.c.Args)
 	for i, arg := range l.c.Args { // xmllint takes -noout for --noout
 		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' && (i == 0 || l.c.Args[i-1] != "--xpath") {
@@ -89,7 +86,7 @@ func (l *linter) parseFlags() ([]string, error) {
 	f.Refuse("--recover", "mend the line that the error names, or try --html")
 	f.Refuse("--c14n, --c14n11, --exc-c14n, --nsclean", "use --format or --noblanks")
 	f.Refuse("--shell, --stream, --sax, --debug, --xinclude, --loaddtd, --dtdattr, --pattern", "use --xpath")
-	return cmdline.Operands(f, 1, math.MaxInt)
+	return f.AtLeast(1)
 }
 
 func (l *linter) read(name string) (*document, error) {

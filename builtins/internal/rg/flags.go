@@ -71,8 +71,9 @@ func parse(c *command.Call) (o *options, operands []string, err error) {
 	o.declareLayout(f)
 	o.declareContext(f)
 	declareRest(f)
-	if operands, err = f.Parse(); err != nil || o.patternsGiven || o.listFiles || o.types.list {
-		return o, operands, err
+	operands = f.Operands()
+	if o.patternsGiven || o.listFiles || o.types.list {
+		return o, operands, nil
 	}
 	if len(operands) == 0 {
 		return nil, nil, errors.New("no pattern given; usage: rg [OPTION]... PATTERN [PATH]...")
@@ -88,9 +89,8 @@ func declareSwitch(f *command.Flags, p *bool, spec, undo, help string) {
 }
 
 func (o *options) declareMatching(c *command.Call, f *command.Flags) {
-	f.Func("-e, --regexp=PATTERN", "search for PATTERN", func(pattern string) error {
+	f.Each("-e, --regexp=PATTERN", "search for PATTERN", func(pattern string) {
 		o.patterns, o.patternsGiven = append(o.patterns, pattern), true
-		return nil
 	})
 	f.Func("-f, --file=FILE", "take patterns from FILE", func(name string) error {
 		patterns, err := search.ReadLines(c, name)
@@ -125,8 +125,8 @@ func checkChoice(flag, value string, choices ...string) error {
 }
 
 func (o *options) declareFiles(f *command.Flags) {
-	glob := func(fold bool) func(string) error {
-		return func(pattern string) error { o.globs = append(o.globs, override{pattern, fold}); return nil }
+	glob := func(fold bool) func(string) {
+		return func(pattern string) { o.globs = append(o.globs, override{pattern, fold}) }
 	}
 	sortBy := func(reversed bool) func(string) error {
 		return func(key string) error {
@@ -135,8 +135,8 @@ func (o *options) declareFiles(f *command.Flags) {
 		}
 	}
 	f.Bool(&o.listFiles, "--files", "print the files that would be searched")
-	f.Func("-g, --glob=GLOB", "search only files that match GLOB, or with !GLOB skip them", glob(false))
-	f.Func("--iglob=GLOB", "as -g, whatever the case", glob(true))
+	f.Each("-g, --glob=GLOB", "search only files that match GLOB, or with !GLOB skip them", glob(false))
+	f.Each("--iglob=GLOB", "as -g, whatever the case", glob(true))
 	f.Bool(&o.foldGlobs, "--glob-case-insensitive", "treat each -g as --iglob")
 	declareSwitch(f, &o.hidden, "-., --hidden", "--no-hidden", "search hidden files and folders too")
 	declareSwitch(f, &o.followLinks, "-L, --follow", "--no-follow", "follow symbolic links")
@@ -204,9 +204,8 @@ func (o *options) declareLayout(f *command.Flags) {
 	f.Bool(&o.offsets, "-b, --byte-offset", "print byte offsets")
 	f.Bool(&o.vimgrep, "--vimgrep", "print FILE:LINE:COLUMN:TEXT for each match")
 	f.Bool(&o.onlyMatching, "-o, --only-matching", "print each match on a line of its own")
-	f.Func("-r, --replace=TEXT", "print TEXT for each match, with $1 or ${name} for a group", func(text string) error {
+	f.Each("-r, --replace=TEXT", "print TEXT for each match, with $1 or ${name} for a group", func(text string) {
 		o.replacing, o.replacement = true, text
-		return nil
 	})
 	f.Bool(&o.nulAfter, "-0, --null", "put NUL after each file name")
 	declareSwitch(f, &o.trim, "--trim", "--no-trim", "drop the blanks that start a line")

@@ -120,7 +120,7 @@ func (r *searcher) walk(dir *files.Entry, yield func(string) bool) bool {
 	r.withName, r.output = r.names != search.Never, search.OutputFile(r.c)
 	r.ignorer.Start(r.c, dir.Path)
 	walker := search.Walker{Call: r.c, FollowLinks: r.followLinks, Enter: r.enter, Admit: r.admit, Failed: r.openFailed}
-	return walker.Walk(dir, func(e *files.Entry) bool { return yield(search.NotStdin(e.Path)) })
+	return walker.Walk(dir, func(e *files.Entry) bool { return yield(files.NotStdin(e.Path)) })
 }
 
 func (r *searcher) enter(dir *files.Entry, entries []fs.FileInfo) {

@@ -65,13 +65,10 @@ func (t *fileTypes) all() map[string]string {
 }
 
 func (t *fileTypes) declare(f *command.Flags) {
-	choose := func(mark string) func(string) error {
-		return func(name string) error { t.chosen = append(t.chosen, mark+name); return nil }
-	}
-	f.Func("-t, --type=TYPE", "search only files of TYPE", choose(""))
-	f.Func("-T, --type-not=TYPE", "skip files of TYPE", choose("!"))
+	f.List(&t.chosen, "-t, --type=TYPE", "search only files of TYPE")
+	f.Each("-T, --type-not=TYPE", "skip files of TYPE", func(name string) { t.chosen = append(t.chosen, "!"+name) })
 	f.Func("--type-add=TYPE:GLOB", "add to a type; TYPE:include:A,B adds other types", t.add)
-	f.Func("--type-clear=TYPE", "forget a type", func(name string) error { delete(t.all(), name); return nil })
+	f.Each("--type-clear=TYPE", "forget a type", func(name string) { delete(t.all(), name) })
 	f.Bool(&t.list, "--type-list", "print the types")
 }
 

@@ -12,14 +12,11 @@ import (
 
 // ReadLines returns the lines of a file of patterns.
 func ReadLines(c *command.Call, name string) ([]string, error) {
-	content, err := textio.ReadFile(c, name)
+	lines, err := textio.ReadRecords(c, name, "\n")
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, command.Reason(err))
 	}
-	if len(content) == 0 {
-		return nil, nil
-	}
-	return strings.Split(strings.TrimSuffix(string(content), "\n"), "\n"), nil
+	return lines, nil
 }
 
 // InCLocale reports whether the environment asks for bytes in place of UTF-8.

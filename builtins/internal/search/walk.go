@@ -96,11 +96,3 @@ func OutputFile(c *command.Call) fs.FileInfo {
 	}
 	return nil
 }
-
-// NotStdin spells the path of a file named "-" so that it does not stand for stdin.
-func NotStdin(path string) string {
-	if path == "-" {
-		return "./-"
-	}
-	return path
-}

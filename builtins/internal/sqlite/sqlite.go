@@ -114,11 +114,8 @@ func (s *session) parseOptions() (first, operands []string, err error) {
 	f.String(&s.rowSeparator, "--newline=TEXT", "what ends rows")
 	f.String(&s.null, "--nullvalue=TEXT", "what stands for NULL")
 	f.Func("--escape=HOW", "show control characters as ascii (^A) or symbol, or leave them (off)", s.setEscape)
-	f.Func("--cmd=COMMAND", "run COMMAND first", cmdline.AppendTo(&first))
-	f.Func("--init=FILE", "run FILE first", func(name string) error {
-		first = slices.Insert(first, 0, ".read "+strconv.Quote(name))
-		return nil
-	})
+	f.List(&first, "--cmd=COMMAND", "run COMMAND first")
+	f.Each("--init=FILE", "run FILE first", func(name string) { first = slices.Insert(first, 0, ".read "+strconv.Quote(name)) })
 	f.Bool(&s.bail, "--bail", "stop at the first error in stdin too")
 	f.Bool(&s.echo, "--echo", "print each command before it is run")
 	f.Bool(&s.readOnly, "--readonly", "change nothing in DATABASE")

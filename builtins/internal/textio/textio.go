@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
@@ -75,12 +76,19 @@ func ReadFile(c *command.Call, name string) ([]byte, error) {
 	return AppendAll(nil, in)
 }
 
+// ReadRecords returns the records of a file operand, without the delimiters that end them.
+func ReadRecords(c *command.Call, name, delim string) ([]string, error) {
+	data, err := ReadFile(c, name)
+	if err != nil || len(data) == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(string(data), delim), delim), nil
+}
+
 // EachInput calls use on each file operand, and reports those that fail.
 func EachInput(c *command.Call, names []string, use func(in *command.Input) error) {
 	for name, in := range c.Inputs(names, nil) {
-		if err := use(in); err != nil {
-			c.Errorf("%s: %s", name, command.Reason(err))
-		}
+		c.Report(name, use(in))
 	}
 }
 

@@ -30,12 +30,11 @@ type options struct {
 type flagSet struct{ *command.Flags }
 
 func (f flagSet) text(p *string, spec, help string) {
-	f.Func(spec, help, func(value string) error {
+	f.Each(spec, help, func(value string) {
 		if len(value) > 1 && spec[1] != '-' {
 			value = strings.TrimPrefix(value, "=")
 		}
 		*p = value
-		return nil
 	})
 }
 
@@ -62,10 +61,7 @@ func (o *options) declare(f flagSet) {
 	f.Bool(&o.pretty, "-P, --prettyPrint", "print in block style, without needless quotes")
 	f.Bool(&o.exitStatus, "-e, --exit-status", "fail if there is no result but null and false")
 	f.On("-r", "print strings without quotes, as is the default for YAML", func() { o.unwrap = new(true) })
-	f.Func("--unwrapScalar[=BOOL]", "the same; false keeps quotes and comments", func(value string) error {
-		o.unwrap = new(value != "false")
-		return nil
-	})
+	f.Each("--unwrapScalar[=BOOL]", "the same; false keeps quotes and comments", func(value string) { o.unwrap = new(value != "false") })
 	f.Bool(&o.noSeparators, "-N, --no-doc", "print no --- between documents")
 	f.Bool(&o.nul, "-0, --nul-output", "end each result with NUL")
 	f.Bool(&o.yaml.CompactSequenceIndent, "-c, --yaml-compact-seq-indent", "count a list's '- ' as indentation")
@@ -134,10 +130,7 @@ func parseOptions(c *command.Call) (*options, error) {
 		c.Stdout.WriteString("yq (https://github.com/mikefarah/yq/) version v4 (toolpipe)\n")
 		return command.Exit(0)
 	})
-	operands, err := f.Parse()
-	if err == nil {
-		err = o.takeOperands(c, operands)
-	}
+	err := o.takeOperands(c, f.Operands())
 	if err == nil {
 		err = o.check()
 	}

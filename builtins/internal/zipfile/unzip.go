@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -100,12 +98,9 @@ func (u *unpacker) declare(f *command.Flags) {
 }
 
 // open reads the arguments and the archive, and picks the entries.
-func (u *unpacker) open(f *command.Flags) error {
+func (u *unpacker) open(f *command.Flags) (err error) {
 	u.excluded.list(u.c, f, "-x", "--exclude", "leave out the names that match")
-	operands, err := cmdline.Operands(f, 1, math.MaxInt)
-	if err != nil {
-		return err
-	}
+	operands := f.AtLeast(1)
 	u.name, u.included.globs, u.zone = operands[0], operands[1:], dates.Now(u.c.Shell.LookupEnv).Location()
 	if info, err := u.c.FS.Stat(u.name); u.name != "-" && (err != nil || info.IsDir()) {
 		u.name += ".zip"

@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
@@ -112,10 +110,7 @@ func (p *packer) parse() ([]string, error) {
 	f.Refuse("-e, --encrypt, -P, --password", "leave it out; zip's encryption is weak")
 	f.Refuse("-R, -t, --recurse-patterns, --from-date", "choose the files with find, and use -@")
 	f.Refuse("-s, -F, -l, -c, -o, -v, -U, -O, -Z, -b, --out", "leave it out")
-	names, err := cmdline.Operands(f, 1, math.MaxInt)
-	if err != nil {
-		return nil, err
-	}
+	names := f.AtLeast(1)
 	p.name, names = names[0], names[1:]
 	if p.name != "-" && !strings.Contains(path.Base(p.name), ".") {
 		p.name += ".zip"
