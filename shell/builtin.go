@@ -16,22 +16,26 @@ var specialBuiltins = strings.Fields(": . source break continue eval exec exit e
 // The tables are filled here because builtins such as eval lead back to them.
 func init() {
 	programs = map[string]builtinFunc{
-		"echo": runEcho, "printf": runPrintf, "test": runTest, "[": runBracket, "pwd": runPwd, "kill": runKill,
+		"echo": runEcho, "printf": withFlags("v:", runPrintf), "test": runTest, "[": runBracket, "pwd": runPwd, "kill": runKill,
 		"true": runTrue, "false": runFalse,
 	}
+	dot, mapfile := withFlags(noFlags, runDot), withFlags("td:n:O:s:u:C:c:", runMapfile)
+	declare, export := withFlags("+aAfFgiIlnprtux", runDeclare), withFlags("aAfnp", runExport)
 	builtins = map[string]builtinFunc{
-		":": runTrue, ".": runDot, "source": runDot, "eval": runEval, "exec": runExec, "let": runLet,
+		":": runTrue, ".": dot, "source": dot, "eval": withFlags(noFlags, runEval), "exec": withFlags("cla:", runExec), "let": runLet,
 		"exit": runExit, "return": runReturn, "break": runBreak, "continue": runBreak, "shift": runShift,
-		"declare": runDeclare, "typeset": runDeclare, "local": runDeclare, "export": runExport, "readonly": runExport, "unset": runUnset,
-		"set": runSet, "shopt": runShopt, "trap": runTrap, "umask": runUmask, "ulimit": runUlimit, "times": runTimes,
-		"read": runRead, "mapfile": runMapfile, "readarray": runMapfile, "getopts": runGetopts,
+		"declare": declare, "typeset": declare, "local": declare, "export": export, "readonly": export, "unset": withFlags("fvn", runUnset),
+		"set": runSet, "shopt": withFlags("supqo", runShopt), "trap": withFlags("lp", runTrap), "times": runTimes,
+		"umask": withFlags("Sp", runUmask), "ulimit": withFlags("HSabcdefiklmnpqrstuvxPRT", runUlimit),
+		"read": withFlags("rsea:d:i:n:N:p:t:u:", runRead), "mapfile": mapfile, "readarray": mapfile, "getopts": runGetopts,
 		"cd": runCd, "pushd": runPushd, "popd": runPopd, "dirs": runDirs,
-		"alias": runAlias, "unalias": runUnalias, "type": runType, "command": runCommand, "builtin": runBuiltinOnly,
-		"hash": runHash, "caller": runCaller, "compgen": runCompgen, "help": runHelp,
-		"wait": runWait, "jobs": runJobs, "disown": runDisown,
+		"alias": withFlags("p", runAlias), "unalias": runUnalias, "builtin": runBuiltinOnly,
+		"type": withFlags("afptP", runType), "command": withFlags("pvV", runCommand), "hash": withFlags("rdltp:", runHash),
+		"caller": runCaller, "compgen": runCompgen, "help": withFlags("dms", runHelp),
+		"wait": runWait, "jobs": withFlags("lnprsx", runJobs), "disown": withFlags("ahr", runDisown),
 		"fg": runJobControl, "bg": runJobControl, "suspend": runJobControl,
 		"bind": runAtTerminal, "complete": runAtTerminal, "compopt": runAtTerminal, "fc": runAtTerminal,
-		"history": runHistory, "logout": runAtTerminal, "enable": runEnable,
+		"history": withFlags("cd:anrwsp", runHistory), "logout": runAtTerminal, "enable": runEnable,
 	}
 	maps.Copy(builtins, programs)
 	programs["bash"], programs["sh"] = runBash, runSh
@@ -58,16 +62,13 @@ func runAtTerminal(r *runner, _ []string) int {
 }
 
 // runHistory has nothing to list or change, as in any Bash that runs a script.
-func runHistory(r *runner, args []string) int {
-	f, args, ok := r.parseFlags(args, "cd:anrwsp")
-	if !ok {
-		return statusMisuse
-	} else if f.hasAny("dnrsp") {
+func runHistory(r *runner, f flags, args []string) int {
+	if f.hasAny("dnrsp") {
 		return runAtTerminal(r, args)
 	} else if f.on != 0 {
 		return 0
 	}
-	_, ok = r.numericOperand(args[:min(1, len(args))], 0)
+	_, ok := r.numericOperand(args[:min(1, len(args))], 0)
 	return statusOf(ok && len(args) <= 1)
 }
 

@@ -10,11 +10,8 @@ import (
 
 func aliasDefinition(name, value string) string { return "alias " + name + "=" + escape.Single(value) }
 
-func runAlias(r *runner, args []string) (status int) {
-	_, operands, ok := r.parseFlags(args, "p")
-	if !ok {
-		return statusMisuse
-	} else if len(operands) == 0 {
+func runAlias(r *runner, _ flags, operands []string) (status int) {
+	if len(operands) == 0 {
 		operands = slices.Sorted(maps.Keys(r.aliases))
 	}
 	for _, operand := range operands {

@@ -30,11 +30,7 @@ func attrsFrom(letters uint64) (attrs vars.Attr) {
 	return attrs
 }
 
-func runDeclare(r *runner, args []string) int {
-	f, operands, ok := r.parseFlags(args, "+aAfFgiIlnprtux")
-	if !ok {
-		return statusMisuse
-	}
+func runDeclare(r *runner, f flags, operands []string) int {
 	d := declarer{r, attrsFrom(f.on), attrsFrom(f.off), r.vars.Function(), f.has('I') || r.options[optLocalVarInherit]}
 	switch {
 	case r.builtin == "local" && d.scope == 0:
@@ -57,11 +53,7 @@ func runDeclare(r *runner, args []string) int {
 	return d.declareAll(operands)
 }
 
-func runExport(r *runner, args []string) int {
-	f, operands, ok := r.parseFlags(args, "aAfnp")
-	if !ok {
-		return statusMisuse
-	}
+func runExport(r *runner, f flags, operands []string) int {
 	attr := vars.Exported
 	if r.builtin == "readonly" {
 		attr = vars.ReadOnly

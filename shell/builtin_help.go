@@ -5,11 +5,7 @@ import (
 	"strings"
 )
 
-func runHelp(r *runner, args []string) (status int) {
-	_, topics, ok := r.parseFlags(args, "dms")
-	if !ok {
-		return statusMisuse
-	}
+func runHelp(r *runner, _ flags, topics []string) (status int) {
 	if len(topics) == 0 {
 		var own, others []string
 		for _, name := range r.commandNames() {

@@ -142,11 +142,8 @@ func (r *runner) waitNext(specs []string, f flags) int {
 	return status
 }
 
-func runJobs(r *runner, args []string) (status int) {
-	f, specs, ok := r.parseFlags(args, "lnprsx")
-	if !ok {
-		return statusMisuse
-	} else if f.hasAny("nx") {
+func runJobs(r *runner, f flags, specs []string) (status int) {
+	if f.hasAny("nx") {
 		return r.refuse("jobs -n or -x", "use jobs -p or -r, and wait -n")
 	}
 	jobs := r.listedJobs()
@@ -199,11 +196,7 @@ func (r *runner) describeJob(j *job, done, long bool) string {
 	return fmt.Sprintf("[%d]%s %s %-24s%s\n", j.id, mark, pid, state, text)
 }
 
-func runDisown(r *runner, args []string) int {
-	f, specs, ok := r.parseFlags(args, "ahr")
-	if !ok {
-		return statusMisuse
-	}
+func runDisown(r *runner, f flags, specs []string) int {
 	if len(specs) == 0 && !f.hasAny("ar") {
 		specs = []string{"%+"}
 	}

@@ -7,11 +7,7 @@ import (
 	"strings"
 )
 
-func runUmask(r *runner, args []string) int {
-	f, args, ok := r.parseFlags(args, "Sp")
-	if !ok {
-		return statusMisuse
-	}
+func runUmask(r *runner, f flags, args []string) int {
 	if len(args) > 0 {
 		mask, ok := parseUmask(args[0], r.umask)
 		if !ok {
@@ -66,11 +62,8 @@ func parseUmask(text string, mask fs.FileMode) (fs.FileMode, bool) {
 
 // runUlimit answers for a process that has no limits of that kind: the real ones
 // are in the config, and no script can change them.
-func runUlimit(r *runner, args []string) int {
-	f, operands, ok := r.parseFlags(args, "HSabcdefiklmnpqrstuvxPRT")
+func runUlimit(r *runner, f flags, operands []string) int {
 	switch {
-	case !ok:
-		return statusMisuse
 	case len(operands) > 0 || f.has('a'):
 		return r.refuse("setting or listing limits with ulimit", "use timeout, or the limits in toolpipe's config")
 	case f.has('n'):

@@ -45,11 +45,7 @@ func (r *runner) meanings(name string, f flags) (found []meaning) {
 	return found
 }
 
-func runType(r *runner, args []string) (status int) {
-	f, names, ok := r.parseFlags(args, "afptP")
-	if !ok {
-		return statusMisuse
-	}
+func runType(r *runner, f flags, names []string) (status int) {
 	for _, name := range names {
 		found := r.meanings(name, f)
 		if len(found) == 0 {
@@ -71,11 +67,8 @@ func runType(r *runner, args []string) (status int) {
 	return status
 }
 
-func runCommand(r *runner, args []string) int {
-	f, args, ok := r.parseFlags(args, "pvV")
+func runCommand(r *runner, f flags, args []string) int {
 	switch {
-	case !ok:
-		return statusMisuse
 	case len(args) == 0:
 		return 0
 	case f.has('p') && !f.hasAny("vV") && builtins[args[0]] == nil && r.sh.isProgram(args[0]):
@@ -107,11 +100,7 @@ func runBuiltinOnly(r *runner, args []string) int {
 }
 
 // runHash keeps only the paths that it is told to, since a search costs little.
-func runHash(r *runner, args []string) (status int) {
-	f, names, ok := r.parseFlags(args, "rdltp:")
-	if !ok {
-		return statusMisuse
-	}
+func runHash(r *runner, f flags, names []string) (status int) {
 	if r.ownTables(); f.has('r') {
 		clear(r.hashed)
 	} else if len(names) == 0 && len(r.hashed) == 0 {

@@ -9,11 +9,7 @@ import (
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
 
-func runMapfile(r *runner, args []string) int {
-	f, names, ok := r.parseFlags(args, "td:n:O:s:u:C:c:")
-	if !ok {
-		return statusMisuse
-	}
+func runMapfile(r *runner, f flags, names []string) int {
 	name := append(names[:len(names):len(names)], "MAPFILE")[0]
 	file, delimiter, validInput := r.inputOf(f)
 	limit, validLimit := r.countOf(f, 'n', 0)

@@ -46,11 +46,8 @@ func runEcho(r *runner, args []string) int {
 	return r.write(out)
 }
 
-func runPrintf(r *runner, args []string) (status int) {
-	f, args, ok := r.parseFlags(args, "v:")
-	if !ok {
-		return statusMisuse
-	} else if len(args) == 0 {
+func runPrintf(r *runner, f flags, args []string) (status int) {
+	if len(args) == 0 {
 		return r.usage("printf [-v var] format [arguments]")
 	}
 	result := printf.Append(r.scratch[:0], args[0], args[1:], printfHost{r})

@@ -99,14 +99,12 @@ func (r *runner) countOf(f flags, letter byte, fallback int) (count int, ok bool
 	return int(min(n, math.MaxInt32)), ok && n >= 0
 }
 
-func runRead(r *runner, args []string) int {
-	f, names, ok := r.parseFlags(args, "rsea:d:i:n:N:p:t:u:")
-	if !ok {
-		return statusMisuse
-	}
+func runRead(r *runner, f flags, names []string) int {
 	file, delimiter, validInput := r.inputOf(f)
 	rec := record{delimiter: int(delimiter), raw: f.has('r'), text: r.scratch[:0]}
-	if rec.limit, ok = r.countOf(f, 'n', -1); f.has('N') {
+	var ok bool
+	rec.limit, ok = r.countOf(f, 'n', -1)
+	if f.has('N') {
 		rec.limit, ok = r.countOf(f, 'N', -1)
 		rec.delimiter = -1
 	}

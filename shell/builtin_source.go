@@ -7,11 +7,7 @@ import (
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
 
-func runEval(r *runner, args []string) int {
-	_, args, ok := r.parseFlags(args, noFlags)
-	if !ok {
-		return statusMisuse
-	}
+func runEval(r *runner, _ flags, args []string) int {
 	r.replaceable = false
 	r.traceDepth++
 	inherited := r.inherited
@@ -34,11 +30,8 @@ func (r *runner) findSource(name string) string {
 	return name
 }
 
-func runDot(r *runner, args []string) int {
-	_, args, ok := r.parseFlags(args, noFlags)
-	if !ok {
-		return statusMisuse
-	} else if len(args) == 0 {
+func runDot(r *runner, _ flags, args []string) int {
+	if len(args) == 0 {
 		return r.misuse("filename argument required")
 	}
 	file := r.findSource(args[0])
@@ -73,11 +66,8 @@ func (r *runner) source(file, text string, args []string) int {
 	return r.status
 }
 
-func runExec(r *runner, args []string) int {
-	f, args, ok := r.parseFlags(args, "cla:")
+func runExec(r *runner, f flags, args []string) int {
 	switch {
-	case !ok:
-		return statusMisuse
 	case len(args) == 0:
 		return 0
 	case f.hasAny("la"):

@@ -7,11 +7,8 @@ import (
 	"github.com/toolpipe/toolpipe/shell/internal/vars"
 )
 
-func runUnset(r *runner, args []string) (status int) {
-	f, names, ok := r.parseFlags(args, "fvn")
-	if !ok {
-		return statusMisuse
-	} else if f.has('f') && f.has('v') {
+func runUnset(r *runner, f flags, names []string) (status int) {
+	if f.has('f') && f.has('v') {
 		return r.fail("cannot simultaneously unset a function and a variable")
 	}
 	for _, operand := range names {

@@ -19,6 +19,17 @@ func (f flags) hasAny(letters string) bool {
 	return slices.ContainsFunc([]byte(letters), f.has)
 }
 
+// withFlags makes a builtin of a function that takes its options parsed by a spec.
+func withFlags(spec string, run func(r *runner, f flags, operands []string) int) builtinFunc {
+	return func(r *runner, args []string) int {
+		f, operands, ok := r.parseFlags(args, spec)
+		if !ok {
+			return statusMisuse
+		}
+		return run(r, f, operands)
+	}
+}
+
 // parseFlags reads options as getopts would. A spec that starts with "+" also
 // takes them after a "+".
 func (r *runner) parseFlags(args []string, spec string) (f flags, operands []string, ok bool) {

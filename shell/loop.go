@@ -110,7 +110,7 @@ func (r *runner) choose(items []string, first bool) (item string, ended bool) {
 			}
 		}
 		r.printError(r.valueOr("PS3", "#? "))
-		if r.runBuiltin([]string{"read"}, runRead) != 0 {
+		if r.runBuiltin([]string{"read"}, builtins["read"]) != 0 {
 			r.print("\n")
 			return "", true
 		}

@@ -219,11 +219,7 @@ func (r *runner) listOptions(table optionTable, ofSet, reusable bool, wanted fun
 	return r.printLines(lines)
 }
 
-func runShopt(r *runner, args []string) (status int) {
-	f, names, ok := r.parseFlags(args, "supqo")
-	if !ok {
-		return statusMisuse
-	}
+func runShopt(r *runner, f flags, names []string) (status int) {
 	table, changes := shoptOptions, f.has('s') || f.has('u')
 	if f.has('o') {
 		table = setOptions

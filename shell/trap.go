@@ -110,11 +110,8 @@ func (r *runner) hideTraps(traced bool, conditions ...int) (restore func()) {
 	}
 }
 
-func runTrap(r *runner, args []string) (status int) {
-	f, args, ok := r.parseFlags(args, "lp")
+func runTrap(r *runner, f flags, args []string) (status int) {
 	switch {
-	case !ok:
-		return statusMisuse
 	case f.has('l'):
 		return r.listSignals()
 	case f.has('p') || len(args) == 0:

@@ -202,7 +202,7 @@ func (r *runner) conform(t target, key vars.Key, text string, appends bool) (str
 	case t.v.Is(vars.ReadOnly):
 		return "", readOnlyError(t.name)
 	case t.v.Is(vars.Nameref):
-		if name, _, operator, _ := tree.CutAssignment(text); name == "" || operator != "" {
+		if !isReference(text) {
 			return "", invalidNameError(text)
 		}
 	case t.v.Is(vars.Integer):
