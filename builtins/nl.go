@@ -93,8 +93,12 @@ func (n *nlRun) print(line []byte, _ bool) {
 			n.number = n.first
 		}
 	case n.numbers(line):
-		n.digits = n.layout.AppendInt(n.digits[:0], 'd', n.number)
-		out.Write(n.digits)
+		if n.format == "rn" && n.number >= 0 { // the usual case, and quicker
+			textio.WriteNumber(out, n.number, n.width)
+		} else {
+			n.digits = n.layout.AppendInt(n.digits[:0], 'd', n.number)
+			out.Write(n.digits)
+		}
 		out.WriteString(n.gap)
 		n.number += n.step
 	default:

@@ -82,6 +82,12 @@ var floatPrefix = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(inf(inity)?|nan|0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(p[-+]?\d+)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)`)
 })
 
+// isPlainDecimal spares the usual number the cost of floatPrefix.
+func isPlainDecimal(text string) bool {
+	whole, fraction, _ := strings.Cut(text, ".")
+	return whole != "" && strings.Trim(whole+fraction, "0123456789") == ""
+}
+
 // floatArg reads as much of the next argument as C's strtold would. NaN is nil.
 func (p *printer) floatArg() (magnitude *big.Float, negative bool) {
 	arg := p.nextArg()
@@ -90,7 +96,10 @@ func (p *printer) floatArg() (magnitude *big.Float, negative bool) {
 		return magnitude.SetInt64(code), false
 	}
 	text, negative := cutSign(strings.TrimLeft(arg, blanks))
-	number := strings.ToLower(floatPrefix().FindString(text))
+	number := text
+	if !isPlainDecimal(text) {
+		number = strings.ToLower(floatPrefix().FindString(text))
+	}
 	if number == "" || len(number) < len(text) {
 		p.complain(arg + ": invalid number")
 	}
