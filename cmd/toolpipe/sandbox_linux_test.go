@@ -65,7 +65,7 @@ func TestNothingGetsOutOfTheSandbox(t *testing.T) {
 		{"the rest of /etc", try(`'open("/etc/shadow")' 'os.listdir("/etc/ssh")' 'len(open("/etc/passwd").readlines())' 'os.listdir("/sys")'`), "ENOENT\nENOENT\n1\nENOENT"},
 		{"paths are read-only", try(`'open("~/shown/lib/file").read()' 'open("~/shown/lib/file", "w")' 'os.mkdir("/usr/lib/toolpipe-test")'`), "text\nEROFS\nEROFS"},
 		{"toolpipe's config", try(`'open("~/config/other/file").read()' 'open("~/config/toolpipe/config.json")'`), "text\nENOENT"},
-		{"a mount's mode", try(`'open("/ro/file", "a")'`), "EROFS"},
+		{"a mount's mode", try(`'open("/ro/file", "a")' 'os.access("/ro/file", os.W_OK)'`), "EROFS\nFalse"},
 		{"variables", try(`'os.getenv("TOOLPIPE_TEST_SECRET")' 'open("/proc/1/environ").read()'`), "None\nEACCES"},
 		{"descriptors", try(`'sorted(os.listdir("/proc/self/fd"))[:-1]' 'os.readlink("/proc/1/fd/0")'`), "['0', '1', '2']\nEACCES"},
 		{"a port", try(`'dial(socket.AF_INET, ("127.0.0.1", %d))' '[name for _, name in socket.if_nameindex() if name[0] in "ew"]'`, port), "ECONNREFUSED\n[]"},

@@ -236,7 +236,13 @@ func (b *box) confirm(kind byte, question ...any) (yes bool) {
 func (b *box) signal(pid, signal int) bool { return b.confirm(askSignal, pid, signal) }
 
 // sweep ends all programs, and reports whether the box can serve another run.
-func (b *box) sweep() bool { return b.alive() && b.confirm(askSweep) && len(b.processes()) == 0 }
+// A program that waits for an answer about a file cannot be killed until its mount is forced off.
+func (b *box) sweep() bool {
+	const patience = 3 * time.Second
+	force := time.AfterFunc(patience, func() { _ = b.keeper.Process.Signal(syscall.SIGTERM) })
+	swept := b.alive() && b.confirm(askSweep) && len(b.processes()) == 0
+	return force.Stop() && swept
+}
 
 func (b *box) isProgram(pid int) bool {
 	_, found := b.programs.Load(pid)

@@ -57,7 +57,7 @@ const emptyLayer = stage + "/proc"
 // sandbox's processes, so its end is theirs.
 func keep(p plan) error {
 	// The server's death sends this. Should it have died while telling the kernel of a
-	// change, it and a program would wait for each other until the mount is forced off.
+	// change, it and a program would wait for each other unless the mount were forced off.
 	orphaned := make(chan os.Signal, 1)
 	signal.Notify(orphaned, syscall.SIGTERM)
 	go func() {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // stat describes a node: by its name while that is its own, and else by an open file.
@@ -60,11 +63,26 @@ func (s *Server) answerAttr(n *node, out *fuse.AttrOut) fuse.Status {
 func (s *Server) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
-	info, err := s.stat(s.node(in.NodeId))
-	if err == nil && in.Mask&^uint32(info.Mode().Perm()>>6) != 0 {
+	n := s.node(in.NodeId)
+	info, err := s.stat(n)
+	switch {
+	case err != nil:
+		return s.status(err)
+	case in.Mask&fuse.W_OK != 0 && s.isReadOnly(s.path(n)):
+		return fuse.EROFS
+	case in.Mask&^uint32(info.Mode().Perm()>>6) != 0:
 		return fuse.EACCES
 	}
-	return s.status(err)
+	return fuse.OK
+}
+
+func (s *Server) isReadOnly(path string) (readOnly bool) {
+	for _, m := range s.files().Mounts() { // an inner one comes later
+		if strings.HasPrefix(path+"/", m.Guest+"/") {
+			readOnly = m.Mode == vfs.ReadOnly
+		}
+	}
+	return readOnly
 }
 
 // SetAttr changes a file's size, mode or times.
