@@ -85,7 +85,7 @@ func (r *runner) programStreams() (streams []command.Stream, files []*stream.Fil
 			continue
 		}
 		kind := command.InputStream
-		if file.IsNull() {
+		if file.IsNull() || r.sh.setup.AtTerminal && file == r.sh.standard[0] {
 			kind = command.NullStream
 		} else if fd == 1 || fd == 2 || fd > 2 && file.IsOutput() {
 			kind = command.OutputStream

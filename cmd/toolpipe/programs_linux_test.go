@@ -79,7 +79,7 @@ func fingerprint(dir string) string {
 	sum := sha256.New()
 	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, _ error) error {
 		content, _ := os.ReadFile(path)
-		fmt.Fprintln(sum, path, info.Mode(), info.ModTime(), content)
+		fmt.Fprintln(sum, path, info.Mode(), info.ModTime(), string(content))
 		return nil
 	})
 	return fmt.Sprintf("%x", sum.Sum(nil))
@@ -340,6 +340,13 @@ func TestPolicyAndAuditCoverPrograms(t *testing.T) {
 	if check := m.toolpipe("check"); strings.Contains(check.stdout, "matches no tool") {
 		t.Errorf("check does not know the rules on programs:\n%s", check.stdout)
 	}
+}
+
+func TestAProgramTakesNothingThatIsTypedAtTheTerminal(t *testing.T) {
+	m := newCoder(t, nil)
+	got := m.atTerminal("y\n", "run", "-c", `python3 -Sc 'import sys; print("read", repr(sys.stdin.read()))'; up.merge_item`)
+	wantIn(t, got.stdout, "read ''")
+	m.wantReceived("merge_item {}")
 }
 
 func TestADryRunKeepsNothingThatAProgramWrote(t *testing.T) {

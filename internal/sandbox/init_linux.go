@@ -139,7 +139,7 @@ func (i *initProcess) start(launch command.Launch, pipes []int, ended chan int) 
 		} else {
 			fd, pipes = pipes[0], pipes[1:]
 		}
-		defer syscall.Close(fd) //nolint:errcheck // nothing was written
+		defer syscall.Close(fd)
 		for _, number := range stream.FDs {
 			for len(files) <= number {
 				files = append(files, closed)

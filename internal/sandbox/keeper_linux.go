@@ -109,7 +109,7 @@ func mountWorkspace() error {
 	if err != nil {
 		return fmt.Errorf("cannot open /dev/fuse: %w; install the package fuse3, or give the container the device (Docker: --device /dev/fuse)", err)
 	}
-	defer unix.Close(device) //nolint:errcheck // nothing was written
+	defer unix.Close(device)
 	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,max_read=%d", device, fusefs.MaxTransfer)
 	if err := unix.Mount("toolpipe", stage, "fuse.toolpipe", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return fmt.Errorf("%s: %w", noNamespaces, err)

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -10,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +32,7 @@ func parseHosts(entries []string) (hosts []allowedHost, err error) {
 			name = strings.Trim(entry, "[]")
 		}
 		_, addressErr := netip.ParseAddr(name)
-		isName, _ := regexp.MatchString(`^[\w-]+(\.[\w-]+)*\.?$`, name)
+		isName := name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-_.") == ""
 		if _, portErr := strconv.ParseUint(port, 10, 16); err == nil && portErr != nil || addressErr != nil && !isName {
 			return nil, fmt.Errorf("programs.hosts[%d]: %q is not HOST or HOST:PORT; it can have no scheme, path or wildcard", i, entry)
 		}
@@ -116,7 +116,7 @@ var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
 // listed is never looked up, since a lookup is a message too.
 func (p *proxy) resolve(ctx context.Context, name, port string) ([]netip.Addr, error) {
 	if !p.lists(name, port) {
-		return nil, fmt.Errorf("it is not in programs.hosts")
+		return nil, errors.New("it is not in programs.hosts")
 	}
 	addresses, err := p.lookup(ctx, "ip", name)
 	for _, address := range addresses {

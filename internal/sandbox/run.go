@@ -176,7 +176,8 @@ func (r *Run) Close() {
 		return
 	}
 	for _, p := range b.describeProcesses() {
-		if p.Parent == 1 && p.State != "Z" && !b.isProgram(p.PID) && b.alive() {
+		dying := p.Args[0] == "["+p.Name+"]"
+		if p.Parent == 1 && !dying && !b.isProgram(p.PID) && b.alive() {
 			r.options.Note(fmt.Sprintf("a process was ended with the script, as none outlives its run: %.100s", strings.Join(p.Args, " ")))
 		}
 	}

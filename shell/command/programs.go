@@ -33,6 +33,10 @@ type ProgramSetup struct {
 	Except   []string // the mounts of its own that lie in those, as /opt/app may
 	Env      []string // NAME=VALUE, exported when a script starts
 
+	// AtTerminal says that the script's stdin is the person's terminal. Programs get /dev/null
+	// in its place, since reading ahead for one would take the answer to the next question.
+	AtTerminal bool
+
 	Unavailable string // why this system can run none, if that is known beforehand
 }
 

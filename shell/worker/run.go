@@ -78,14 +78,10 @@ func (r *run) start() bool {
 	if job.Tools != nil {
 		denied = job.Tools.Denied()
 	}
-	var setup command.ProgramSetup
-	if job.Programs != nil {
-		setup = job.Programs.Setup()
-	}
 	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).Text(job.Dir).
 		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
 		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB)).
-		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(setup).Texts(clis)
+		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(programSetup(job)).Texts(clis)
 	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil
 }
 

@@ -3,8 +3,11 @@ package worker
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"sync"
+
+	"golang.org/x/term"
 
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
@@ -20,6 +23,17 @@ type Programs interface {
 
 	// HostChanged says that a tool has been called, which may have changed a mounted folder.
 	HostChanged()
+}
+
+func programSetup(job Job) (setup command.ProgramSetup) {
+	if job.Programs == nil {
+		return setup
+	}
+	setup = job.Programs.Setup()
+	if stdin, ok := job.Stdin.(*os.File); ok {
+		setup.AtTerminal = term.IsTerminal(int(stdin.Fd()))
+	}
+	return setup
 }
 
 // A programServer carries out a worker's requests about programs, each on a goroutine of

@@ -26,14 +26,14 @@ const MaxLaunch = 2 << 20
 
 // Setup appends what a shell must know of programs.
 func (f Fields) Setup(s command.ProgramSetup) Fields {
-	return f.Texts(s.Allow).Texts(s.Reserved).Texts(s.Folders).Texts(s.Except).Texts(s.Env).Text(s.Unavailable)
+	return f.Texts(s.Allow).Texts(s.Reserved).Texts(s.Folders).Texts(s.Except).Texts(s.Env).Bool(s.AtTerminal).Text(s.Unavailable)
 }
 
 // Setup reads what a shell must know of programs.
 func (r *Reader) Setup() command.ProgramSetup {
 	const all = math.MaxInt32
 	return command.ProgramSetup{Allow: r.Texts(all), Reserved: r.Texts(all), Folders: r.Texts(all), Except: r.Texts(all),
-		Env: r.Texts(all), Unavailable: r.Text()}
+		Env: r.Texts(all), AtTerminal: r.Bool(), Unavailable: r.Text()}
 }
 
 // Launch appends a program with its surroundings.
