@@ -13,21 +13,23 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
+func (b *Broker) allSecrets() []*secret.Set {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.secrets
+}
+
 // mask hides the credentials of every source, as one server may read the file that holds another's.
 func (b *Broker) mask(text string) string {
-	for _, s := range b.allServers() {
-		if guarded, ok := s.source.(source.Guarded); ok {
-			text = guarded.Secrets().Text(text)
-		}
+	for _, secrets := range b.allSecrets() {
+		text = secrets.Text(text)
 	}
 	return text
 }
 
 func (b *Broker) maskBytes(data []byte) []byte {
-	for _, s := range b.allServers() {
-		if guarded, ok := s.source.(source.Guarded); ok {
-			data = guarded.Secrets().Bytes(data)
-		}
+	for _, secrets := range b.allSecrets() {
+		data = secrets.Bytes(data)
 	}
 	return data
 }

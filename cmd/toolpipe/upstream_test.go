@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -58,5 +59,10 @@ func serveUpstream(logPath string) {
 		form := object{"type": "object", "properties": object{"colour": object{"type": "string"}}}
 		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"colour": &mcp.ElicitParams{Message: "Which colour?", RequestedSchema: form}}}
 	})
+	if slices.Contains(os.Args, "prompts") {
+		server.AddPrompt(&mcp.Prompt{Name: "review"}, func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: "Review " + req.Params.Arguments["code"]}}}}, nil
+		})
+	}
 	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolpipe/toolpipe/builtins"
@@ -31,7 +32,8 @@ var errStopping = errors.New("toolpipe is shutting down")
 
 // An Engine runs scripts under one config. It is safe for concurrent use.
 type Engine struct {
-	config     Config // with defaults filled in
+	config     Config                 // with defaults filled in, as at the start
+	reloaded   atomic.Pointer[Config] // nil until the config has changed
 	broker     *capabilities.Broker
 	pool       *worker.Pool
 	workspaces *workspaces
@@ -94,12 +96,13 @@ func (e *Engine) addSources() error {
 }
 
 // Config returns the config in force, with its defaults filled in.
-func (e *Engine) Config() Config { return e.config }
+func (e *Engine) Config() Config { return *cmp.Or(e.reloaded.Load(), &e.config) }
 
 // A Catalog is the tools, to be looked at. Only a run can call one.
 type Catalog interface {
 	Search(ctx context.Context, query capabilities.Query) (string, error)
 	Tools(ctx context.Context, pattern string) []capabilities.Tool
+	Prompts(ctx context.Context) []capabilities.Prompt
 	Inspect(ctx context.Context) capabilities.Report
 	Overview(bytes int) string
 }

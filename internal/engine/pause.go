@@ -182,6 +182,9 @@ func (r *Run) expire() {
 // handOver returns the last report, with the news that its caller has missed.
 func (r *Run) handOver() Report {
 	r.forget()
+	if r.req.KeepReply { // nobody reads its text
+		return r.final
+	}
 	r.engine.mu.Lock()
 	notices := r.engine.notices[r.req.Caller]
 	delete(r.engine.notices, r.req.Caller)

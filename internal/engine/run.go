@@ -28,6 +28,7 @@ type Request struct {
 	// Tool, if set, is called with Arguments in place of a script, under the same policy and limits.
 	Tool      string
 	Arguments json.RawMessage
+	KeepReply bool // its output goes whole to [Outcome.Reply], and not to Stdout
 
 	Caller    string // workspaces, waiting runs and redaction tokens are kept apart by it
 	Workspace string
@@ -61,6 +62,7 @@ type Outcome struct {
 	Images   []capabilities.Image
 	Files    []policy.FileChange // what a dry run would have changed
 	Duration time.Duration
+	Reply    []byte // see [Request.KeepReply]
 }
 
 // A Run is one script or tool call. It holds its workspace from begin to end.
@@ -71,6 +73,7 @@ type Run struct {
 	started   time.Time
 	workspace *workspace
 	tools     *capabilities.Run
+	reply     []byte
 	rehearsed changeList // by a dry run
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
@@ -172,7 +175,7 @@ func (r *Run) carryOut() Outcome {
 	}
 	result, err := work()
 	outcome := r.soFar()
-	outcome.Result, outcome.Err = result, err
+	outcome.Result, outcome.Err, outcome.Reply = result, err, r.reply
 	outcome.Images, outcome.Files = r.tools.Images(), r.rehearsed.take()
 	return outcome
 }
@@ -197,6 +200,9 @@ func (r *Run) runScript() (worker.Result, error) {
 func (r *Run) callTool() (result worker.Result, err error) {
 	go r.limitTime(r.engine.config.Limits.Timeout())
 	reply := r.tools.Call(r.ctx, r.req.Tool, r.req.Arguments)
+	if r.req.KeepReply {
+		r.reply, reply.Stdout = reply.Stdout, nil
+	}
 	_, outErr := r.req.Stdout.Write(reply.Stdout)
 	_, errErr := r.req.Stderr.Write([]byte(reply.Stderr))
 	result.Status = reply.Status

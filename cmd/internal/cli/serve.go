@@ -22,15 +22,16 @@ func serveCommand() *cobra.Command {
 	address := cmd.Flags().String("http", "", "serve streamable HTTP at `ADDR`, such as 127.0.0.1:8080; clients need a bearer token")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx, log := untilSignal(), slog.New(slog.NewTextHandler(os.Stderr, nil))
-		c, err := setup.load()
+		c, watch, err := config.NewWatch(setup.config, setup.load)
 		if err != nil {
 			return err
 		}
 		c.Lasting = true
 		var roots *capabilities.Roots
 		if !cmd.Flags().Changed("http") { // over HTTP, clients share the servers
-			roots = c.OfferRoots()
+			roots = capabilities.NewRoots()
 		}
+		rootsTaken := c.OfferRoots(roots)
 		e, err := c.Open(log)
 		if err != nil {
 			return err
@@ -40,10 +41,13 @@ func serveCommand() *cobra.Command {
 			log.Warn(problem)
 		}
 		s := server.New(ctx, e, currentVersion(), c.Expose)
+		if rootsTaken {
+			s.PassRoots(roots)
+		}
+		(&reloader{engine: e, server: s, roots: roots, log: log, watch: watch}).start(ctx)
 		if cmd.Flags().Changed("http") {
 			return serveHTTP(ctx, s, c, *address)
 		}
-		s.PassRoots(roots)
 		return s.ServeLines(ctx, os.Stdin, os.Stdout)
 	}
 	return cmd

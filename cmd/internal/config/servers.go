@@ -157,16 +157,15 @@ func (c *Config) readServers(doc *document) error {
 	return nil
 }
 
-// OfferRoots gives the servers one set of roots, for a client to fill in. It returns nil if no server could take them.
-func (c *Config) OfferRoots() (offered *capabilities.Roots) {
-	roots := capabilities.NewRoots()
+// OfferRoots gives the servers one set of roots, if not nil, for a client to fill in. It reports whether any could take them.
+func (c *Config) OfferRoots(roots *capabilities.Roots) (taken bool) {
 	for name, server := range c.Servers {
-		if server.Connect == nil && !server.NoRoots {
-			server.Roots, offered = roots, roots
+		if roots != nil && server.Connect == nil && !server.NoRoots {
+			server.Roots, taken = roots, true
 			c.Servers[name] = server
 		}
 	}
-	return offered
+	return taken
 }
 
 var notInNames = lazyRegexp(`[^\pL\pN_-]`)

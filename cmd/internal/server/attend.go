@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -73,6 +74,9 @@ func (s *Server) result(report engine.Report) *mcp.CallToolResult {
 	}
 	meta["exitCode"], meta["durationMs"] = report.Status, report.Duration.Milliseconds()
 	result.IsError = report.Status != 0
+	if report.Reply != nil {
+		result.StructuredContent = json.RawMessage(report.Reply)
+	}
 	for _, image := range report.Images {
 		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,7 +20,10 @@ import (
 
 // exposed is the upstream tools that are also listed as ordinary MCP tools.
 type exposed struct {
+	serving context.Context
+
 	mu        sync.Mutex
+	following map[string]context.CancelFunc // by pattern
 	byPattern map[string][]capabilities.Tool
 	listed    map[string]capabilities.Tool
 }
@@ -33,15 +37,11 @@ const (
 )
 
 func (s *Server) startExposing(ctx context.Context, patterns []string) {
+	s.exposed = exposed{serving: ctx, following: map[string]context.CancelFunc{}, byPattern: map[string][]capabilities.Tool{}}
 	if len(patterns) == 0 {
 		return
 	}
-	s.exposed.byPattern = map[string][]capabilities.Tool{}
-	var firstLook sync.WaitGroup
-	firstLook.Add(len(patterns))
-	for _, pattern := range patterns {
-		go s.follow(ctx, pattern, sync.OnceFunc(firstLook.Done))
-	}
+	firstLook := s.Expose(patterns)
 	ready, markReady := context.WithCancel(ctx)
 	go func() { firstLook.Wait(); markReady() }()
 	headStart, stop := context.WithTimeout(ready, exposeHeadStart)
@@ -62,6 +62,30 @@ func (s *Server) startExposing(ctx context.Context, patterns []string) {
 	})
 }
 
+// Expose changes the patterns of the tools that are listed. The group waits for a first look at each new one.
+func (s *Server) Expose(patterns []string) *sync.WaitGroup {
+	x, firstLook := &s.exposed, new(sync.WaitGroup)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for pattern, stop := range x.following {
+		if !slices.Contains(patterns, pattern) {
+			stop()
+			delete(x.following, pattern)
+			delete(x.byPattern, pattern)
+		}
+	}
+	for _, pattern := range patterns {
+		if x.following[pattern] == nil {
+			ctx, stop := context.WithCancel(x.serving)
+			x.following[pattern] = stop
+			firstLook.Add(1)
+			go s.follow(ctx, pattern, sync.OnceFunc(firstLook.Done))
+		}
+	}
+	s.relist()
+	return firstLook
+}
+
 func (s *Server) lists(name string) bool {
 	s.exposed.mu.Lock()
 	defer s.exposed.mu.Unlock()
@@ -72,7 +96,13 @@ func (s *Server) lists(name string) bool {
 // follow keeps the list in step with the tools that match one pattern.
 func (s *Server) follow(ctx context.Context, pattern string, looked func()) {
 	for ctx.Err() == nil {
-		s.relist(pattern, s.engine.Catalog().Tools(ctx, pattern))
+		tools := s.engine.Catalog().Tools(ctx, pattern)
+		s.exposed.mu.Lock()
+		if ctx.Err() == nil {
+			s.exposed.byPattern[pattern] = tools
+			s.relist()
+		}
+		s.exposed.mu.Unlock()
 		looked()
 		select {
 		case <-time.After(exposeInterval):
@@ -82,11 +112,9 @@ func (s *Server) follow(ctx context.Context, pattern string, looked func()) {
 	looked()
 }
 
-func (s *Server) relist(pattern string, tools []capabilities.Tool) {
+// relist is called with the mutex held.
+func (s *Server) relist() {
 	x := &s.exposed
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.byPattern[pattern] = tools
 	wanted := map[string]capabilities.Tool{}
 	for matches := range maps.Values(x.byPattern) {
 		for _, tool := range matches {
@@ -114,12 +142,19 @@ func (s *Server) list(tool capabilities.Tool) {
 	}()
 	definition := &mcp.Tool{Name: tool.Command, Description: tool.Description, InputSchema: objectSchema(tool.InputSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly}}
-	s.mcp.AddTool(definition, s.relay.before(func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	s.mcp.AddTool(definition, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return s.callOf(engine.Request{Tool: tool.Command, Arguments: withoutClientArguments(req.Params.Arguments, tool)})(ctx, req)
+	})
+}
+
+// callOf returns the handler for a request that makes one call, in as many rounds as that takes.
+func (s *Server) callOf(request engine.Request) mcp.ToolHandler {
+	return s.relay.before(func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		if req.Params.RequestState != "" {
 			return s.continueRound(ctx, req), nil
 		}
-		return s.start(ctx, req, engine.Request{Tool: tool.Command, Arguments: withoutClientArguments(req.Params.Arguments, tool)}), nil
-	}))
+		return s.start(ctx, req, request), nil
+	})
 }
 
 // withoutClientArguments takes out what [clientArguments] names, unless it is the tool's own.

@@ -20,18 +20,18 @@ const (
 
 // A rootsRelay passes the roots of the one client on to the upstream servers.
 type rootsRelay struct {
-	roots *capabilities.Roots // nil if there is nobody to pass them to
+	roots atomic.Pointer[capabilities.Roots] // nil if there is nobody to pass them to
 
 	fetching sync.Mutex   // keeps an older client's answers in order
 	askedAt  atomic.Int64 // in Unix seconds; zero until the client has been asked
 }
 
-// PassRoots, if called before serving a single client, keeps roots as that client has them.
-func (s *Server) PassRoots(roots *capabilities.Roots) { s.relay.roots = roots }
+// PassRoots keeps roots as the server's one client has them.
+func (s *Server) PassRoots(roots *capabilities.Roots) { s.relay.roots.Store(roots) }
 
 // fetch asks an older client. If it fails to answer, the servers get no roots rather than wait on.
 func (r *rootsRelay) fetch(session *mcp.ServerSession) {
-	if params := session.InitializeParams(); r.roots == nil || params == nil || params.ProtocolVersion >= firstWithInputRequests {
+	if params := session.InitializeParams(); r.roots.Load() == nil || params == nil || params.ProtocolVersion >= firstWithInputRequests {
 		return
 	}
 	r.askedAt.Store(time.Now().Unix())
@@ -46,7 +46,7 @@ func (r *rootsRelay) fetch(session *mcp.ServerSession) {
 				roots = result.Roots
 			}
 		}
-		r.roots.Set(roots)
+		r.roots.Load().Set(roots)
 	}()
 }
 
@@ -55,17 +55,17 @@ func (r *rootsRelay) before(handle mcp.ToolHandler) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		can := req.ClientCapabilities()
 		switch {
-		case r.roots == nil:
+		case r.roots.Load() == nil:
 		case req.Params.RequestState == rootsKey:
 			var roots []*mcp.Root
 			if answer, ok := req.Params.InputResponses[rootsKey].(*mcp.ListRootsResult); ok {
 				roots = answer.Roots
 			}
-			r.roots.Set(roots)
+			r.roots.Load().Set(roots)
 			r.askedAt.Store(time.Now().Unix())
 			req.Params.RequestState = ""
 		case can == nil || can.RootsV2 == nil:
-			r.roots.Set(nil)
+			r.roots.Load().Set(nil)
 		case req.ProtocolVersion() < firstWithInputRequests:
 			if r.askedAt.Load() == 0 {
 				r.fetch(req.Session)

@@ -21,29 +21,50 @@ type Server struct {
 	// OnReport, if set before serving, is told of each run that ends.
 	OnReport func(engine.Report)
 
+	// BeforeRequest, if set before serving, is called ahead of each request about tools or prompts.
+	BeforeRequest func()
+
 	engine  *engine.Engine
 	mcp     *mcp.Server
 	exposed exposed
+	prompts prompts
+	notice  notice
 	relay   rootsRelay
 }
 
 // New returns a server for an engine, and waits for no upstream. Until ctx ends, it also
-// lists the tools that match expose as tools of its own.
+// lists the upstreams' prompts, and the tools that match expose, as its own.
 func New(ctx context.Context, e *engine.Engine, version string, expose []string) *Server {
 	s := &Server{engine: e}
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "toolpipe", Version: version}, &mcp.ServerOptions{
 		Instructions: instructions,
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: len(expose) > 0}},
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}, Prompts: &mcp.PromptCapabilities{ListChanged: true}},
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 
 		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { s.relay.fetch(req.Session) },
 		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { s.relay.fetch(req.Session) }, //nolint:staticcheck // see roots.go
 	})
-	tools := Surface(e)
-	s.mcp.AddTool(tools[0], s.relay.before(s.search))
-	s.mcp.AddTool(tools[1], s.relay.before(s.execute))
+	s.offer(Surface(e))
 	s.startExposing(ctx, expose)
+	s.mcp.AddReceivingMiddleware(s.keepCurrent)
+	go s.followPrompts(ctx)
 	return s
+}
+
+func (s *Server) offer(surface []*mcp.Tool) {
+	s.mcp.AddTool(surface[0], s.relay.before(s.search))
+	s.mcp.AddTool(surface[1], s.relay.before(s.execute))
+}
+
+// Announce tells clients that the catalog has changed, and again if new servers soon add to what execute says of it.
+func (s *Server) Announce() {
+	first := Surface(s.engine)
+	s.offer(first)
+	time.AfterFunc(exposeInterval, func() {
+		if later := Surface(s.engine); later[1].Description != first[1].Description {
+			s.offer(later)
+		}
+	})
 }
 
 // Serve serves one client until it goes away or ctx ends.

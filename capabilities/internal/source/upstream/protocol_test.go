@@ -193,7 +193,7 @@ func TestTheFateOfAFailedCall(t *testing.T) {
 		"an error of the protocol's": {func(p post) bool { return p.refuse(200, "no such session in this browser") }, source.Answered},
 		"the same with status 500":   {func(p post) bool { return p.refuse(500, "no") }, source.Answered},
 		"a gateway's timeout":        {func(p post) bool { return p.refuse(504, "no") }, source.Unanswered},
-		"a bare 500":                 {func(p post) bool { p.WriteHeader(500); return true }, source.Unanswered},
+		"a bare 500":                 {func(p post) bool { p.WriteHeader(http.StatusInternalServerError); return true }, source.Unanswered},
 		"a cut connection":           {func(post) bool { panic(http.ErrAbortHandler) }, source.Unanswered},
 	} {
 		f := scripted(t, func(p post) bool { return p.Method == methodCall && c.answer(p) })

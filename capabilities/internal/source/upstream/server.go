@@ -278,7 +278,7 @@ func (s *Server) supervise() {
 		return
 	}
 	var pause time.Duration
-	for {
+	for s.ctx.Err() == nil {
 		began := time.Now()
 		live, list, err := s.open()
 		if s.ctx.Err() != nil {

@@ -1,0 +1,12 @@
+package engine
+
+// Reload takes the servers, APIs, sites and policy of c, or fails and changes nothing. Runs and
+// workspaces go on; see [capabilities.Broker.Reload]. Calls of it must not overlap.
+func (e *Engine) Reload(c Config) (changed bool, err error) {
+	if changed, err = e.broker.Reload(c.Policy, c.Servers, c.APIs, c.Sites); changed {
+		next := e.config
+		next.Policy, next.Servers, next.APIs, next.Sites = c.Policy, c.Servers, c.APIs, c.Sites
+		e.reloaded.Store(&next)
+	}
+	return changed, err
+}
