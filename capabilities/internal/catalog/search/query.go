@@ -12,6 +12,7 @@ import (
 const (
 	synonymWeight = 0.6
 	guessWeight   = 0.5 // of a word that only starts or is spelt like the one asked for
+	impliedWeight = 0.7 // of the words for a job's steps
 	literalWeight = 0.4 // of the words inside a path or an address
 )
 
@@ -33,6 +34,18 @@ var literals = []struct {
 	{lazy.Regexp(`(?:^|[\s"'(])[~.]?/[\w./-]+?\.([a-z]\w{1,4})\b`), "file $1"},
 	{lazy.Regexp(`(?:^|[\s"'(])[~.]?/[\w./-]+`), "path"},
 	{lazy.Regexp(`(?i)\bwho am i\b`), "whoami me"}, // whose words are all too common to count
+}
+
+const webPage = `(web ?(page|site)|site)s?`
+
+// A job is asked for in other words than its tools have, since each of them does one step of it.
+var jobs = []struct {
+	pattern func() *regexp.Regexp
+	steps   string
+}{
+	{lazy.Regexp(`(?i)\b(scrap(e|es|ing|er)|crawl\w*)\b`), "browser navigate url snapshot evaluate"},
+	{lazy.Regexp(`(?i)\b(open|visit|load|go to|browse|log in to)( \w+){0,2} ` + webPage + `\b`), "browser navigate url"},
+	{lazy.Regexp(`(?i)\b(extract|read|text|content)\b.{0,40}\b` + webPage + `\b|\b` + webPage + `\b.{0,40}\bextract`), "browser snapshot evaluate"},
 }
 
 // A plural that has no object is no verb: "checks of a commit" does not ask to get a commit.
@@ -69,6 +82,13 @@ func (x *Index) concepts(query string) []concept {
 			}
 			return forms
 		})
+	}
+	for _, job := range jobs {
+		if job.pattern().MatchString(query) {
+			for _, term := range stems.terms(job.steps) {
+				add(term, impliedWeight, none)
+			}
+		}
 	}
 	// "hacker news" finds hackernews.
 	words := strings.FieldsFunc(query, func(r rune) bool { return !isSpaced(r) })

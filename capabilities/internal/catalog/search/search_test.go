@@ -70,6 +70,25 @@ func TestAPluralWithNoObjectIsNoVerb(t *testing.T) {
 	}
 }
 
+func TestAJobFindsTheToolsForItsSteps(t *testing.T) {
+	documents := append([]Document{
+		{Server: "chrome", Name: "navigate_page", Description: "Goes to a URL."},
+		{Server: "chrome", Name: "take_snapshot", Description: "Takes a text snapshot of the selected page."},
+		{Server: "chrome", Name: "click", Description: "Clicks on an element of a web page."},
+		{Server: "wiki", Name: "get_page", Description: "Gets a page, with its tables."},
+		{Server: "wiki", Name: "move_page", Description: "Moves a page."},
+	}, testDocuments...)
+	index := New(len(documents), func(i int) Document { return documents[i] })
+	for _, query := range []string{"scrape", "open a web page and extract a table"} {
+		if hits := index.Search(query, 3); !slices.Contains(hits, 0) || !slices.Contains(hits, 1) {
+			t.Errorf("%s: got %v", query, hits)
+		}
+	}
+	if hits := index.Search("click a button on a web page", 1); hits[0] != 2 {
+		t.Errorf("got %v", hits)
+	}
+}
+
 func FuzzSearch(f *testing.F) {
 	f.Add("re-run getHTTPStatus 天气 /a/b.pdf", 3)
 	index := New(len(testDocuments), func(i int) Document { return testDocuments[i] })
