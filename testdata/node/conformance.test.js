@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { installed, newMachine, serveHTTP } from "./harness.js";
+import { installed, newMachine, serveHTTP, toolpipe } from "./harness.js";
 
-// The suite's other server scenarios need its own fixture tools, or prompts, resources,
+// The suite's other server scenarios need its own fixture tools and prompts, or resources,
 // logging and completion, which toolpipe does not offer.
 const scenarios = ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
 
@@ -36,3 +37,15 @@ test("the MCP conformance suite", async (t) => {
     });
   }
 });
+
+// With those of login.test.js, these are the suite's scenarios for clients.
+for (const scenario of ["initialize", "tools_call", "elicitation-sep1034-client-defaults", "sse-retry"]) {
+  test(`the conformance suite's client scenario ${scenario}`, (t) => {
+    const { home, env } = newMachine(t);
+    const command = `node ${join(import.meta.dirname, "scenario-client.js")} ${toolpipe}`;
+    const args = ["client", "--command", command, "--scenario", scenario, "--timeout", "120000"];
+    const { status, stdout, stderr } = spawnSync(installed("conformance"), args, { cwd: home, env, encoding: "utf8" });
+    assert.match(stdout + stderr, /Passed: ([1-9]\d*)\/\1, 0 failed/);
+    assert.equal(status, 0, stdout + stderr);
+  });
+}

@@ -50,6 +50,10 @@ test("one script each, over the reference servers", async (t) => {
     assert.equal(/** @type {{mimeType?: string}[]} */ (result.content).at(-1)?.mimeType, "image/png");
   });
 
+  await t.test("runs a tool that is only a task", async () => {
+    assert.match(await execute(client, "everything.simulate-research-query --topic tides"), /Research Report: tides/);
+  });
+
   await t.test("finds a tool, and says why a server is down", async () => {
     const found = await client.callTool({ name: "search", arguments: { query: "rename a file", detail: "names", limit: 1 } });
     assert.match(JSON.stringify(found.content), /fs\.move_file/);
