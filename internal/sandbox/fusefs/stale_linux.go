@@ -87,8 +87,16 @@ func (s *Server) find(at string) *node {
 }
 
 // unname has the kernel forget what a name meant, and returns the node that had it.
+// Of a pinned folder, it forgets what that holds.
 func (s *Server) unname(dir *node, name string) *node {
-	if dir == nil || dir.children[name] != nil && dir.children[name].pinned {
+	if dir == nil {
+		return nil
+	}
+	if n := dir.children[name]; n != nil && n.pinned {
+		for below := range n.children {
+			s.unname(n, below)
+		}
+		s.queue(staleItem{what: contents, node: n})
 		return nil
 	}
 	s.queue(staleItem{entry, dir, name})
