@@ -17,7 +17,8 @@ var sqlite3Command = command.Command{
 		"Jobs take turns with a database in WAL mode, even to read; one that a host process has open can only be read.",
 		"After ATTACH or PRAGMA journal_mode=WAL, locks are kept to the end. ATTACH takes a file's name only as a literal.",
 		"With -bail, the first error also ends the line that it is in.",
-		"FTS3, FTS4, geopoly, dbstat, fsdir, zipfile, sha3 and loadable extensions are missing.",
+		"FTS3, FTS4, geopoly, dbstat, fsdir, zipfile and loadable extensions are missing.",
+		"EXPLAIN prints in the current mode, and ~/.sqliterc is not read.",
 	},
 	Run: sqlite.Run,
 }

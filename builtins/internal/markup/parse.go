@@ -172,7 +172,7 @@ func (p *xmlParser) add(token xml.Token, source []byte, first bool) error {
 		if p.rooted || !bytes.HasPrefix(token, []byte("DOCTYPE")) {
 			return errors.New("Misplaced declaration")
 		}
-		p.open.AppendChild(&html.Node{Type: html.RawNode, Data: string(source)})
+		p.open.AppendChild(&html.Node{Type: html.RawNode, Data: declarationsOnLines(string(source))})
 		return p.declareEntities(string(token))
 	}
 	return nil
@@ -202,6 +202,15 @@ func (p *xmlParser) start(token xml.StartElement, source []byte) error {
 }
 
 var blanksToSpaces = strings.NewReplacer("\n", " ", "\t", " ")
+
+func declarationsOnLines(doctype string) string {
+	head, subset, found := strings.Cut(doctype, "[")
+	declarations := regexp.MustCompile(`(?s)<!--.*?-->|<(?:"[^"]*"|'[^']*'|[^>])*>|%[^;\s]+;`).FindAllString(subset, -1)
+	if !found || len(declarations) == 0 {
+		return doctype
+	}
+	return strings.TrimSpace(head) + " [\n" + strings.Join(declarations, "\n") + "\n]>"
+}
 
 // declareEntities makes known those that are plain text, if all their uses together stay within the limit.
 func (p *xmlParser) declareEntities(doctype string) error {

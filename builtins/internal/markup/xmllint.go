@@ -17,9 +17,9 @@ import (
 )
 
 type linter struct {
-	c                                                      *command.Call
-	xpath, output, encoding                                string
-	html, xmlOut, format, quiet, noBlanks, noCDATA, noType bool
+	c                                                                 *command.Call
+	xpath, output, encoding                                           string
+	html, xmlOut, canonical, format, quiet, noBlanks, noCDATA, noType bool
 }
 
 const statusXPath = 10
@@ -69,6 +69,7 @@ func (l *linter) parseFlags() []string {
 		_, err = cmdline.Choice("--pretty", style, "0", "1")
 		return err
 	})
+	f.Bool(&l.canonical, "--c14n, --c14n11", "print canonical XML, with comments")
 	f.Bool(&l.quiet, "--noout", "only check that the document is well-formed")
 	f.Bool(&l.noBlanks, "--noblanks", "drop the white space between elements")
 	f.Bool(&l.noCDATA, "--nocdata", "print CDATA sections as text")
@@ -84,7 +85,7 @@ func (l *linter) parseFlags() []string {
 	f.Accept("--noent, --nonet, --nowarning, --nocatalogs, --nodefdtd, --quiet, --huge", "this is how it always works")
 	f.Refuse("--valid, --postvalid, --dtdvalid, --schema, --relaxng, --schematron", "--noout checks only that a document is well-formed; test the rest with --xpath")
 	f.Refuse("--recover", "mend the line that the error names, or try --html")
-	f.Refuse("--c14n, --c14n11, --exc-c14n, --nsclean", "use --format or --noblanks")
+	f.Refuse("--exc-c14n, --nsclean", "use --c14n")
 	f.Refuse("--shell, --stream, --sax, --debug, --xinclude, --loaddtd, --dtdattr, --pattern", "use --xpath")
 	return f.AtLeast(1)
 }
@@ -113,6 +114,10 @@ func (l *linter) read(name string) (*document, error) {
 }
 
 func (l *linter) printDocument(out textio.Writer, d *document) {
+	if l.canonical {
+		printCanonical(out, d)
+		return
+	}
 	encoding := cmp.Or(l.encoding, d.encoding)
 	p := &printer{out: out, asHTML: d.isHTML && !l.xmlOut, asciiText: encoding == "", asciiAttributes: encoding == ""}
 	if l.format && !p.asHTML {

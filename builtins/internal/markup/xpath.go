@@ -108,9 +108,14 @@ func (c *cursor) NamespaceURL() string {
 	if c.isHTML || prefix == "" && c.attribute >= 0 {
 		return ""
 	}
-	for n := c.node; n != nil; n = n.Parent {
-		if url, declared := attribute(n, strings.TrimSuffix("xmlns:"+prefix, ":")); declared {
-			return url
+	return inherited(c.node, strings.TrimSuffix("xmlns:"+prefix, ":"))
+}
+
+// inherited returns an attribute of an element, or of the nearest one above it that has it.
+func inherited(n *html.Node, name string) string {
+	for ; n != nil; n = n.Parent {
+		if value, found := attribute(n, name); found {
+			return value
 		}
 	}
 	return ""

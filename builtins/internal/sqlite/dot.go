@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -60,6 +58,7 @@ func (s *session) dotCommands() []dotCommand {
 		{"save FILE", 1, 2, func(args []string) error { return s.copyDatabase(args, false) }},
 		{"separator COLUMN ?ROW?", 1, 2, s.setSeparators},
 		{"shell COMMAND...", 1, many, s.system},
+		{"show", 0, 0, s.show},
 		{"system COMMAND...", 1, many, s.system},
 		{"tables ?PATTERN?", 0, 1, func(args []string) error { return s.listNames("'table','view'", cmdline.Operand(args, 0, "%")) }},
 		{"timeout MILLISECONDS", 1, 1, s.setTimeout},
@@ -261,24 +260,41 @@ func (s *session) setTimeout(args []string) error {
 }
 
 func (s *session) parameter(args []string) error {
-	switch fmt.Sprint(args[0], len(args)) {
-	case "init1":
-	case "clear1":
-		clear(s.parameters)
-	case "unset2":
-		delete(s.parameters, args[1])
-	case "set3": // the value is an expression if it can be, and else text
-		s.parameters[args[1]] = literal(sqlite3.TEXT, args[2])
-		if rows, err := s.query("select quote((" + args[2] + "))"); err == nil && len(rows) == 1 {
-			s.parameters[args[1]] = rows[0][0]
+	// The table's name is reserved.
+	_, err := s.query("pragma writable_schema=on")
+	if err == nil {
+		err = s.db.Exec("create table if not exists temp.sqlite_parameters(key TEXT PRIMARY KEY, value) WITHOUT ROWID; pragma writable_schema=off")
+	}
+	var rows [][]string
+	switch form := fmt.Sprint(args[0], len(args)); {
+	case err != nil || form == "init1":
+	case form == "clear1":
+		_, err = s.query("delete from temp.sqlite_parameters")
+	case form == "unset2":
+		_, err = s.query("delete from temp.sqlite_parameters where key = ?", args[1])
+	case form == "set3": // the value is an expression if it can be, and else text
+		if _, notSQL := s.query("replace into temp.sqlite_parameters values (?, ("+args[2]+"))", args[1]); notSQL != nil {
+			_, err = s.query("replace into temp.sqlite_parameters values (?, ?)", args[1:]...)
 		}
-	case "list1":
-		names := slices.Sorted(maps.Keys(s.parameters))
-		for _, name := range names {
-			s.out.WriteString(pad(name, widest(names), 'L') + " " + s.parameters[name] + "\n")
-		}
+	case form == "list1":
+		rows, err = s.query("select format('%-*s %s', max(length(key)) over (), key, quote(value)) from temp.sqlite_parameters order by key")
 	default:
-		return errors.New("usage: .parameter set NAME VALUE | unset NAME | list | clear | init")
+		err = errors.New("usage: .parameter set NAME VALUE | unset NAME | list | clear | init")
+	}
+	for _, row := range rows {
+		s.out.WriteString(row[0] + "\n")
+	}
+	return err
+}
+
+func (s *session) show([]string) error {
+	word := map[bool]string{true: "on", false: "off"}
+	widths := strings.TrimPrefix(strings.Trim(fmt.Sprint(s.widths), "[]")+" ", " ")
+	settings := []string{"echo", word[s.echo], "eqp", word[s.plans], "explain", "auto", "headers", word[s.headers], "mode", s.name,
+		"nullvalue", strconv.Quote(s.null), "output", cmp.Or(s.outName, "stdout"), "colseparator", strconv.Quote(s.columnSeparator),
+		"rowseparator", strconv.Quote(s.rowSeparator), "stats", "off", "width", widths, "filename", s.path}
+	for pair := range slices.Chunk(settings, 2) {
+		fmt.Fprintf(s.out, "%12s: %s\n", pair[0], pair[1])
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"crypto/sha1"
+	"crypto/sha3"
 	"encoding/hex"
 	"fmt"
 	"os"
@@ -33,6 +34,12 @@ func (s *session) addFunctions() error {
 			ctx.ResultInt(len(data))
 			if err := textio.Save(s.c, args[0].Text(), os.O_TRUNC, data); err != nil {
 				ctx.ResultError(err)
+			}
+		}),
+		s.db.CreateFunction("sha3", 1, sqlite3.DETERMINISTIC|sqlite3.INNOCUOUS, func(ctx sqlite3.Context, args ...sqlite3.Value) {
+			if args[0].Type() != sqlite3.NULL {
+				sum := sha3.Sum256(args[0].RawBlob())
+				ctx.ResultBlob(sum[:])
 			}
 		}),
 		s.db.CreateFunction("sha1", 1, sqlite3.DETERMINISTIC|sqlite3.INNOCUOUS, func(ctx sqlite3.Context, args ...sqlite3.Value) {

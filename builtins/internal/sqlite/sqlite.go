@@ -39,10 +39,10 @@ type session struct {
 
 	format
 	out        textio.Writer
+	outName    string
 	redirected func() error // ends .output or .once
 	once       int          // how many more commands are to end before .once does
-	parameters map[string]string
-	script     *script // that is being read, if any
+	script     *script      // that is being read, if any
 	depth      int
 
 	bail, echo, changes, timer, plans bool
@@ -54,7 +54,7 @@ var sessions atomic.Int64
 
 // Run runs sqlite3.
 func Run(c *command.Call) (err error) {
-	s := &session{c: c, out: c.Stdout, timeout: 10 * time.Second, parameters: map[string]string{},
+	s := &session{c: c, out: c.Stdout, timeout: 10 * time.Second,
 		storage: &storage{c: c, databases: map[string]*database{}}, storageName: "script" + strconv.FormatInt(sessions.Add(1), 10)}
 	s.setMode("list")
 	first, operands, err := s.parseOptions()
@@ -84,20 +84,46 @@ func Run(c *command.Call) (err error) {
 }
 
 func (s *session) runAll(first, operands []string) {
-	s.path = cmdline.Operand(operands, 0, ":memory:")
+	s.path = ":memory:"
+	if len(operands) > 0 && !s.isScript(operands[0]) {
+		s.path, operands = operands[0], operands[1:]
+	}
 	for _, text := range first {
 		if !s.stopped() {
-			s.runCommand(text, "in -cmd")
+			s.runCommand(text, s.argument(text))
 		}
 	}
-	for i := 1; i < len(operands) && !s.stopped(); i++ {
-		before := s.errors
-		s.runCommand(operands[i], fmt.Sprintf("in argument %d", i+1))
+	for i := 0; i < len(operands) && !s.stopped(); i++ {
+		text, before := operands[i], s.errors
+		if s.isScript(text) {
+			text = ".read " + strconv.Quote(text)
+		}
+		s.runCommand(text, s.argument(operands[i]))
 		s.quit = s.quit || s.errors > before
 	}
-	if len(operands) < 2 && !s.stopped() {
+	if len(operands) == 0 && !s.stopped() {
 		s.report("Error", s.runScript(s.c.Stdin, ""))
 	}
+}
+
+// isScript reports whether an operand names a file of SQL.
+func (s *session) isScript(name string) bool {
+	if !strings.HasSuffix(name, ".sql") && !strings.HasSuffix(name, ".txt") {
+		return false
+	}
+	f, header := &file{s: s.storage, name: name}, make([]byte, len("SQLite format 3"))
+	defer f.Close()
+	n, _ := f.ReadAt(header, 0)
+	return n > 0 && string(header) != "SQLite format 3"
+}
+
+// argument says where on the command line a text stands.
+func (s *session) argument(text string) string {
+	n, suffix := slices.Index(s.c.Args, text)+1, "th"
+	if n%10 >= 1 && n%10 <= 3 && n/10 != 1 {
+		suffix = []string{"st", "nd", "rd"}[n%10-1]
+	}
+	return fmt.Sprintf("in %d%s command line argument", n, suffix)
 }
 
 func (s *session) stopped() bool { return s.quit || s.bail && s.errors > 0 || s.c.Ctx.Err() != nil }
@@ -164,10 +190,22 @@ func (s *session) report(heading string, err error) {
 		s.c.Shell.Note("sqlite3: " + text)
 	}
 	fmt.Fprintf(s.c.Stderr, "%s: %s\n", heading, text)
-	if located, ok := errors.AsType[*sqlite3.Error](err); ok && located.SQL() != "" {
-		line, _, _ := strings.Cut(located.SQL(), "\n")
-		fmt.Fprintf(s.c.Stderr, "  %.78s\n  ^--- error here\n", line)
+}
+
+// pointAt shows the place in sql of an error that has one.
+func (s *session) pointAt(sql string, err error) {
+	located, ok := errors.AsType[*sqlite3.Error](err)
+	if !ok || located.SQL() == "" || len(located.SQL()) > len(sql) {
+		return
 	}
+	const mostBefore, arrowBefore = 50, "error here ---"
+	at := len(sql) - len(located.SQL())
+	sql, at = sql[max(at-mostBefore, 0):], min(at, mostBefore)
+	arrow := strings.Repeat(" ", at) + "^--- error here"
+	if at >= mostBefore/2 {
+		arrow = strings.Repeat(" ", at-len(arrowBefore)) + arrowBefore + "^"
+	}
+	fmt.Fprintf(s.c.Stderr, "  %s\n  %s\n", strings.NewReplacer("\n", " ", "\t", " ").Replace(fmt.Sprintf("%.78s", sql)), arrow)
 }
 
 // runCommand runs a dot command or SQL. where is for its errors.
@@ -192,11 +230,12 @@ func (s *session) runSQL(sql, where string) {
 		statement, rest, err := s.prepare(sql)
 		if err != nil || statement == nil {
 			s.report("Parse error "+where, err)
+			s.pointAt(sql, err)
 			break
 		}
 		err = s.runStatement(statement, sql[:len(sql)-len(rest)])
 		s.report("Error "+where, cmp.Or(s.finish(statement), err))
-		sql = rest
+		sql = strings.TrimSpace(rest)
 	}
 	if s.changes && s.db != nil {
 		fmt.Fprintf(s.out, "changes: %d   total_changes: %d\n", s.db.Changes(), s.db.TotalChanges())
@@ -213,27 +252,29 @@ func (s *session) runStatement(statement *sqlite3.Stmt, sql string) error {
 	if s.plans {
 		_ = s.printPlan("explain query plan " + sql) // some statements have none
 	}
-	for i := 1; i <= statement.BindCount(); i++ {
-		if value, ok := s.parameters[cmp.Or(statement.BindName(i), "?"+strconv.Itoa(i))]; ok {
-			if err := s.bind(statement, i, value); err != nil {
-				return err
-			}
-		}
+	if err := s.bind(statement); err != nil {
+		return err
 	}
 	s.print(s.out, statement)
 	return nil
 }
 
-// bind gives a parameter the value of an SQL literal.
-func (s *session) bind(statement *sqlite3.Stmt, index int, literal string) error {
-	value, _, err := s.prepare("select " + literal)
-	if err != nil {
-		return err
+// bind gives a statement's parameters the values that .parameter has stored.
+func (s *session) bind(statement *sqlite3.Stmt) (err error) {
+	if statement.BindCount() == 0 {
+		return nil
 	}
-	if value.Step() {
-		err = statement.BindValue(index, value.ColumnValue(0))
+	lookup, _, missing := s.prepare("select value from temp.sqlite_parameters where key = ?")
+	if missing != nil {
+		return nil
 	}
-	return cmp.Or(err, value.Close())
+	for i := 1; i <= statement.BindCount() && err == nil; i++ {
+		err = cmp.Or(lookup.Reset(), lookup.BindText(1, cmp.Or(statement.BindName(i), "?"+strconv.Itoa(i))))
+		if lookup.Step() {
+			err = statement.BindValue(i, lookup.ColumnValue(0))
+		}
+	}
+	return cmp.Or(err, lookup.Close())
 }
 
 func (s *session) printPlan(sql string) error {

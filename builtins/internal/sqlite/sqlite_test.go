@@ -90,7 +90,7 @@ func TestJobsAndRunsOnOneDatabaseLoseNoWrite(t *testing.T) {
 	}
 }
 
-const locked = "Error in argument 3: database is locked\n"
+const locked = "Error in 3rd command line argument: database is locked\n"
 
 func TestAHostProcessAndAScriptObeyEachOthersLocks(t *testing.T) {
 	for _, mode := range []vfs.MountMode{vfs.ReadWrite, vfs.Overlay} {
@@ -144,7 +144,7 @@ func TestAQueryChangesNothingInAMount(t *testing.T) {
 		files := mount(t, host, vfs.Overlay)
 		files.Watch(func(c vfs.Change) { t.Errorf("%s was changed", c.Path) })
 		expect(t, files, "sqlite3 /m/d.db 'select x from t'", "1\n")
-		expect(t, mount(t, host, vfs.ReadOnly), "sqlite3 /m/d.db 'select x from t' 'delete from t'", "1\nError in argument 3: attempt to write a readonly database\n")
+		expect(t, mount(t, host, vfs.ReadOnly), "sqlite3 /m/d.db 'select x from t' 'delete from t'", "1\nError in 3rd command line argument: attempt to write a readonly database\n")
 	}
 }
 

@@ -63,6 +63,7 @@ func (s *session) redirect(args []string) error {
 		return err
 	}
 	name := strings.Join(args, " ")
+	s.outName = name
 	switch script, piped := strings.CutPrefix(name, "|"); {
 	case name == "" || name == "stdout":
 	case piped:
@@ -85,7 +86,7 @@ func (s *session) redirect(args []string) error {
 
 func (s *session) endRedirection() error {
 	end := s.redirected
-	s.out, s.redirected = s.c.Stdout, nil
+	s.out, s.outName, s.redirected = s.c.Stdout, "", nil
 	if end == nil {
 		return nil
 	}

@@ -115,14 +115,7 @@ func (p *preferences) declare(f flagSet) {
 
 func parseOptions(c *command.Call) (*options, error) {
 	o := &options{preferences: defaultPreferences(), indent: 2}
-	args := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		args[i] = arg
-		if value, ok := strings.CutPrefix(arg, "-r="); ok {
-			args[i] = "--unwrapScalar=" + value
-		}
-	}
-	c.Args = args
+	c.Args = plainSwitches(c.Args)
 	f := flagSet{c.Flags()}
 	o.declare(f)
 	o.preferences.declare(f)
@@ -135,6 +128,23 @@ func parseOptions(c *command.Call) (*options, error) {
 		err = o.check()
 	}
 	return o, err
+}
+
+// plainSwitches rewrites the likes of -i=true and --no-doc=false, which the flag parser does not take.
+func plainSwitches(args []string) (plain []string) {
+	const switches = " -i --inplace -n --null-input -P --prettyPrint -e --exit-status -N --no-doc -0 --nul-output -c --yaml-compact-seq-indent -M --no-colors -C --colors "
+	for _, arg := range args {
+		name, value, _ := strings.Cut(arg, "=")
+		switch on, err := strconv.ParseBool(value); {
+		case name == "-r" && value != "":
+			plain = append(plain, "--unwrapScalar="+value)
+		case err != nil || !strings.Contains(switches, " "+name+" "):
+			plain = append(plain, arg)
+		case on:
+			plain = append(plain, name)
+		}
+	}
+	return plain
 }
 
 // takeOperands sorts the operands: the first is the expression, unless a file has its name.

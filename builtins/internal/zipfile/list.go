@@ -53,9 +53,11 @@ func Zipinfo(c *command.Call) error {
 	f.Bool(&totals, "-t", "print only the totals")
 	f.Accept("-s", "the default")
 	f.Refuse("-m, -v, -T, -z", "use -l, or unzip -v")
-	if err := u.open(f); err != nil {
-		return err
-	}
+	return u.eachArchive(f, func() { u.inform(names, long, header, totals) })
+}
+
+func (u *unpacker) inform(names, long, header, totals bool) {
+	c := u.c
 	listing, whole := names || long || !header && !totals || len(u.included.globs) > 0, !names && len(u.included.globs)+len(u.excluded.globs) == 0
 	if header || listing && whole {
 		c.Stdout.Printf("Archive:  %s\nZip file size: %d bytes, number of entries: %d\n", u.name, u.size, len(u.File))
@@ -73,7 +75,6 @@ func Zipinfo(c *command.Call) error {
 	for _, pattern := range u.included.unmatched() {
 		u.warn(statusNoMatch, "caution: filename not matched:  %s", pattern)
 	}
-	return u.result()
 }
 
 func (u *unpacker) describe(h *zip.FileHeader, long bool) {

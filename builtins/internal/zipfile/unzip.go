@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
+	"github.com/toolpipe/toolpipe/internal/text/glob"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -50,9 +52,11 @@ func Unzip(c *command.Call) error {
 	}
 	u, f := &unpacker{c: c, folders: map[string]bool{}}, c.Flags()
 	u.declare(f)
-	if err := u.open(f); err != nil {
-		return err
-	}
+	return u.eachArchive(f, u.run)
+}
+
+func (u *unpacker) run() {
+	c := u.c
 	if u.quiet == 0 && u.mode != 'p' {
 		c.Stdout.Printf("Archive:  %s\n", u.name)
 	}
@@ -70,7 +74,6 @@ func Unzip(c *command.Call) error {
 	default:
 		u.unpack()
 	}
-	return u.result()
 }
 
 func (u *unpacker) declare(f *command.Flags) {
@@ -97,23 +100,53 @@ func (u *unpacker) declare(f *command.Flags) {
 	f.Refuse("-a, -L, -O, -I, -W, -T, -:", "extract, then use dos2unix or mv")
 }
 
-// open reads the arguments and the archive, and picks the entries.
-func (u *unpacker) open(f *command.Flags) (err error) {
+// eachArchive reads the arguments, and calls run for each archive that the first of them matches.
+func (u *unpacker) eachArchive(f *command.Flags, run func()) error {
 	u.excluded.list(u.c, f, "-x", "--exclude", "leave out the names that match")
 	operands := f.AtLeast(1)
-	u.name, u.included.globs, u.zone = operands[0], operands[1:], dates.Now(u.c.Shell.LookupEnv).Location()
-	if info, err := u.c.FS.Stat(u.name); u.name != "-" && (err != nil || info.IsDir()) {
-		u.name += ".zip"
-	}
-	u.archive, err = readArchive(u.c, u.name)
-	if errors.Is(err, fs.ErrNotExist) {
+	u.included.globs, u.zone = operands[1:], dates.Now(u.c.Shell.LookupEnv).Location()
+	names := u.archivesNamed(operands[0])
+	if len(names) == 0 {
 		u.warn(statusNoArchive, "unzip:  cannot find or open %s or %[1]s.zip.", operands[0])
-	} else if err != nil {
-		u.warn(statusNoArchive, "unzip:  %s: %s; it may be cut short, or of another kind (try file)", u.name, command.Reason(err))
 	}
+	for i, name := range names {
+		if i > 0 && u.mode != 'p' {
+			u.say("\n")
+		}
+		if u.open(name) {
+			run()
+		}
+	}
+	if err := u.c.Ctx.Err(); err != nil || u.status == 0 {
+		return err
+	}
+	return command.Exit(u.status)
+}
+
+func (u *unpacker) archivesNamed(pattern string) (names []string) {
+	for _, name := range []string{pattern, pattern + ".zip"} {
+		if info, err := u.c.FS.Stat(name); name == "-" || err == nil && !info.IsDir() {
+			return []string{name}
+		}
+	}
+	dir, base := path.Split(pattern)
+	infos, _ := u.c.FS.ReadDir(cmp.Or(dir, "."))
+	for _, info := range infos {
+		if !info.IsDir() && glob.Match(base, info.Name(), glob.Options{}) {
+			names = append(names, dir+info.Name())
+		}
+	}
+	return names
+}
+
+// open reads an archive and picks its entries.
+func (u *unpacker) open(name string) (ok bool) {
+	opened, err := readArchive(u.c, name)
 	if err != nil {
-		return u.result()
+		u.warn(statusNoArchive, "unzip:  %s: %s; it may be cut short, or of another kind (try file)", name, command.Reason(err))
+		return false
 	}
+	u.archive, u.name, u.entries, u.links, u.made = opened, name, nil, nil, nil
 	for _, entry := range u.File {
 		name := nameOf(&entry.FileHeader)
 		if (len(u.included.globs) == 0 || u.included.match(name, u.foldCase)) && !u.excluded.match(name, u.foldCase) {
@@ -121,9 +154,9 @@ func (u *unpacker) open(f *command.Flags) (err error) {
 		}
 	}
 	if len(u.entries) == 0 && len(u.File) > 0 {
-		u.status = statusNoMatch
+		u.status = max(u.status, statusNoMatch)
 	}
-	return nil
+	return true
 }
 
 func (u *unpacker) warn(status int, format string, args ...any) {
@@ -135,13 +168,6 @@ func (u *unpacker) say(format string, args ...any) {
 	if u.quiet == 0 {
 		u.c.Stdout.Printf(format, args...)
 	}
-}
-
-func (u *unpacker) result() error {
-	if err := u.c.Ctx.Err(); err != nil || u.status == 0 {
-		return err
-	}
-	return command.Exit(u.status)
 }
 
 // isBomb goes by the sizes that the entries claim, which archive/zip holds them to.

@@ -23,7 +23,7 @@ func (p *packer) save() error {
 	if p.name == "-" {
 		return p.write(p.c.Stdout)
 	}
-	return files.Replace(p.c, p.name, p.write)
+	return files.Replace(p.c, cmp.Or(p.output, p.name), p.write)
 }
 
 func (p *packer) write(to io.Writer) error {
@@ -130,8 +130,22 @@ func (p *packer) deflate(name string, data []byte) []byte {
 	p.compressor.Reset(&packed)
 	_, _ = p.compressor.Write(data)
 	_ = p.compressor.Close()
-	if packed.Len() >= len(data) {
-		return nil
+	if shortest := trimmed(packed.Bytes(), data); len(shortest) < len(data) {
+		return shortest
 	}
-	return packed.Bytes()
+	return nil
+}
+
+// trimmed drops the empty block with which package flate ends a stream, if only one block
+// comes before it. In a small file those bytes decide whether deflating pays.
+func trimmed(packed, data []byte) []byte {
+	const emptyBlock, small = 5, 16 << 10
+	for cut := emptyBlock; cut > 0 && cut < len(packed) && len(data) < small; cut-- {
+		shorter := slices.Clone(packed[:len(packed)-cut])
+		shorter[0] |= 1 // marks the first block as the last
+		if again, err := io.ReadAll(flate.NewReader(bytes.NewReader(shorter))); err == nil && bytes.Equal(again, data) {
+			return shorter
+		}
+	}
+	return packed
 }

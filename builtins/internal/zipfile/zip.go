@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/search"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
@@ -26,7 +27,7 @@ const (
 
 type packer struct {
 	c                  *command.Call
-	name               string
+	name, output       string
 	now                time.Time
 	level              int
 	included, excluded patterns
@@ -84,7 +85,7 @@ func Zip(c *command.Call) error {
 }
 
 func (p *packer) parse() ([]string, error) {
-	f := p.c.Flags()
+	f, byPattern := p.c.Flags(), false
 	p.excluded.list(p.c, f, "-x", "--exclude", "leave out the names that match")
 	p.included.list(p.c, f, "-i", "--include", "take only the names that match")
 	for i, arg := range p.c.Args {
@@ -106,14 +107,29 @@ func (p *packer) parse() ([]string, error) {
 	f.Bool(&p.show, "--show-files", "or -sf: only list the files")
 	f.Func("-NUM", "0 stores, 1 is fastest, 9 smallest", func(level string) error { p.level = int(level[0] - '0'); return nil })
 	f.String(&p.stored, "-n, --suffixes=LIST", "store files with these suffixes, as in .jpg:.png")
+	f.Func("-Z, --compression-method=METHOD", "store or deflate", func(method string) error {
+		method, err := cmdline.Choice("-Z", method, "store", "deflate")
+		if method == "store" {
+			p.level = 0
+		}
+		return err
+	})
+	f.String(&p.output, "-O, --out, --output-file=ARCHIVE", "leave the first archive as it is, and write this one")
+	f.Bool(&byPattern, "-R, --recurse-patterns", "take the files below the current folder whose names match")
 	f.Accept("-X, --strip-extra, -g, --grow", "only times are stored, and the archive is always written anew")
 	f.Refuse("-e, --encrypt, -P, --password", "leave it out; zip's encryption is weak")
-	f.Refuse("-R, -t, --recurse-patterns, --from-date", "choose the files with find, and use -@")
-	f.Refuse("-s, -F, -l, -c, -o, -v, -U, -O, -Z, -b, --out", "leave it out")
+	f.Refuse("-t, --from-date", "choose the files with find, and use -@")
+	f.Refuse("-s, -F, -l, -c, -o, -v, -U, -b", "leave it out")
 	names := f.AtLeast(1)
 	p.name, names = names[0], names[1:]
 	if p.name != "-" && !strings.Contains(path.Base(p.name), ".") {
 		p.name += ".zip"
+	}
+	if byPattern {
+		for _, pattern := range names {
+			p.included.globs = append(p.included.globs, pattern, "*/"+pattern)
+		}
+		p.recurse, names = true, []string{"."}
 	}
 	if p.fromStdin {
 		more, err := search.ReadLines(p.c, "-")
@@ -268,7 +284,7 @@ func (p *packer) list(changes bool) {
 func (p *packer) finish() error {
 	if p.test && p.name != "-" {
 		p.c.Stdout.Flush()
-		if p.c.Shell.Spawn(p.c.Ctx, command.Process{Args: []string{"unzip", "-tqq", "--", p.name}}) != 0 {
+		if p.c.Shell.Spawn(p.c.Ctx, command.Process{Args: []string{"unzip", "-tqq", "--", cmp.Or(p.output, p.name)}}) != 0 {
 			return p.fail(8, "Zip file invalid")
 		}
 		p.say("test of %s OK\n", p.name)
