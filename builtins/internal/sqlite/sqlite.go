@@ -17,7 +17,6 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	lite "github.com/ncruces/go-sqlite3/vfs"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
