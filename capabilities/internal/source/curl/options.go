@@ -68,26 +68,17 @@ func (v *invocation) parse() error {
 }
 
 func (v *invocation) requestFlags(f *command.Flags) {
-	appendTo := func(list *[]string) func(string) error {
-		return func(value string) error {
-			*list = append(*list, value)
-			return nil
-		}
+	header := func(name string, form func(string) string) func(string) {
+		return func(value string) { v.implied[name] = form(value) }
 	}
-	header := func(name string, form func(string) string) func(string) error {
-		return func(value string) error {
-			v.implied[name] = form(value)
-			return nil
-		}
-	}
-	f.Func("--url URL", "a URL to fetch, like an operand", appendTo(&v.urls))
+	f.List(&v.urls, "--url URL", "a URL to fetch, like an operand")
 	f.String(&v.method, "-X, --request METHOD", "use this method")
 	f.Bool(&v.head, "-I, --head", "fetch and print the headers only")
 	f.Func("-H, --header HEADER", "send 'Name: value', or each line of @FILE", v.addHeaders)
-	f.Func("-A, --user-agent NAME", "send this User-Agent", header("user-agent", strings.TrimSpace))
-	f.Func("-e, --referer URL", "send this Referer", header("referer", strings.TrimSpace))
-	f.Func("-u, --user USER:PASSWORD", "send Basic credentials", header("authorization", basic))
-	f.Func("--oauth2-bearer TOKEN", "send a Bearer token", header("authorization", func(token string) string { return "Bearer " + token }))
+	f.Each("-A, --user-agent NAME", "send this User-Agent", header("user-agent", strings.TrimSpace))
+	f.Each("-e, --referer URL", "send this Referer", header("referer", strings.TrimSpace))
+	f.Each("-u, --user USER:PASSWORD", "send Basic credentials", header("authorization", basic))
+	f.Each("--oauth2-bearer TOKEN", "send a Bearer token", header("authorization", func(token string) string { return "Bearer " + token }))
 	f.Func("-b, --cookie NAME=VALUE", "send cookies", v.addCookies)
 	f.Bool(&v.follow, "-L, --location", "follow redirects, each checked as a request of its own")
 	f.Int(&v.maxRedirects, "--max-redirs NUM", "follow at most NUM redirects (50)")
@@ -95,7 +86,7 @@ func (v *invocation) requestFlags(f *command.Flags) {
 	f.Int(&v.retries, "--retry NUM", "try again up to NUM times after a time-out, 408, 429, 500, 502, 503 or 504")
 	f.Int(&v.retryDelay, "--retry-delay SECONDS", "wait this long before each try, and not 1, 2, 4… seconds")
 	f.Bool(&v.globOff, "-g, --globoff", "take {} and [] in URLs literally")
-	f.Func("-o, --output FILE", "write the body to FILE", appendTo(&v.outputs))
+	f.List(&v.outputs, "-o, --output FILE", "write the body to FILE")
 	f.On("-O, --remote-name", "write the body to a file named as in the URL", func() { v.outputs = append(v.outputs, remoteName) })
 }
 
