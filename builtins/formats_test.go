@@ -40,7 +40,9 @@ func TestReplace(t *testing.T) {
 }
 
 func TestApplyPatch(t *testing.T) {
-	patch := func(body string) string { return "\napply_patch <<'E'\n*** Begin Patch\n" + body + "\n*** End Patch\nE\n" }
+	patch := func(body string) string {
+		return "\napply_patch <<'E'\n*** Begin Patch\n" + body + "\n*** End Patch\nE\n"
+	}
 	quiet := func(body string) string { return strings.Replace(patch(body), "<<", ">/dev/null <<", 1) }
 	const twins = `printf 'def a():\n  x\ndef b():\n  x\n' > f`
 	checkScripts(t, []scriptCase{
