@@ -29,6 +29,7 @@ const (
 )
 
 func (f *FS) setBase(at string, n *node) {
+	f.journal.markBase(at)
 	if old := f.bases[at]; old != nil {
 		f.baseBytes -= old.content.size
 	}

@@ -21,8 +21,12 @@ type Journal struct {
 	linked   map[*node]time.Time // files of several names, and when each had last changed when it was stored
 	lastFile int64
 
+	dirtyBases map[string]bool
+	baseFiles  map[string]int64 // the File of each base whose content is stored
+
 	taken      map[string]dirt // by the last Take
 	takenNodes []*node
+	takenBases map[string]bool
 }
 
 // dirt is how far a path differs from the stored one.
@@ -41,7 +45,11 @@ func (f *FS) Journal(skip ...string) *Journal {
 	j := &Journal{
 		files: f.Handle(), skip: append([]string{"/dev"}, skip...),
 		dirty: map[string]dirt{}, linked: map[*node]time.Time{}, lastFile: rand.Int64N(1 << 62),
+		dirtyBases: map[string]bool{}, baseFiles: map[string]int64{},
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.journal = j
 	f.Watch(j.see)
 	return j
 }
@@ -77,24 +85,15 @@ func (j *Journal) mark(at string, level dirt) {
 }
 
 func (j *Journal) markGone(at string) {
-	if j.dirty[at] == dirtNew && j.mountAt(at) == nil {
+	if m, _ := j.files.mountAt(at); m == nil && j.dirty[at] == dirtNew {
 		delete(j.dirty, at)
 		return
 	}
 	j.mark(at, dirtReplaced)
 }
 
-func (j *Journal) mountAt(at string) *mount {
-	for _, m := range slices.Backward(j.files.mounts) {
-		if isWithin(at, m.guest) {
-			return m
-		}
-	}
-	return nil
-}
-
 func (j *Journal) keeps(at string) bool {
-	if m := j.mountAt(at); m != nil {
+	if m, _ := j.files.mountAt(at); m != nil {
 		return m.mode == Overlay
 	}
 	return at != "/" && !slices.ContainsFunc(j.skip, func(folder string) bool { return isWithin(at, folder) })
@@ -200,7 +199,7 @@ func (j *Journal) Pending() bool {
 			return true
 		}
 	}
-	return len(j.dirty) > 0
+	return len(j.dirty)+len(j.dirtyBases) > 0
 }
 
 // Take returns the changes, and Done must follow. tooDeep is
@@ -224,6 +223,7 @@ func (j *Journal) Take() (d Delta, tooDeep string) {
 			d.Records = append(d.Records, Record{Path: at})
 		}
 	}
+	j.takeBases(&d)
 	slices.SortFunc(d.Records, byPath) // a database takes them fastest so
 	for n := range j.linked {
 		j.linked[n] = n.changed
@@ -258,9 +258,12 @@ func (j *Journal) Done(stored bool) {
 		for at, level := range j.taken {
 			j.dirty[at] = max(j.dirty[at], level)
 		}
+		for at := range j.takenBases {
+			j.markBase(at)
+		}
 		j.doubtNew()
 	}
-	j.taken, j.takenNodes = nil, nil
+	j.taken, j.takenNodes, j.takenBases = nil, nil, nil
 }
 
 // doubtNew is for when the store may have come by a path that was new.

@@ -39,7 +39,9 @@ func (j *Journal) Merge(d Delta) (conflicts []string, err error) {
 	m.findOurs()
 	for _, r := range records {
 		folder, name := splitPath(r.Path)
-		if dir, _ := j.lookUp(folder); dir != nil && dir.isDir() && j.keeps(r.Path) {
+		if at, isBase := baseOfRecord(r); isBase {
+			m.applyBase(at, nodes[r.File])
+		} else if dir, _ := j.lookUp(folder); dir != nil && dir.isDir() && j.keeps(r.Path) {
 			m.apply(r, place{dir: dir, name: name, node: dir.entries[name]}, nodes[r.File])
 		}
 	}
@@ -58,6 +60,13 @@ func (m *merge) catchUp(d Delta) (removals []Record) {
 			m.mark(at, dirtChanged)
 		case !d.Standing[at]:
 			removals = append(removals, Record{Path: at})
+		}
+	}
+	for at := range m.baseFiles {
+		if d.Anew {
+			m.markBase(at)
+		} else if !d.Standing[baseRecordPath(at)] {
+			removals = append(removals, Record{Path: baseRecordPath(at)})
 		}
 	}
 	return removals
@@ -87,7 +96,7 @@ func (m *merge) findOurs() {
 func (m *merge) apply(r Record, p place, theirs *node) {
 	have := p.node
 	if theirs != nil && theirs.mount == nil {
-		theirs.mount = m.mountAt(r.Path)
+		theirs.mount, _ = m.files.mountAt(r.Path)
 		m.findOrigin(theirs)
 	}
 	folders := have != nil && theirs != nil && have.isDir() && theirs.isDir()

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -85,7 +86,9 @@ func (o *op) list(dir *node) ([]fs.FileInfo, error) {
 	var below []*fileInfo
 	if dir.origin != nil {
 		var err error
-		if below, err = o.source(dir.mount).list(dir.origin.path); err != nil {
+		below, err = o.source(dir.mount).list(dir.origin.path)
+		hostLostIt := errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOTDIR)
+		if err != nil && (!hostLostIt || dir.loose || dir.keep != 0) { // else the overlay's own files still show
 			return nil, err
 		}
 	}

@@ -117,16 +117,19 @@ func (r Record) decode(pieces [][]byte) (*node, error) {
 func (c *content) unsaved(all bool) [][]byte {
 	pieces := make([][]byte, len(c.chunks))
 	for i := range c.chunks {
-		piece := &c.chunks[i]
-		if piece.saved && !all {
-			continue
-		}
-		pieces[i], piece.shared, piece.saved = piece.data, true, true
-		if piece.data == nil { // a hole
-			pieces[i] = []byte{}
+		if piece := &c.chunks[i]; all || !piece.saved {
+			pieces[i], piece.shared, piece.saved = piece.bytes(), true, true
 		}
 	}
 	return pieces
+}
+
+// bytes is not nil even for a hole.
+func (c *chunk) bytes() []byte {
+	if c.data == nil {
+		return []byte{}
+	}
+	return c.data
 }
 
 // splitPath returns a clean path's folder, which is "" at the root, and its name.

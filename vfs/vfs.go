@@ -43,6 +43,7 @@ type tree struct {
 	used  int64
 	total *budget.Budget // nil if it shares none
 
+	journal   *Journal         // nil if it is not stored
 	bases     map[string]*node // by path; see base.go
 	baseBytes int64
 

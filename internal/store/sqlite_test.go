@@ -3,8 +3,10 @@ package store
 import (
 	"bytes"
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -106,4 +108,40 @@ func TestServersThatStartAtOnceShareANewStore(t *testing.T) {
 		})
 	}
 	servers.Wait()
+}
+
+// The sample is as version 1 wrote it, over a host folder that held c, a/a and a/b/c. It never changes.
+func TestReleasedStoreOpens(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the host's modes differ")
+	}
+	sample, err := os.ReadFile("../../testdata/released/workspaces.db")
+	check(t, err)
+	s, path := newFile(t)
+	fillHost(t, s.host)
+	check(t, errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, sample, 0o600)))
+	key := Key{Config: "/etc/toolpipe.json", Mounts: "/srv/project:/p:overlay", Caller: "ci", Name: "default"}
+	w := s.serve(t, 0, key)
+	const want = `"/home/agent" drwxr-xr-x
+"/home/agent/link" Lrwxrwxrwx 4 cfbdfa14 is "/home/agent/link"
+"/home/agent/note" -rw-r--r-- 5 3610a686 1999-02-03 04:05:06.000000007 +0000 UTC is "/home/agent/note"
+"/home/agent/pipe" prw-r--r-- 0 0 is "/home/agent/pipe"
+"/home/agent/sparse" -rw-r--r-- 140003 54899bd9 is "/home/agent/sparse"
+"/home/agent/twin" -rw-r--r-- 5 3610a686 1999-02-03 04:05:06.000000007 +0000 UTC is "/home/agent/note"
+"/p" drwxr-xr-x
+"/p/a" drwxr-xr-x
+"/p/c" -rw-r--r-- 6 c2caac61 is "/p/c"
+"/p/moved" drwxr-xr-x
+"/p/moved/c" -rwx------ 10 4ec3f3ae is "/p/moved/c"
+"a/a" was -rw-r--r-- "host a/a" ""
+"a/b" was drwxr-xr-x "" ""
+"a/b/c" was -rw-r--r-- "host a/b/c" ""
+"c" was -rw-r--r-- "host c" ""
+`
+	if got := regexp.MustCompile(` 20\S+ \S+ \+0000 UTC`).ReplaceAllString(w.list(true), ""); got != want { // but for times that were not set
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	w.do("write /home/agent/note later")
+	w.save()
+	s.serve(t, 1, key).wantLike(w, "a new server")
 }

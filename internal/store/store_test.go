@@ -55,13 +55,18 @@ func onEachBackend(t *testing.T, test func(*testing.T, *site)) {
 			s := &site{stores: [2]*Store{open(), open()}, host: t.TempDir()}
 			defer s.stores[0].Close()
 			defer s.stores[1].Close()
-			check(t, os.MkdirAll(s.host+"/a/b", 0o755))
-			for _, name := range []string{"c", "a/a", "a/b/c"} {
-				check(t, os.WriteFile(s.host+"/"+name, []byte("host "+name), 0o644))
-			}
+			fillHost(t, s.host)
 			test(t, s)
 		})
 	}
+}
+
+func fillHost(t *testing.T, host string) {
+	check(t, os.MkdirAll(host+"/a/b", 0o755))
+	for _, name := range []string{"c", "a/a", "a/b/c"} {
+		check(t, os.WriteFile(host+"/"+name, []byte("host "+name), 0o644))
+	}
+	check(t, errors.Join(os.Chmod(host, 0o755), os.Chmod(host+"/a", 0o755), os.Chmod(host+"/a/b", 0o755))) // whatever the umask
 }
 
 func (s *site) newKey() Key {
@@ -143,6 +148,8 @@ func (w *server) step(verb, name, other string, size int64) error {
 		return w.Link(name, other)
 	case "symlink":
 		return w.Symlink(other, name)
+	case "revert":
+		return w.Revert(name)
 	case "fifo":
 		return w.Mkfifo(name, 0o644)
 	case "chmod":
@@ -168,7 +175,7 @@ var anyPath = rapid.Custom(func(t *rapid.T) string {
 	return rapid.SampledFrom([]string{"/p/", "/p/", "/p/", "/home/agent/", "/home/agent/", "/tmp/"}).Draw(t, "top") + strings.Join(parts, "/")
 })
 
-var verbs = strings.Fields("write write mkdir mkdir rm mv mv mv ln ln symlink fifo chmod touch replace rewrite truncate patch patch")
+var verbs = strings.Fields("write write mkdir mkdir rm mv mv mv ln ln symlink fifo revert chmod touch replace rewrite truncate patch patch")
 
 func (w *server) edit(t *rapid.T) {
 	for range rapid.IntRange(1, 12).Draw(t, "edits") {
@@ -206,7 +213,22 @@ func (w *server) list(detail bool) (text string) {
 			return nil
 		}))
 	}
+	if detail {
+		text += w.listBases()
+	}
 	return regexp.MustCompile(`conflict-\w+`).ReplaceAllString(text, "conflict")
+}
+
+// listBases has a line for what the host held at each path that the overlay has changed.
+func (w *server) listBases() (text string) {
+	layers, err := w.Layers()
+	check(w.t, err)
+	for _, edit := range layers[0].Edits {
+		if edit.Old != nil {
+			text += fmt.Sprintf("%q was %v %q %q\n", edit.Path, edit.Old.Mode, edit.Old.Bytes(), edit.Old.Origin)
+		}
+	}
+	return text
 }
 
 func (w *server) wantLike(other *server, who string) {
@@ -300,6 +322,7 @@ func TestTwoServersMerge(t *testing.T) {
 		{"changed, then renamed", "write /p/x 0", "write /p/x 1", "mv /p/x /p/y", host + "/p/x=1;/p/y=0;", "is back"},
 		{"removed, then renamed", "write /p/x 0", "rm /p/x", "mv /p/x /p/y", host + "/p/y=0;", ""},
 		{"two removals in a folder", "", "rm /p/a/a", "rm /p/a/b", "/p/c=host c;", ""},
+		{"reverted, then added to", "write /p/a/b/c 0", "revert /p/a", "write /p/a/b/x 2", "/p/a/a=host a/a;/p/a/b/c=host a/b/c;/p/a/b/x=2;/p/c=host c;", ""},
 		{"a folder renamed, then added to", "", "mv /p/a /p/z", "write /p/a/x 2", "/p/a/x=2;/p/c=host c;/p/z/a=host a/a;/p/z/b/c=host a/b/c;", ""},
 	}
 	onEachBackend(t, func(t *testing.T, s *site) {
@@ -321,6 +344,37 @@ func TestTwoServersMerge(t *testing.T) {
 					t.Errorf("the later one was told %q, want %q", told, c.told)
 				}
 			})
+		}
+	})
+}
+
+func TestAWriteThatMeetsARevertKeepsItsBase(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, s *site) {
+		for _, first := range []int{0, 1} {
+			key := s.newKey()
+			agent := s.serve(t, 0, key)
+			agent.do("write /p/a/a 1")
+			agent.save()
+			both := []*server{agent, s.serve(t, 1, key)}
+			both[0].do("write /p/a/a 2")
+			both[1].do("revert /p/a/a")
+			both[first].save()
+			both[1-first].save()
+			if w := s.serve(t, 0, key); !strings.HasPrefix(w.list(false), "/p/a/a=2;/p/a/b/c=") || !strings.Contains(w.listBases(), `"host a/a"`) {
+				t.Errorf("with %d first: %s %s", first, w.list(false), w.listBases())
+			}
+		}
+	})
+}
+
+func TestFilesShowInAFolderThatTheHostHasSinceRemoved(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, s *site) {
+		w := s.serve(t, 0, Key{})
+		w.do("write /p/a/b/x 1")
+		w.save()
+		check(t, os.RemoveAll(s.host+"/a"))
+		if got := s.serve(t, 1, Key{}).list(false); got != "/p/a/b/x=1;/p/c=host c;" {
+			t.Errorf("got %s", got)
 		}
 	})
 }
