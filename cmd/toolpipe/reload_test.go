@@ -111,3 +111,19 @@ func TestPromptsAreListedAndGoThroughThePolicy(t *testing.T) {
 		}
 	}
 }
+
+func TestALazyServerStartsAtItsFirstCall(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, object{})
+	m.edit(func(_, servers object) { servers["up"].(object)["lazy"] = true })
+	m.toolpipe("check")
+	if err := os.Remove(m.path("received")); err != nil { // which the server makes as it starts
+		t.Fatal(err)
+	}
+	c := m.serve(clientOptions{})
+	wantIn(t, c.call("search", object{"query": "merge"}).text, "up.merge_item [--prNumber INT]")
+	if _, err := os.Stat(m.path("received")); err == nil {
+		t.Error("search started it")
+	}
+	c.want("up.get_item", "{}\n")
+}
