@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/afero"
 )
 
-// ForLocking, as the only flag of OpenFile, opens a regular file as a [Locker].
+// ForLocking is a flag of OpenFile, given alone, that opens a regular file as a [Locker].
 const ForLocking = 1 << 30
 
 // A LockKind is what [Locker.Lock] does to a byte range.
