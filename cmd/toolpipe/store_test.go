@@ -112,6 +112,8 @@ func TestServeWorksWithNoStateFolder(t *testing.T) {
 	m := newMachine(t, nil)
 	m.write("state", "a file")
 	s := m.serveMortal()
+	wantIn(t, s.execute("true").text, "files last only until toolpipe stops", "cannot be made")
+	s.want("true", "(no output)")
 	wantIn(t, s.execute("echo 1 > a").text, "NOT STORED", m.path(storeFile))
 	wantIn(t, s.execute("cat a").text, "1\n", "NOT STORED")
 }
@@ -121,6 +123,7 @@ func TestTheStoreKey(t *testing.T) {
 	m := newMachine(t, object{"store": "memory"})
 	m.serveMortal().want("echo 1 > a", "(no output)")
 	wantIn(t, m.toolpipe("run", "--workspace", "job", "-c", "true").stderr, `"store" is "memory"`)
+	wantIn(t, m.toolpipe("run", "--workspace", "", "-c", "true").stderr, "give a name")
 	if m.read(storeFile) != "" {
 		t.Error("a store was made")
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type storedCopy struct {
 	version store.Version
 	retry   *time.Timer
 	closed  bool
+	warned  bool // that there is no store
 	notes   []string
 	told    int // how many of the notes some run has passed on
 }
@@ -61,6 +63,12 @@ func (s *storedCopy) load() (told int, err error) {
 	theirs, now, err := s.store.Read(s.key, s.version)
 	if err == nil {
 		err = s.merge(theirs, now)
+	}
+	if errors.Is(err, store.ErrNotMade) && s.config.Workspace == "" {
+		if !s.warned {
+			s.notes = append(s.notes, "files last only until toolpipe stops: "+err.Error())
+		}
+		s.warned, err = true, nil
 	}
 	return s.told, err
 }
@@ -222,7 +230,7 @@ func (r *Run) save() (notes []string, stored bool) {
 	}
 	if err != nil {
 		note := "NOT STORED: changes to files are only in memory, and are lost if toolpipe stops before it can store them"
-		if notLoaded == nil {
+		if notLoaded == nil && !strings.Contains(strings.Join(notes, ""), err.Error()) {
 			note += ": " + err.Error()
 		}
 		notes = append(notes, note)

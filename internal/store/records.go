@@ -152,7 +152,9 @@ func (t *transaction) write(key Key, before Version, d vfs.Delta, at time.Time) 
 		t.exec(`delete from pieces where workspace = $1 and file = $2
 			and not exists (select 1 from entries where workspace = $1 and file = $2)`, v.workspace, file)
 	}
-	t.exec(`delete from entries where workspace = $1 and version = $2 and meta is null`, v.workspace, v.number-removalsKept)
+	// Without the subquery, SQLite would go through all the workspace's rows.
+	t.exec(`delete from entries where workspace = $1 and meta is null
+		and path in (select path from entries where workspace = $1 and version = $2)`, v.workspace, v.number-removalsKept)
 	return v
 }
 

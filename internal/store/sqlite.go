@@ -37,6 +37,7 @@ var migrations = []string{`
 
 const (
 	applicationID = 0x74706970 // "tpip"
+	connections   = 3          // each has memory of its own, and only one can write at a time
 	lockWait      = 30 * time.Second
 )
 
@@ -76,11 +77,16 @@ func (f *sqliteFile) connect() (*sql.DB, error) {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
+	if f.opened.Size() == 0 { // these would be a removed store's, and another server may still have them open
+		_, _ = os.Remove(f.path+"-wal"), os.Remove(f.path+"-shm")
+	}
 	escaped := strings.ReplaceAll(url.QueryEscape(f.path), "+", "%20")
 	db, err := driver.Open("file:"+escaped+"?modeof="+escaped, configure)
 	if err != nil {
 		return nil, err
 	}
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
 	if _, err := db.Exec(`select 1 from workspaces limit 1`); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -129,6 +135,9 @@ func migrate(c *sqlite3.Conn) error {
 }
 
 func (f *sqliteFile) explain(err error) error {
+	if _, missing := os.Stat(f.path); missing != nil && !errors.Is(missing, fs.ErrPermission) {
+		return fmt.Errorf(`%w (%w); set "store" in the config to another file, or to "memory"`, ErrNotMade, err)
+	}
 	if errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) || errors.Is(err, errChecksum) {
 		return fmt.Errorf("it is damaged (%w); move it away, and a new one is started", err)
 	}

@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 func newFile(t *testing.T) (s *site, path string) {
@@ -89,10 +92,19 @@ func TestAStoreThatIsRemovedInUseIsWrittenAgain(t *testing.T) {
 	w := s.serve(t, 0, Key{})
 	w.do("write /p/x 1")
 	w.save()
+	other := s.serve(t, 1, Key{})
 	check(t, os.Remove(path))
 	w.do("write /p/y 2")
 	w.save()
-	s.serve(t, 1, Key{}).wantLike(w, "a new server")
+	other.do("write /p/z 3")
+	other.save()
+	w.do("write /p/x 4")
+	w.save()
+	s.stores[1] = New(path)
+	defer other.store.Close()
+	if got := s.serve(t, 1, Key{}).list(false); !strings.Contains(got, "/p/x=4;") || !strings.HasSuffix(got, "/p/y=2;/p/z=3;") {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestServersThatStartAtOnceShareANewStore(t *testing.T) {
@@ -108,6 +120,26 @@ func TestServersThatStartAtOnceShareANewStore(t *testing.T) {
 		})
 	}
 	servers.Wait()
+}
+
+func TestNoStatementOfARunGoesThroughAWholeWorkspace(t *testing.T) {
+	s, _ := newFile(t)
+	w := s.serve(t, 0, Key{})
+	w.do("write /p/x 1; write /p/y 1")
+	w.save()
+	w.do("rm /p/x; write /p/y 2")
+	ours, _ := w.journal.Take()
+	check(t, w.store.conn.transact(false, func(tx *transaction) {
+		tx.changes(w.version, tx.write(w.key, tx.head(w.key).Version, ours, time.Now()))
+		for _, statement := range slices.Collect(maps.Keys(tx.prepared)) {
+			var step string
+			for range tx.rows("explain query plan "+statement, nil, new(int), new(int), new(int), &step) {
+				if strings.HasPrefix(step, "SCAN") || strings.HasSuffix(step, "(workspace=?)") {
+					t.Errorf("%s: %s", statement, step)
+				}
+			}
+		}
+	}))
 }
 
 // The sample is as version 1 wrote it, over a host folder that held c, a/a and a/b/c. It never changes.

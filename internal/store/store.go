@@ -27,6 +27,9 @@ const (
 	chores = time.Hour
 )
 
+// ErrNotMade is the cause of a failure where there is no store, and so nothing in it to be missed.
+var ErrNotMade = errors.New("it cannot be made")
+
 // A Key names a workspace.
 type Key struct {
 	Config string // the config file's path

@@ -78,5 +78,11 @@ func printWorkspaces(all []store.Summary) error {
 
 // addWorkspaceFlag is for a command that starts with no files unless it is given the flag.
 func (s *setup) addWorkspaceFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.workspace, "workspace", "", "use the stored workspace `NAME`, whose files last; a server's is named default")
+	cmd.Flags().Func("workspace", "use the stored workspace `NAME`, whose files last; a server's is named default", func(name string) error {
+		if name == "" { // as from a variable that is not set
+			return errors.New("give a name")
+		}
+		s.workspace = name
+		return nil
+	})
 }

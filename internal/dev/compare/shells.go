@@ -34,7 +34,7 @@ type toolpipe struct{ session *mcp.ClientSession }
 
 func startToolpipe(scratch, inputs, limits string) (*toolpipe, error) {
 	config := inputs + ".json"
-	if err := os.WriteFile(config, []byte(`{"limits": `+limits+`}`), 0o600); err != nil {
+	if err := os.WriteFile(config, []byte(`{"store": "workspaces.db", "limits": `+limits+`}`), 0o600); err != nil {
 		return nil, err
 	}
 	serve := exec.Command(filepath.Join(scratch, "toolpipe"), "serve", "--config", config, "--mount", inputs+":/inputs")
