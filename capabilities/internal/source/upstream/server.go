@@ -58,18 +58,19 @@ type Tokens interface {
 	Widen(ctx context.Context, refusal http.Header) (renew bool, err error)
 }
 
-// timing holds the waits that tests shorten.
+// timing holds the waits and rates that tests change.
 type timing struct {
 	report   time.Duration // of silence at the start, before callers are told
 	giveUp   time.Duration // before a start, or a reading of the list, is abandoned
 	discover time.Duration // for server/discover from a server that shows no sign of life
 	minPause time.Duration // between starts, doubling up to maxPause
 	maxPause time.Duration
+	noise    rate.Limit // bytes a second that may answer no request
 }
 
 var defaultTiming = timing{
 	report: 20 * time.Second, giveUp: 3 * time.Minute, discover: 5 * time.Second,
-	minPause: 100 * time.Millisecond, maxPause: 30 * time.Second,
+	minPause: 100 * time.Millisecond, maxPause: 30 * time.Second, noise: noiseRate,
 }
 
 const (

@@ -54,7 +54,7 @@ type session struct {
 
 func newSession(server *Server, style style) *session {
 	s := &session{
-		server: server, style: style, noise: rate.NewLimiter(noiseRate, noiseBurst),
+		server: server, style: style, noise: rate.NewLimiter(server.timing.noise, noiseBurst),
 		probed: make(chan struct{}, 1), listChanged: make(chan struct{}, 1), idle: make(chan struct{}, 1),
 		pending: map[int64]*exchange{}, abandoned: map[int64]abandonedCall{},
 	}

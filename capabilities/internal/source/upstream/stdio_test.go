@@ -182,7 +182,7 @@ func TestFloods(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := launch(t, Config{Command: self("none", nil), ResultMB: 1})
+			f := launch(t, Config{Command: self("none", nil), ResultMB: 1}, func(t *timing) { t.noise = 1 }) // or a slow machine could not flood
 			arguments, _ := json.Marshal(map[string]string{"text": c.text})
 			_, err := f.try("flood", string(arguments))
 			wantError(t, err, c.want)
