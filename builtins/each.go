@@ -19,7 +19,7 @@ import (
 
 var eachCommand = command.Command{
 	Name:    "each",
-	Usage:   "[-P N] [--raw] TOOL [JQ] [FLAG]...",
+	Usage:   "[OPTION]... TOOL [JQ] [FLAG]...",
 	Summary: "Call a tool once for each JSON value on stdin.",
 	Help: `TOOL is one word: SERVER.TOOL. A lone array on stdin is unpacked. JQ turns an item
 into one object of arguments, and sees exported variables as $ENV.NAME; without JQ, the
@@ -44,6 +44,7 @@ const eachBacklog = 1024
 // neither its streams nor JSON values may be shared.
 type eachRun struct {
 	*command.Call
+	eachPatience
 	tool   string
 	flags  []string
 	filter *jq.Runner // nil without JQ
@@ -74,6 +75,7 @@ func runEach(c *command.Call) error {
 	f.InOrder = true
 	f.Int(&parallel, "-P, --parallel=N", "calls at a time, writes too; the most is the limit parallelCalls")
 	f.Bool(&r.raw, "--raw, --raw-output", "RESULT is always a string: the result's text, byte for byte")
+	r.declare(f)
 	args := f.Operands()
 	if err := r.prepare(args); err != nil {
 		return err
@@ -85,6 +87,9 @@ func runEach(c *command.Call) error {
 	}
 	if _, asks := c.Shell.LookPath(command.ToolKind); asks {
 		r.kind = r.askKind(r.tool)
+	}
+	if err := r.checkPatience(); err != nil {
+		return err
 	}
 	if r.kind != command.KindRead {
 		c.Shell.NeedsGrace()
@@ -186,6 +191,9 @@ func (r *eachRun) callAll(items []json.RawMessage, parallel int, writesAlone boo
 		item := &eachItem{number: i + 1, json: jsonval.ValidText(compact.String())}
 		arguments, err := r.arguments(item.json)
 		line := append([]string{r.tool, arguments}, r.flags...)
+		if err == nil && r.kind != "" && r.refusesFailed(item.json) && r.mayWrite(line) {
+			err = errors.New("not sent, as it was fed by a command that failed: this item is an error line; choose the items with jq 'select(…)' first")
+		}
 		alone := err == nil && writesAlone && r.mayWrite(line)
 		if alone {
 			awaitAllBut(0)
@@ -218,12 +226,7 @@ func (r *eachRun) mayWrite(line []string) bool {
 }
 
 func (r *eachRun) start(ctx context.Context, item *eachItem, line []string) {
-	if r.kind != "" {
-		line = slices.Insert(line, 0, command.ToolValue)
-		if r.raw {
-			line = slices.Insert(line, 2, "--raw-output")
-		}
-	}
+	line = r.commandFor(line)
 	r.running++
 	go func() {
 		item.status = r.Shell.Spawn(ctx, command.Process{Args: line, Stdin: strings.NewReader(""), Stdout: &item.stdout, Stderr: &item.stderr})

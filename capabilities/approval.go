@@ -68,7 +68,7 @@ func (c *call) ask(ctx context.Context, by string) (policy.Answer, error) {
 	defer context.AfterFunc(granted, stop)()
 	defer r.waitForPerson()()
 	id := r.options.ID + strings.ToLower(rand.Text()[:8])
-	answer, err := r.options.Ask(asking, policy.Question{ID: id, Tool: name, Arguments: slices.Clone(c.sent)})
+	answer, err := r.options.Ask(asking, policy.Question{ID: id, Tool: name, Arguments: r.broker.job.secrets.Bytes(slices.Clone(c.sent))})
 	switch {
 	case err != nil && granted.Err() != nil:
 		return policy.AllowForRun, nil

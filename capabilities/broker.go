@@ -47,6 +47,7 @@ type Broker struct {
 
 	maskedIn atomic.Pointer[string] // the last tool whose result had a credential masked
 	clis     map[string]cli.Program // set before the first run
+	job      job
 
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc

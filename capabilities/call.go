@@ -85,7 +85,7 @@ func (r *Run) newCall(ctx context.Context, t *tool, line schema.Line, parseErr e
 		err = c.prepare(line)
 	}
 	if err != nil && !t.denied() {
-		return nil, failure(statusUsage, t.command, "%s\nUsage: %s", c.redactor.Redact(err.Error()), t.line().Usage())
+		return nil, failure(statusUsage, t.command, "%s\nUsage: %s", c.redactor.Redact(r.broker.mask(err.Error())), t.line().Usage())
 	}
 	if c.restored && !memory.Add(4*len(c.sent)) {
 		return nil, r.outOfMemory()
@@ -104,6 +104,9 @@ func (c *call) prepare(line schema.Line) (err error) {
 		c.redacted = []byte(c.redactor.Redact(string(given)))
 	}
 	if c.sent, err = c.redactor.Restore(given, c.run.broker.config.Limits.ResultMB<<20); err != nil {
+		return err
+	}
+	if c.sent, err = c.run.broker.job.secrets.Restore(c.sent); err != nil {
 		return err
 	}
 	if c.restored = string(c.sent) != string(given); c.restored {
@@ -188,6 +191,8 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	if r.options.OnSend != nil {
 		r.options.OnSend(c.record)
 	}
+	ctx, stopClock := limitCall(ctx)
+	defer stopClock()
 	result, err := t.server.source.Call(ctx, source.Call{
 		Tool: t.Name, Kind: t.Kind, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: c.passOn,
 	})
@@ -197,6 +202,9 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	}
 	c.record.Sent = fate != source.Unsent
 	c.record.Unanswered = c.record.Sent && (fate == source.Unanswered || ctx.Err() != nil)
+	if late, ok := errors.AsType[lateError](context.Cause(ctx)); ok && err != nil {
+		err = late
+	}
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
 		return r.exceed(limit)
 	} else if err != nil {

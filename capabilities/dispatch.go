@@ -49,6 +49,8 @@ func (b *Broker) hostCommand(name string) hostCommand {
 		return runShow
 	case "curl":
 		return b.curl()
+	case command.Beside:
+		return b.job.beside
 	case command.ToolKind:
 		return runToolKind
 	case command.ToolValue:

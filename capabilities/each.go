@@ -51,11 +51,12 @@ func (r *Run) onlyReads(ctx context.Context, t *tool, req command.Request) bool 
 // runToolValue serves [command.ToolValue]. A tool's later failures share one note, since a
 // run keeps only so many, and each's own, which says what was not sent, comes last.
 func runToolValue(ctx context.Context, r *Run, req command.Request) command.Reply {
+	patience := cutPatience(&req)
 	t, reply := r.toolAfter(ctx, req)
 	if reply != nil {
 		return *reply
 	}
-	reply = r.runTool(ctx, t, req.Args[2:], req, true)
+	reply = patience.try(ctx, func(ctx context.Context) *command.Reply { return r.runTool(ctx, t, req.Args[2:], req, true) })
 	if reply.Status != 0 && reply.Note != "" {
 		if _, told := r.noted.LoadOrStore("each "+t.command, true); told {
 			reply.Note = t.command + ": more calls under each failed; see their .error"

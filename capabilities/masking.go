@@ -21,6 +21,7 @@ func (b *Broker) allSecrets() []*secret.Set {
 
 // mask hides the credentials of every source, as one server may read the file that holds another's.
 func (b *Broker) mask(text string) string {
+	text = b.job.secrets.Text(text)
 	for _, secrets := range b.allSecrets() {
 		text = secrets.Text(text)
 	}
@@ -28,6 +29,7 @@ func (b *Broker) mask(text string) string {
 }
 
 func (b *Broker) maskBytes(data []byte) []byte {
+	data = b.job.secrets.Bytes(data)
 	for _, secrets := range b.allSecrets() {
 		data = secrets.Bytes(data)
 	}

@@ -35,7 +35,7 @@ func runDot(r *runner, _ flags, args []string) int {
 		return r.misuse("filename argument required")
 	}
 	file := r.findSource(args[0])
-	source, err := r.readFile(file)
+	source, err := r.readSource(file)
 	if err != nil {
 		if r.warn(args[0] + ": " + command.Reason(err)); r.options[optPOSIX] && !r.interactive {
 			r.exit(1)

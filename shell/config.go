@@ -33,6 +33,7 @@ type Script struct {
 	Source string
 	Name   string   // $0; "bash" if empty
 	Args   []string // $1 and on
+	Env    []string // NAME=VALUE for more exported variables
 	Dir    string   // where it starts, if not where the shell is
 
 	// A nil Stdin is /dev/null. Stdout and Stderr are written from any goroutine,

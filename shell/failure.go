@@ -144,6 +144,9 @@ func (i *invocation) feed(failures failure.Set) {
 	if failures == nil {
 		return
 	}
+	if failures.HasListed() {
+		i.errorLines.Store(true)
+	}
 	if i.args != nil {
 		failures.ReadBy(i.args)
 	}
@@ -152,6 +155,9 @@ func (i *invocation) feed(failures failure.Set) {
 	defer i.mu.Unlock()
 	i.fed = i.fed.With(failures)
 }
+
+// FedErrorLines reports whether the command has read error lines of each that nothing had filtered.
+func (i *invocation) FedErrorLines() bool { return i.errorLines.Load() }
 
 func (i *invocation) failures() failure.Set {
 	i.mu.Lock()

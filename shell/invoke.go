@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/afero"
 
@@ -29,6 +30,8 @@ func (r *runner) invoke(cmd *command.Command, args []string) int {
 type invocation struct {
 	r    *runner
 	args []string
+
+	errorLines atomic.Bool
 
 	mu          sync.Mutex
 	streams     []io.Closer

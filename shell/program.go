@@ -118,7 +118,8 @@ func (r *runner) findInPath(name string, all bool) (files []string) {
 		return nil
 	}
 	isProgram, search := r.sh.isProgram(name), r.searchPath()
-	for dir := range strings.SplitSeq(search, ":") {
+	dirs, hasSaved := strings.CutSuffix(search, ":"+SavedDir)
+	for dir := range strings.SplitSeq(dirs, ":") {
 		if file := inPathDir(dir, name); isProgram && isStandardDir(dir) {
 			files = append(files, file)
 		} else if (!isProgram || search != defaultPath) && !r.skipsHostDir(dir, name) && r.isExecutable(file) {
@@ -130,6 +131,11 @@ func (r *runner) findInPath(name string, all bool) (files []string) {
 	}
 	if len(files) == 0 && isProgram {
 		return []string{programDir + "/" + name}
+	}
+	if saved := inPathDir(SavedDir, name); hasSaved && (all || len(files) == 0) && r.isExecutable(saved) {
+		if tools := r.sh.config.Tools; tools == nil || !tools.Has(r.ctx, name) {
+			files = append(files, saved)
+		}
 	}
 	return files
 }

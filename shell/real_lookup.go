@@ -19,6 +19,9 @@ func (s *Shell) adoptPrograms() {
 	s.config.Commands = slices.Concat(s.config.Commands, processCommands())
 	for _, entry := range s.setup.Env {
 		name, value, _ := strings.Cut(entry, "=")
+		if name == "PATH" {
+			value += ":" + SavedDir
+		}
 		export(s.main.vars, name, value)
 	}
 }

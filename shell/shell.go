@@ -35,6 +35,8 @@ type Shell struct {
 	main   *runner
 	slots  chan struct{} // holds a token for each job that is running
 
+	scriptDir string // where $0 would lie in the workspace
+
 	session  *run            // an interactive shell's, which lasts until it exits
 	standard [3]*stream.File // the latest script's own streams
 
@@ -128,6 +130,11 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 		if fresh {
 			r.startIn(script.Dir)
 		}
+		for _, entry := range script.Env {
+			name, value, _ := strings.Cut(entry, "=")
+			export(r.vars, name, value)
+		}
+		r.placeScript(script)
 		r.runScript(script.Source)
 	})
 	if exited = exited && (!script.Interactive || ctx.Err() == nil); exited || !script.Interactive {

@@ -17,10 +17,13 @@ const (
 	user        = "agent"
 	home        = "/home/agent"
 	hostname    = "toolpipe"
-	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+	defaultPath = "/usr/local/bin:/usr/bin:/bin:" + SavedDir
 	version     = "5.2.15(1)-release"
 	machine     = "x86_64-pc-linux-gnu"
 )
+
+// SavedDir holds the scripts that are commands. It comes last in PATH, and after the tools.
+const SavedDir = home + "/bin"
 
 // shellVariables holds what every new Bash sets for itself.
 var shellVariables = sync.OnceValue(func() *vars.Store {

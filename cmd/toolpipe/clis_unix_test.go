@@ -143,3 +143,23 @@ func TestRealGitAsACLI(t *testing.T) {
 		t.Errorf("got %#v", got)
 	}
 }
+
+func TestEachRetriesOnlyReadsAndThenFeedsAWrite(t *testing.T) {
+	t.Parallel()
+	m := withCLIs(t)
+	got := m.toolpipe("run", "-c", `echo '"read" "write"' | each --retry 3 host '{args: ["echo >> ~/$0; test $(wc -l < ~/$0) -gt 2", .]}' > /tmp/out
+		echo 1 | each --retry 1 host '{args: ["mkdir ~/once && exit 5; printf ok", "read"]}' 2>/dev/null | each up.merge_item '{text: .out}'`)
+	if m.read("read") != "\n\n\n" || m.read("write") != "\n" {
+		t.Errorf("tries: %q, %q; %#v", m.read("read"), m.read("write"), got)
+	}
+	m.wantReceived(`merge_item {"text":"ok"}`)
+}
+
+func TestASecretReachesACLI(t *testing.T) {
+	t.Parallel()
+	m := withCLIs(t)
+	got := m.job([]string{"KEY=hunter2222"}, "run", "--secret", "KEY", "-c", `[[ $(host "echo $KEY > ~/got; tee -a ~/got" <<< "$KEY") == "$KEY" ]]`)
+	if got != (exit{}) || m.read("got") != "hunter2222\nhunter2222\n" {
+		t.Errorf("got %#v, and the CLI %q", got, m.read("got"))
+	}
+}

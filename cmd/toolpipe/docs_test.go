@@ -40,6 +40,7 @@ func TestDocsScriptsRun(t *testing.T) {
 	for path, text := range pages(t) {
 		for _, block := range scriptBlock.FindAllStringSubmatch(text, -1) {
 			got := m.toolpipe("run", "--demo", "--allow", "*", "-c", block[1])
+			got.stderr, _, _ = strings.Cut(got.stderr, "toolpipe: note: these files are thrown away")
 			if ran++; got.status != 0 || got.stderr != "" || block[2] != "" && got.stdout != block[2] {
 				t.Errorf("%s:\n%s\ngave %+v", path, block[1], got)
 			}

@@ -9,6 +9,9 @@ const (
 
 	// ToolValue makes the call, and prints its result as one JSON value.
 	ToolValue = "each:value"
+
+	// Patiently may follow ToolValue, with how often to repeat a call that fails, and how long each try may take.
+	Patiently = "each:patiently"
 )
 
 // What [ToolKind] prints.

@@ -32,6 +32,9 @@ type Attended interface {
 	DryRun() bool
 }
 
+// Beside is a name that [Tools] may have. It prints the file of a relative path in the folder of the script.
+const Beside = "source:beside"
+
 // CLIs is [Tools] some of whose commands are programs of the host's, which take stdin as a whole.
 type CLIs interface {
 	CLIs() []string

@@ -78,7 +78,7 @@ func (r *run) start() bool {
 	if job.Tools != nil {
 		denied = job.Tools.Denied()
 	}
-	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).Text(job.Dir).
+	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).Texts(job.Env).Text(job.Dir).
 		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
 		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB)).
 		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(programSetup(job)).Texts(clis)

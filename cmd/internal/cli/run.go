@@ -23,6 +23,7 @@ import (
 
 type runOptions struct {
 	*setup
+	job           job
 	script        string
 	timeout       string
 	dryRun, trace bool
@@ -43,11 +44,15 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.timeout, "timeout", "", "end the run after this `TIME`, such as 30 (seconds) or 5m")
 	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "send reads only, list the writes, and throw away changes to files; it counts among the ARGs too, before --")
 	cmd.Flags().BoolVar(&options.trace, "trace", false, "print a line for each tool call on stderr")
+	options.job.addFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		options.dryRun = options.dryRun || cmd.ArgsLenAtDash() < 0 && asksForDryRun(args)
 		script, err := options.readScript(cmd.Flags().Changed("command"), args)
 		if err != nil {
 			return err
+		}
+		if !cmd.Flags().Changed("command") {
+			options.job.locate(script, os.Args[2:len(os.Args)-len(args)])
 		}
 		return options.run(script)
 	}
@@ -128,11 +133,18 @@ func (o runOptions) run(script shell.Script) error {
 		return err
 	}
 	ctx := untilSignal()
-	e, _, err := o.open(nil)
+	e, err := o.job.open(o.setup)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
+	if err := o.job.equip(e, &script); err != nil {
+		return err
+	}
+	if !o.dryRun && o.workspace == "" {
+		unkept := e.WatchUnkept()
+		defer func() { noteUnkept(unkept()) }()
+	}
 
 	script.Stdin, script.Stdout, script.Stderr = standardInput(), os.Stdout, os.Stderr
 	req := engine.Request{Script: script, Timeout: timeout, TimeoutSetBy: "--timeout", DryRun: o.dryRun}

@@ -98,7 +98,7 @@ func (s *Server) search(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Cal
 	if query.Limit < 1 {
 		return refusal("limit must be 1 or more"), nil
 	}
-	text, err := s.engine.Catalog().Search(ctx, query)
+	text, err := s.engine.Search(ctx, caller(req), query)
 	if err != nil {
 		return refusal("%v", err), nil
 	}

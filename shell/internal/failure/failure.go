@@ -72,6 +72,11 @@ func (s Set) Untested() string {
 	return ""
 }
 
+// HasListed reports whether an error line is among the failures, and not yet tested.
+func (s Set) HasListed() bool {
+	return slices.ContainsFunc(s, func(f *Failure) bool { return f.listed && !isTested(f) })
+}
+
 // filters matches the words by which a command tells a result from an error line.
 var filters = regexp.MustCompile(`\b(select|error|if|has|try|null|empty|values|objects|arrays|strings|numbers)\b|[^:]//|[\w\])]\?`)
 
