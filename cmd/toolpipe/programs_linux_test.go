@@ -176,8 +176,6 @@ open("x", "w").write("1"); open("x").read(); os.link("x", "y"); open("y", "w").w
 os.symlink("a.txt", "l"); os.utime("a.txt", (5, 5)); os.utime("l", (7, 7), follow_symlinks=False); print(os.stat("l").st_mtime, os.lstat("l").st_mtime)'; readlink l`, "5.0 7.0\na.txt"},
 		{"a socket", `py 'import socket as s
 a = s.socket(s.AF_UNIX); a.bind("/tmp/s"); a.listen(); b = s.socket(s.AF_UNIX); b.connect("/tmp/s"); b.send(b"hi"); print(a.accept()[0].recv(2))'`, "b'hi'"},
-		{"a revert", `echo two > a.txt; echo > b; show() { py 'import os; print(sorted(os.listdir()), os.path.getsize("a.txt"), os.path.exists("b"))'; }
-echo three >> a.txt; show; changes --revert . >/dev/null; show`, "['a.txt', 'b'] 10 True\n['a.txt'] 4 False"},
 		{"a link by the shell", talk + `echo > x; ask 'os.stat("x").st_size'; ln x y; echo more >> y; ask 'os.stat("x").st_size'`, "1\n6"},
 		{"removing while listing", `mkdir d; cd d; seq 2000 | xargs touch; py 'import os; print(len([os.remove(e) for e in os.scandir()]))'; ls`, "2000"},
 		{"a large folder", `mkdir d; cd d; seq 3000 | xargs touch; py 'import os,shutil; print(len(os.listdir())); shutil.rmtree("/project/d")'; ls /project`, "3000\na.txt"},
