@@ -35,12 +35,13 @@ func (f *FS) setBase(at string, n *node) {
 	}
 	if n == nil {
 		delete(f.bases, at)
+		delete(f.told, at)
 		return
 	}
 	if f.bases == nil {
 		f.bases = map[string]*node{}
 	}
-	f.bases[at] = n
+	f.bases[at], f.untidy = n, f.untidy || n.isApplied()
 	f.baseBytes += n.content.size
 }
 
@@ -76,7 +77,7 @@ func (o *op) keepBase(n *node, share int64) {
 		return
 	}
 	base := newNode(n.mode)
-	if old != nil && !n.loose {
+	if old != nil && !n.loose && !old.isApplied() {
 		base.mode = n.mode.Type() | old.mode&permissionBits
 	}
 	if base.target = n.target; n.mode.IsRegular() {
@@ -157,13 +158,18 @@ func (f *FS) mountAt(at string) (*mount, string) {
 }
 
 // Outdated looks at up to most of the files that overlays cover, picked at random, and returns
-// those that the host has changed since, each with a text that differs for each such change.
+// those that the host has changed since, sorted, and once for each such change.
 // A copy that holds no change of its own is dropped instead, so that the host's file shows.
-func (f *FS) Outdated(most int) (changed map[string]string) {
+func (f *FS) Outdated(most int) (changed []string) {
 	o := f.write()
 	defer o.end()
+	o.tidyBases()
+	if f.told == nil {
+		f.told = map[string]string{}
+	}
 	for at, base := range f.bases {
-		if most--; most < 0 {
+		most--
+		if most < 0 {
 			break
 		}
 		m, name := f.mountAt(at)
@@ -178,14 +184,16 @@ func (f *FS) Outdated(most int) (changed map[string]string) {
 			own.target == base.target && own.content.size == base.content.size && bytes.Equal(own.content.bytes(), base.content.bytes()):
 			_ = o.revert(m, name)
 		default:
-			if changed == nil {
-				changed = map[string]string{}
+			version := "gone"
+			if now != nil {
+				version = fmt.Sprint(now.size, now.modified.UnixNano())
 			}
-			if changed[at] = "gone"; now != nil {
-				changed[at] = fmt.Sprint(now.size, now.modified.UnixNano())
+			if f.told[at] != version {
+				f.told[at], changed = version, append(changed, at)
 			}
 		}
 	}
+	slices.Sort(changed)
 	return changed
 }
 

@@ -48,6 +48,9 @@ func (m *merge) applyBase(at string, theirs *node) {
 		m.markBase(at)
 		return
 	}
+	if ours := m.files.bases[at]; ours != nil && ours.isApplied() && m.dirtyBases[at] {
+		return // their file is a change to what has just been applied
+	}
 	m.files.setBase(at, theirs)
 	delete(m.dirtyBases, at)
 	if theirs != nil {

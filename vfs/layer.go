@@ -15,6 +15,7 @@ type Layer struct {
 	Guest, Host  string
 	Edits        []Edit   // sorted by path; they leave out all in .git, and pipes
 	Repositories []string // each .git in which something was changed
+	Err          error    // why the edits are not all there, if so
 
 	files *FS
 	mount *mount
@@ -59,27 +60,20 @@ func heldVersion(n *node) *Version {
 }
 
 // Layers returns what each overlay holds, sorted by Guest.
-func (f *FS) Layers() (layers []*Layer, err error) {
+func (f *FS) Layers() (layers []*Layer) {
 	o := f.write()
 	defer o.end()
 	for _, m := range f.mounts {
-		if !m.isLayer() {
-			continue
+		if m.isLayer() {
+			layers = append(layers, o.layer(m))
 		}
-		l, err := o.layer(m)
-		if err != nil {
-			return nil, err
-		}
-		layers = append(layers, l)
 	}
-	return layers, nil
+	return layers
 }
 
-func (o *op) layer(m *mount) (*Layer, error) {
+func (o *op) layer(m *mount) *Layer {
 	l, edits := &Layer{Guest: m.guest, Host: m.given.Host, files: o.FS, mount: m}, map[string]Edit{}
-	if err := o.collect(l, edits, m.top, "."); err != nil {
-		return nil, err
-	}
+	l.Err = o.collect(l, edits, m.top, ".")
 	for at, base := range o.bases {
 		owner, name := o.mountAt(at)
 		e, listed := edits[name]
@@ -95,7 +89,7 @@ func (o *op) layer(m *mount) (*Layer, error) {
 		}
 	}
 	slices.Sort(l.Repositories)
-	return l, nil
+	return l
 }
 
 func (o *op) baseVersion(m *mount, name string, base *node, own *Version) *Version {

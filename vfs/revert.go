@@ -42,33 +42,66 @@ func (l *Layer) Settle(edits []Edit, write func(now *Layer) error) error {
 	l.files.mu.Lock() // and not hostChanges, which write needs
 	defer l.files.mu.Unlock()
 	o, m := &op{FS: l.files}, l.mount
-	now, err := o.layer(m)
+	now := o.layer(m)
 	o.closeCursors()
-	if err != nil {
-		return err
+	if now.Err != nil {
+		return now.Err
 	}
 	if err := write(now); err != nil {
 		return err
 	}
 	o = &op{FS: l.files, settling: true}
 	defer o.closeCursors()
+	applied := map[string]*Version{}
+	for _, e := range edits {
+		if e.New != nil && e.New.Origin == "" && (e.New.Mode.IsDir() || e.New.Mode.IsRegular() && m.pinned(path.Dir(e.Path)).standsFor(path.Dir(e.Path))) {
+			applied[e.Path] = e.New
+		}
+	}
 	for _, e := range edits {
 		switch n := m.pinned(e.Path); {
 		case e.New != nil && e.New.Mode.IsDir():
 			_, _ = o.reach(m, e.Path)
 			o.prune(m, e.Path)
 		case e.New != nil && n != nil && (n.opens > 0 || now.Find(e.Path).ID != e.ID):
-			base := newNode(e.New.Mode)
-			base.content = e.New.content
-			o.setBase(path.Join(m.guest, e.Path), base)
+			applied[e.Path] = e.New
 		default:
 			_ = o.revert(m, e.Path)
 		}
+	}
+	for name, v := range applied {
+		o.setBase(path.Join(m.guest, name), &node{mode: v.Mode, content: v.content})
 	}
 	for _, name := range l.Repositories {
 		_ = o.revert(m, name)
 	}
 	return nil
+}
+
+// isApplied reports whether a base is what Settle gave to the host. Such a one is left even where the
+// overlay shows the host again, since a run in another process may be changing the file or adding to the folder.
+func (n *node) isApplied() bool { return n.changed.IsZero() }
+
+// tidyBases drops the applied bases that no run has come to need, and has an applied folder that came back show the host's.
+func (o *op) tidyBases() {
+	if !o.untidy {
+		return
+	}
+	o.untidy = false
+	var folders []string
+	for at, base := range o.bases {
+		m, name := o.mountAt(at)
+		if !base.isApplied() || !m.isLayer() || !base.isDir() && !m.showsHost(name) {
+			continue
+		}
+		o.setBase(at, nil)
+		if n := m.pinned(name); n != nil && n.isDir() && n.origin == nil {
+			folders = append(folders, at)
+		}
+	}
+	for _, at := range folders {
+		_, _ = o.reach(o.mountAt(at))
+	}
 }
 
 // Find returns the edit at a path, or a zero one.

@@ -46,6 +46,8 @@ type tree struct {
 	journal   *Journal         // nil if it is not stored
 	bases     map[string]*node // by path; see base.go
 	baseBytes int64
+	untidy    bool              // there may be work for tidyBases
+	told      map[string]string // the host's version of each path that Outdated has returned
 
 	forked     bool
 	mounts     []*mount
