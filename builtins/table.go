@@ -10,7 +10,7 @@ func All() []command.Command {
 	return []command.Command{
 		applyPatchCommand, archCommand, awkCommand,
 		base32Command, base64Command, basenameCommand, bcCommand,
-		catCommand, chgrpCommand, chmodCommand, chownCommand, cksumCommand, cmpCommand, columnCommand, commCommand,
+		catCommand, changesCommand, chgrpCommand, chmodCommand, chownCommand, cksumCommand, cmpCommand, columnCommand, commCommand,
 		cpCommand, csplitCommand, cutCommand,
 		dateCommand, ddCommand, dfCommand, diffCommand, dirnameCommand, dos2unixCommand, duCommand,
 		eachCommand, egrepCommand, envCommand, envsubstCommand, expandCommand, exprCommand,

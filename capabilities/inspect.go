@@ -65,7 +65,7 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 		}
 		report.Servers = append(report.Servers, server)
 	}
-	for key, pattern := range b.terms.Load().book.Unmatched(commands) {
+	for key, pattern := range b.terms.Load().book.Unmatched(append(commands, policy.ApplyTool)) {
 		if !slices.ContainsFunc(absent, couldMatch(pattern)) && !strings.HasPrefix(pattern, rulebook.ProgramPrefix) {
 			report.UnmatchedRules = append(report.UnmatchedRules, fmt.Sprintf("%s %q", key, pattern))
 		}

@@ -34,6 +34,9 @@ var ErrEnded = errors.New("the person refused the call, and ended the run")
 // Text returns what the person reads: the tool, then all of its arguments as
 // JSON. Characters that could hide or reorder text appear as \u escapes.
 func (q Question) Text() string {
+	if text := q.patchText(); text != "" {
+		return text
+	}
 	var arguments bytes.Buffer
 	const worthIndenting = 64 << 10 // deep JSON grows a hundredfold
 	if len(q.Arguments) > worthIndenting || json.Indent(&arguments, q.Arguments, "", "  ") != nil {

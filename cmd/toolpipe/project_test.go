@@ -27,6 +27,8 @@ func TestWorkdir(t *testing.T) {
 	m := newMachine(t, object{"workdir": "/work/here"})
 	c := m.serve(clientOptions{})
 	c.want("pwd; cd /", "/work/here\n")
+	tools, _ := c.ListTools(t.Context(), nil)
+	wantIn(t, tools.Tools[0].Description+tools.Tools[1].Description, "Runs start in /work/here.")
 	c.want("echo $PWD ~", "/work/here /home/agent\n")
 
 	m = newMachine(t, object{"workdir": "/src/gone", "mounts": []string{"~/app:/src:rw"}})

@@ -76,8 +76,8 @@ type programRun struct {
 	ended error // why the sandbox ended the run, if it did
 }
 
-// runJob runs a script on a worker, with the real programs that the config allows.
-func (r *Run) runJob(job worker.Job, files *vfs.FS) (worker.Result, error) {
+// runWithPrograms runs a script on a worker, with the real programs that the config allows.
+func (r *Run) runWithPrograms(job worker.Job, files *vfs.FS) (worker.Result, error) {
 	w := r.workspace.programs
 	if w == nil {
 		return r.engine.pool.Run(r.ctx, job)

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
 import { installed, newMachine, start } from "./harness.js";
@@ -172,4 +173,39 @@ test("with a config it has those servers, and no lessons", async (t) => {
   assert.deepEqual((await page.locator("#tools button").allInnerTexts()).filter((name) => !name.startsWith("real.")), []);
   assert.match(await run(page, `real.echo --message hi; show "$(real.get-tiny-image | grep '^/calls/')"`), /Echo: hi/);
   assert.ok(await page.locator("#images img").evaluate((/** @type {HTMLImageElement} */ image) => image.decode().then(() => image.naturalWidth > 0)));
+});
+
+test("changes to an overlay show as a diff, and are applied or discarded", async (t) => {
+  let file = "";
+  const page = await open(t, { config(home) {
+    mkdirSync(`${home}/app`);
+    writeFileSync((file = `${home}/app/list.txt`), "one\ntwo\nthree\nfour\n");
+    return { mounts: [`${home}/app:/app:overlay`], workdir: "/app" };
+  } });
+  const outcome = page.locator("#changes-outcome");
+  const apply = page.getByRole("button", { name: "Apply" });
+  await page.locator("#change-count", { hasText: "none" }).waitFor();
+  assert.ok(await apply.isDisabled());
+
+  await run(page, "sed -i 's/one/<b>1/' list.txt; echo new > 'new file.txt'");
+  await page.locator("#change-count", { hasText: "2 files" }).waitFor();
+  assert.deepEqual(await page.locator("#patch .name").allTextContents(), ["list.txt", "new file.txt"]);
+  assert.deepEqual(await page.locator("#patch pre :is(.good, .bad)").allTextContents(), ["-one", "+<b>1", "+new"]);
+  if (process.env.CHANGES_PICTURE) await page.screenshot({ path: process.env.CHANGES_PICTURE });
+
+  writeFileSync(file, "uno\ntwo\nthree\nfour\n");
+  await apply.click();
+  await outcome.filter({ hasText: /nothing was applied[^]*list.txt/ }).waitFor();
+  writeFileSync(file, "one\ntwo\nthree\n4\n");
+  await apply.click();
+  await outcome.filter({ hasText: "applied 2 changes" }).waitFor();
+  assert.equal(readFileSync(file, "utf8"), "<b>1\ntwo\nthree\n4\n");
+
+  await run(page, "rm list.txt");
+  await page.locator("#change-count", { hasText: "1 file" }).waitFor();
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Discard" }).click();
+  await outcome.filter({ hasText: "discarded 1 change" }).waitFor();
+  await page.locator("#change-count", { hasText: "none" }).waitFor();
+  assert.equal(readFileSync(file, "utf8"), "<b>1\ntwo\nthree\n4\n");
 });

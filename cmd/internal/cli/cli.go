@@ -36,7 +36,7 @@ func Main(args []string) int {
 		Version: currentVersion(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(serveCommand(), runCommand(), demoCommand(), shellCommand(), uiCommand(), checkCommand(), installCommand(), importCommand(),
-		loginCommand(), approveCommand(), auditCommand(), workspacesCommand())
+		loginCommand(), approveCommand(), auditCommand(), workspacesCommand(), diffCommand(), applyCommand(), discardCommand())
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	root.SetArgs(args)

@@ -57,7 +57,7 @@ func Surface(e *engine.Engine) []*mcp.Tool {
 	limits := e.Config().Limits
 	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(withStore(executeDescription, e.Config().Store), e.Config().Programs), e.Config()) + mountsLine(e.Config()),
+	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(withStore(executeDescription, e.Config().Store), e.Config().Programs), e.Config()) + mountsLine(e.Config()) + workdirLine(e.Config()),
 		InputSchema: json.RawMessage(fmt.Appendf(nil, executeSchema, limits.TimeoutSeconds, limits.MaxTimeoutSeconds))}
 	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
 	// Escapes make text longer on the wire, so ask for less until it fits.
@@ -116,7 +116,7 @@ func withCLIs(description string, c engine.Config) string {
 }
 
 func mountsLine(c engine.Config) string {
-	meaning := map[string]string{"ro": "read-only", "overlay": "changes stay off the host", "rw": "writes change the real files"}
+	meaning := map[string]string{"ro": "read-only", "overlay": "edits stay off the host; see changes --help", "rw": "writes change the real files"}
 	var named []string
 	size := 0
 	for i, mount := range c.Mounts {
@@ -131,6 +131,13 @@ func mountsLine(c engine.Config) string {
 		return ""
 	}
 	return "\nMounted host folders: " + strings.Join(named, ", ") + "."
+}
+
+func workdirLine(c engine.Config) string {
+	if c.Workdir == "" || len(c.Workdir) > mountsBytes {
+		return ""
+	}
+	return "\nRuns start in " + c.Workdir + "."
 }
 
 var argumentNames = map[string]string{

@@ -71,6 +71,9 @@ func (p *Playground) routes() http.Handler {
 	routes.Handle("GET /api/help", answering(p.describeTool))
 	routes.Handle("GET /api/folder", answering(p.listFolder))
 	routes.Handle("GET /api/file", answering(p.previewFile))
+	routes.Handle("GET /api/changes", answering(p.showChanges))
+	routes.Handle("POST /api/changes/{digest}/apply", p.decide(true))
+	routes.Handle("POST /api/changes/{digest}/discard", p.decide(false))
 	routes.HandleFunc("POST /api/runs", p.run)
 	routes.HandleFunc("POST /api/runs/{id}/stop", p.stop)
 	routes.HandleFunc("POST /api/questions/{id}/{answer}", p.answer)
@@ -125,10 +128,11 @@ type setup struct {
 	LatencyMS int64    `json:"latencyMs"`
 	Folders   []string `json:"folders"`
 	Problems  []string `json:"problems"`
+	Overlay   bool     `json:"overlay"`
 }
 
 func (p *Playground) describeSetup(*http.Request) (setup, error) {
-	s := setup{Folders: []string{"/home/agent", "/tmp", "/calls"}, Problems: p.problems}
+	s := setup{Folders: []string{"/home/agent", "/tmp", "/calls"}, Problems: p.problems, Overlay: p.engine.Config().HasOverlay()}
 	if p.onDemo {
 		s.Lessons, s.LatencyMS = lessons, DemoLatency.Milliseconds()
 	}

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{name: string, title: string, text: string, script: string, try: string}} Lesson
- * @typedef {{lessons: Lesson[], latencyMs: number, folders: string[], problems: string[]}} Setup
+ * @typedef {{lessons: Lesson[], latencyMs: number, folders: string[], problems: string[], overlay: boolean}} Setup
+ * @typedef {{files: number, patch: string, cut: boolean, digest: string}} Review
  * @typedef {{command: string, readOnly: boolean, asks: boolean}} Tool
  * @typedef {{tools: Tool[], total: number, starting: boolean, problems: string[]}} ToolList
  * @typedef {{entries: {name: string, isFolder: boolean, size: number}[], more: number}} Folder
@@ -56,6 +57,10 @@ export const help = (tool) => get("help", { tool });
 export const folder = (path) => get("folder", { path });
 /** @type {(path: string) => Promise<Preview>} */
 export const file = (path) => get("file", { path });
+/** @type {() => Promise<Review>} */
+export const changes = () => get("changes");
+/** @type {(verdict: "apply" | "discard", digest: string) => Promise<{text: string, failed: boolean}>} */
+export const decide = async (verdict, digest) => (await send(`changes/${digest}/${verdict}`, { method: "POST" })).json();
 /** @type {(run: string) => Promise<void>} */
 export const stop = (run) => act(`runs/${run}/stop`);
 /** @type {(question: string, answer: Answer) => Promise<void>} */

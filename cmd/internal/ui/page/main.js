@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { focusSearch, refreshTools } from "./catalog.js";
+import { startChanges } from "./changes.js";
 import { find } from "./dom.js";
 import { startFiles } from "./files.js";
 import { prose, startLessons } from "./lessons.js";
@@ -38,12 +39,12 @@ find("theme", HTMLElement).addEventListener("click", () => {
 });
 
 async function start() {
-  const { lessons, latencyMs, folders, problems } = await api.setup();
+  const { lessons, latencyMs, folders, problems, overlay } = await api.setup();
   showTrouble(problems.join("\n"));
   find("setup-note", HTMLElement).append(...prose(lessons.length > 0
     ? `github, chat and crm are demo servers with made-up data. They take about ${latencyMs} ms a call, to act like remote ones.`
     : "These are your own servers, and calls to them are real. `toolpipe ui --demo` adds six lessons."));
   startLessons(lessons, clearRun);
-  await Promise.all([refreshTools(), startFiles(folders)]);
+  await Promise.all([refreshTools(), startFiles(folders), startChanges(overlay)]);
 }
 start();

@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import * as approvals from "./approvals.js";
+import { refreshChanges } from "./changes.js";
 import { showCost } from "./cost.js";
 import { find, make } from "./dom.js";
 import * as editor from "./editor.js";
@@ -73,7 +74,7 @@ export async function run() {
     approvals.clear();
     showReport(report);
   }
-  await refreshFiles();
+  await Promise.all([refreshFiles(), refreshChanges()]);
 }
 
 runButton.addEventListener("click", run);
