@@ -162,4 +162,14 @@ func TestASecretReachesACLI(t *testing.T) {
 	if got != (exit{}) || m.read("got") != "hunter2222\nhunter2222\n" {
 		t.Errorf("got %#v, and the CLI %q", got, m.read("got"))
 	}
+	got = m.job([]string{"KEY=hunter2222"}, "run", "--secret", "KEY", "-c", `printf '\377%s' "$KEY" | host cat`)
+	wantIn(t, got.stderr, "a token cannot be swapped back")
+}
+
+func TestCLITakesAnyBytesOnStdin(t *testing.T) {
+	t.Parallel()
+	got := withCLIs(t).toolpipe("run", "-c", `seq 20000 | gzip > /tmp/z; host cat < /tmp/z | cmp - /tmp/z`)
+	if got != (exit{}) {
+		t.Errorf("got %#v", got)
+	}
 }

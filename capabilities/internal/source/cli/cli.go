@@ -3,9 +3,11 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -92,6 +94,8 @@ func (s *Source) Call(ctx context.Context, call source.Call) (*source.Result, er
 	stdin, binary := ctx.Value(stdinKey{}).([]byte)
 	if !binary {
 		stdin = []byte(given.Stdin)
+	} else if given.Stdin != string(bytes.Runes(stdin)) {
+		return nil, source.Unsent.Mark(errors.New("not run: a token cannot be swapped back in a stdin that is not UTF-8"))
 	}
 	c, err := s.programs[call.Tool].command(given.Args)
 	if err == nil {
