@@ -221,9 +221,9 @@ func (w *server) list(detail bool) (text string) {
 
 // listBases has a line for what the host held at each path that the overlay has changed.
 func (w *server) listBases() (text string) {
-	layers, err := w.Layers()
-	check(w.t, err)
-	for _, edit := range layers[0].Edits {
+	layer := w.Layers()[0]
+	check(w.t, layer.Err)
+	for _, edit := range layer.Edits {
 		if edit.Old != nil {
 			text += fmt.Sprintf("%q was %v %q %q\n", edit.Path, edit.Old.Mode, edit.Old.Bytes(), edit.Old.Origin)
 		}
