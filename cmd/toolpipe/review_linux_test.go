@@ -147,3 +147,16 @@ func TestAKilledApplyIsMadeGoodByTheNext(t *testing.T) {
 		}
 	}
 }
+
+func TestProgramsSeeARevertAndAnApplyAtOnce(t *testing.T) {
+	t.Parallel()
+	m := newCoder(t, object{"policy": object{"allow": []string{"workspace.apply"}}})
+	m.write("project/d/b", "b\n")
+	m.serve(clientOptions{}).want(`cd /project
+look() { python3 -c 'import glob; print(*(n + "=" + open(n).read().strip() for n in sorted(glob.glob("*.txt") + glob.glob("*/*"))))'; }
+echo longer > a.txt; echo n > n.txt; mv d e; look
+changes --revert a.txt e; look
+changes --revert .; look
+mv d e; echo c > e/c; look; changes --apply > /dev/null; look`,
+		"a.txt=longer e/b=b n.txt=n\na.txt=one d/b=b n.txt=n\na.txt=one d/b=b\na.txt=one e/b=b e/c=c\na.txt=one e/b=b e/c=c\n")
+}
