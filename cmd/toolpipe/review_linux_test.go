@@ -139,7 +139,7 @@ func TestAKilledApplyIsMadeGoodByTheNext(t *testing.T) {
 			_, err = os.Stat(m.path("project/.toolpipe-apply/" + sign))
 		}
 		_ = cmd.Process.Kill()
-		<-ended
+		t.Log(sign, <-ended)
 		got := m.review("apply")
 		t.Log(sign, got.stdout)
 		if out, err := exec.Command("diff", "-r", m.path("project"), m.path("want")).CombinedOutput(); err != nil || got.status != 0 || m.review("diff").stdout != "" {

@@ -251,7 +251,7 @@ func TestWorkDoneWhileThePersonReadsIsKept(t *testing.T) {
 }
 
 // cutOff takes the first steps of an apply, and journals one more that it does not take.
-func (p *project) cutOff(taken int) (all bool) {
+func (p *project) cutOff(taken int) {
 	s := p.open()[0]
 	steps, err := s.plan(p.Context(), s.Layer)
 	must(p, err, s.host.Mkdir(s.at(workFolder), 0o700))
@@ -261,7 +261,6 @@ func (p *project) cutOff(taken int) (all bool) {
 		fmt.Fprintf(journal, stepFormat, steps[taken].do, steps[taken].path, steps[taken].text, uint32(steps[taken].mode))
 		must(p, err, journal.Close())
 	}
-	return taken >= len(steps)
 }
 
 func TestTakingBackSparesLaterEdits(t *testing.T) {

@@ -1,11 +1,11 @@
 package changes
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -83,11 +83,10 @@ func edited(t *testing.T, r *rand.Rand) (p *project, before, after string) {
 	return p, before, after
 }
 
+var more = flag.Int("more", 1, "how many times as many seeds the property tests try")
+
 func seeds(t *testing.T, count int, test func(*testing.T, *rand.Rand)) {
-	if os.Getenv("TOOLPIPE_LONG") != "" {
-		count *= 20
-	}
-	for seed := range uint64(count) {
+	for seed := range uint64(count * *more) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(seed, 1))) })
 	}
 }
