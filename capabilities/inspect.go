@@ -153,6 +153,9 @@ func (t *tool) describe() Tool {
 		InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
 		OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 	}{t.Name, t.Title, t.Description, input, output})
+	if t.Kind == source.StandIn { // no client would list it
+		definition = nil
+	}
 	return Tool{
 		Command: t.command, Description: t.Description, InputSchema: input,
 		ReadOnly: !t.rules().Write, Decision: string(decision), DefinitionBytes: len(definition),
