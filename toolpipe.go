@@ -7,6 +7,7 @@ package toolpipe
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -155,6 +156,9 @@ func (s *Shell) Exec(ctx context.Context, script string, options ...Option) (Res
 	for _, option := range options {
 		option.apply(&req)
 	}
+	if req.Ask == nil {
+		req.Ask = askNobody
+	}
 	outcome := s.engine.Stream(ctx, req)
 	return Result{
 		Stdout: stdout.text.String(),
@@ -162,6 +166,10 @@ func (s *Shell) Exec(ctx context.Context, script string, options ...Option) (Res
 		Status: outcome.Status,
 		Calls:  outcome.Calls,
 	}, outcome.Err
+}
+
+func askNobody(context.Context, Question) (Answer, error) {
+	return Refuse, errors.New("it needs approval, and nobody can be asked; give Exec the option Ask, or allow it in Config.Policy")
 }
 
 // boundedText keeps a script's endless output from taking its host's memory.

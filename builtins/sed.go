@@ -57,6 +57,8 @@ func runSed(c *command.Call) error {
 	script, err := sed.Parse(pieces, opts)
 	if err == nil {
 		err = script.Run(c, operands)
+	} else {
+		c.MarkFailure(err.Error())
 	}
 	if fatal, ok := errors.AsType[sed.Fatal](err); ok && c.Ctx.Err() == nil {
 		c.Warnf("%s", fatal)

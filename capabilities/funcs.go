@@ -5,14 +5,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
+	"math/big"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
@@ -48,14 +52,45 @@ func AddFunc[In, Out any](b *Broker, f Func, fn func(context.Context, In) (Out, 
 		t.OutputSchema, _ = json.Marshal(output)
 	}
 	return b.addFunc(serverName, t, func(ctx context.Context, arguments []byte) (any, error) {
-		var in In
-		decoder := json.NewDecoder(bytes.NewReader(arguments))
-		decoder.UseNumber()
-		if err := decoder.Decode(&in); err != nil {
+		in, err := decodeInput[In](arguments)
+		if err != nil {
+			value, _ := jsontree.Parse(arguments)
+			if !respellIntegers(value) {
+				return nil, err
+			}
+			in, err = decodeInput[In](value.JSON())
+		}
+		if err != nil {
 			return nil, err
 		}
 		return fn(ctx, in)
 	})
+}
+
+func decodeInput[In any](arguments []byte) (in In, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(arguments))
+	decoder.UseNumber()
+	err = decoder.Decode(&in)
+	return in, err
+}
+
+// respellIntegers turns 2.0 and 2e0, which are integers to a schema and not to Go, into 2.
+func respellIntegers(value *jsontree.Value) (changed bool) {
+	if value == nil {
+		return false
+	}
+	if value.Kind == jsontree.Number {
+		if rough, _ := strconv.ParseFloat(value.Text, 64); math.Abs(rough) > math.MaxUint64 || rough == 0 && strings.ContainsAny(value.Text, "eE") {
+			return false // a huge exponent is costly to work out
+		}
+		if exact, ok := new(big.Rat).SetString(value.Text); ok && exact.IsInt() {
+			value.Text, changed = exact.RatString(), true
+		}
+	}
+	for _, item := range value.Items {
+		changed = respellIntegers(item) || changed
+	}
+	return changed
 }
 
 type function func(ctx context.Context, arguments []byte) (any, error)

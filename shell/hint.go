@@ -24,6 +24,7 @@ var alternatives = []struct{ names, advice string }{
 	{"vi vim nvim nano emacs ed code", "edit with replace, apply_patch, sed -i or a here-document"},
 	{"ps top htop pgrep pkill killall", "only this script's jobs exist; use jobs, wait and kill"},
 	{"time", "time is a keyword here; write it unquoted at the start of a command, and set TIMEFORMAT for its form"},
+	{"flock lockfile", "lock with mkdir, in an rw mount if other processes must see it: mkdir job.lock || exit; trap 'rmdir job.lock' EXIT"},
 	{"man info", "use COMMAND --help, or help"},
 	{"zsh dash ksh fish", "use bash"},
 	{"parallel", "use xargs -P, or each for tools"},

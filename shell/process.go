@@ -125,6 +125,9 @@ func (r *runner) Poll() {
 // own context may have ended, so they get another.
 func (r *runner) die(signal command.Signal) {
 	r.status = statusSignalled + signal.Number
+	if r.inTrap[trapExit] && (r.dying && r.ctx.Err() != nil || r.run.lasting.Err() != nil) {
+		r.sh.note("the EXIT trap was cut off before its end; once a run has been ended, its traps get one second")
+	}
 	if signal.Number == sigKILL || r.interactive || r.dying || r.run.lasting.Err() != nil {
 		r.setTrap(trapExit, nil)
 		panic(exiting)

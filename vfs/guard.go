@@ -25,6 +25,7 @@ func (r *Refusal) Unwrap() error { return r.Err }
 const (
 	whyHidden      = `the config key "hide" keeps this name from scripts`
 	whyHoldsHidden = `this folder holds a file that the config key "hide" keeps from scripts, so it stays`
+	whyLeftOut     = `a copy or archive of this folder lacks the files that the config key "hide" keeps from scripts`
 	whyMovesHidden = `moving this folder would change which of its files the config key "hide" keeps from scripts`
 	whyLeadsOut    = "in an rw mount, a symbolic link must be relative and lead to a visible part of the mount"
 	whySetID       = "in an rw mount, set-user-ID and set-group-ID files cannot be made or written"

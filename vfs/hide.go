@@ -38,6 +38,7 @@ type hiding struct {
 // defaultPatterns hide the usual files of secrets. A folder named .env is a Python environment.
 var defaultPatterns = strings.Fields(`
 	.env .env.* !.env/ !.env.*/ !.env*.example !.env*.sample !.env*.template
+	!.env*.example.bak !.env*.sample.bak !.env*.template.bak
 	.ssh .aws .azure .gnupg .kube .netrc _netrc .git-credentials .npmrc .pypirc .pgpass .vault-token
 	**/.docker/config.json **/.config/gcloud **/.config/gh !**/node_modules/**`)
 
@@ -189,4 +190,34 @@ func (p place) veil() veil {
 		return visible
 	}
 	return p.dir.mount.host.hiding.veil(p.hostPath())
+}
+
+// CheckWhole, as the only flag of OpenFile, opens nothing. It fails with a [Refusal]
+// if a copy of the folder would lack a hidden file, and else with another error.
+const CheckWhole = 1 << 27
+
+func (o *op) checkWhole(name string) error {
+	p, err := o.find(name, followAlways)
+	if err != nil {
+		return err
+	}
+	return cmp.Or[error](o.findHidden(p), syscall.EISDIR)
+}
+
+func (o *op) findHidden(p place) error {
+	if len(o.hiddenIn(p.node)) > 0 {
+		return p.refuse(syscall.EACCES, whyLeftOut)
+	}
+	infos, _ := o.list(p.node)
+	for _, info := range infos {
+		if !info.IsDir() {
+			continue
+		}
+		if n, _ := o.step(p.node, info.Name()); n != nil && n.isDir() {
+			if err := o.findHidden(place{dir: p.node, name: info.Name(), node: n}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -43,6 +43,9 @@ func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, erro
 		locker, err := o.openLocker(name)
 		return locker, pathError("open", name, err)
 	}
+	if flag == CheckWhole {
+		return nil, pathError("open", name, o.checkWhole(name))
+	}
 	if flag&(ReplaceContent|ReplaceName) != 0 {
 		draft, err := o.openDraft(name, openFlags(flag), perm&(permissionBits|fs.ModeSymlink))
 		return draft, pathError("open", name, err)

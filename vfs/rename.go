@@ -23,6 +23,9 @@ func (o *op) rename(oldname, newname string) error {
 	if err != nil {
 		return err
 	}
+	if see := o.watch.crossings.Load(); see != nil && from.dir.mount != to.dir.mount && from.node != nil {
+		(*see)(Crossing{from.path(), to.path(), from.node.mountedAs(ReadWrite), to.dir.mountedAs(ReadWrite)})
+	}
 	if err := checkRenamePlaces(from, to); err != nil || to.node != nil && from.node.number == to.node.number {
 		return err
 	}

@@ -62,9 +62,19 @@ func (f *FS) Watch(see func(Change)) (stop func()) {
 	}
 }
 
+// A Crossing is a rename that failed with EXDEV. mv then copies the file, and removes it.
+type Crossing struct {
+	From, To         string
+	FromHost, ToHost bool // the path is in a ReadWrite mount
+}
+
+// WatchCrossings sets the one function that hears of them, on the terms of [FS.Watch].
+func (f *FS) WatchCrossings(see func(Crossing)) { f.watch.crossings.Store(&see) }
+
 // watch is who hears of a tree's changes, and the names of its files that are open for writing.
 type watch struct {
-	watchers atomic.Pointer[[]*func(Change)] // replaced, never changed
+	watchers  atomic.Pointer[[]*func(Change)] // replaced, never changed
+	crossings atomic.Pointer[func(Crossing)]
 
 	mu      sync.Mutex // taken after the tree's
 	writers map[*writer]bool

@@ -160,27 +160,30 @@ func (ws *workspaces) takeHand(w *workspace, prompt bool, log func([]policy.File
 	return h
 }
 
-func (ws *workspaces) returnHand(w *workspace, h *hand) {
-	h.audit()
+// returnHand returns what [hand.audit] does.
+func (ws *workspaces) returnHand(w *workspace, h *hand) []policy.FileChange {
+	changes := h.audit()
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if h != w.promptHand {
 		h.log = nil // which holds all of the run
 		w.hands = append(w.hands, h)
 	}
+	return changes
 }
 
-// audit logs the changes made on the host so far, under the host's paths.
-func (h *hand) audit() {
+// audit logs the changes made on the host so far, under the host's paths, and returns them under the script's.
+func (h *hand) audit() []policy.FileChange {
 	changes := h.onHost.take()
 	if len(changes) == 0 {
-		return
+		return nil
 	}
-	mounts := h.files.Mounts()
+	mounts, logged := h.files.Mounts(), slices.Clone(changes)
 	for i, change := range changes {
-		changes[i].Path, changes[i].From = hostPath(mounts, change.Path), hostPath(mounts, change.From)
+		logged[i].Path, logged[i].From = hostPath(mounts, change.Path), hostPath(mounts, change.From)
 	}
-	h.log(changes)
+	h.log(logged)
+	return changes
 }
 
 func hostPath(mounts []vfs.Mount, guest string) string {
@@ -193,10 +196,14 @@ func hostPath(mounts []vfs.Mount, guest string) string {
 	return guest
 }
 
-// fileChanges returns a line for each file that a dry run would have changed.
-func (o Outcome) fileChanges() (lines []string) {
-	for _, change := range o.Files {
+// fileChanges returns a line for each file that a dry run would have changed, or that a failed run did change on the host.
+func (o Outcome) fileChanges() (heading string, lines []string) {
+	heading, changes := rehearsedHeading, o.Files
+	if !o.DryRun && o.Status != 0 {
+		heading, changes = "files already changed on the host:", o.OnHost
+	}
+	for _, change := range changes {
 		lines = append(lines, Printable(change.String()))
 	}
-	return lines
+	return heading, lines
 }

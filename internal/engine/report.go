@@ -24,7 +24,8 @@ type Report struct {
 // report is the last one of a run.
 func (r *Run) report(o Outcome) Report {
 	writes := r.writesRemark(o) // first, as keeping a long list may push out other files
-	files := r.list("files", rehearsedHeading, o.fileChanges())
+	heading, changes := o.fileChanges()
+	files := r.list("files", heading, changes)
 	shown := r.output.take()
 	var remarks []string
 	if o.Status != 0 {

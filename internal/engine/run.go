@@ -33,6 +33,7 @@ type Request struct {
 	Caller    string // workspaces, waiting runs and redaction tokens are kept apart by it
 	Workspace string
 	DryRun    bool
+	Last      bool // the engine closes after this run
 
 	// Timeout stands in for limits.timeoutSeconds if it is not zero, and a negative one
 	// means none. TimeoutSetBy is what the caller knows it as, such as "--timeout".
@@ -61,6 +62,7 @@ type Outcome struct {
 	Calls    []capabilities.Call
 	Images   []capabilities.Image
 	Files    []policy.FileChange // what a dry run would have changed
+	OnHost   []policy.FileChange // what it changed in rw mounts
 	Duration time.Duration
 	Reply    []byte // see [Request.KeepReply]
 }
@@ -74,7 +76,8 @@ type Run struct {
 	workspace *workspace
 	tools     *capabilities.Run
 	reply     []byte
-	rehearsed changeList // by a dry run
+	rehearsed changeList          // by a dry run
+	onHost    []policy.FileChange // set when its script has ended
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 
@@ -177,6 +180,8 @@ func (r *Run) carryOut() Outcome {
 	outcome := r.soFar()
 	outcome.Result, outcome.Err, outcome.Reply = result, err, r.reply
 	outcome.Images, outcome.Files = r.tools.Images(), r.rehearsed.take()
+	outcome.OnHost = r.onHost
+	r.accountForMoves(&outcome)
 	return outcome
 }
 
@@ -186,7 +191,7 @@ func (r *Run) soFar() Outcome {
 
 func (r *Run) runScript() (worker.Result, error) {
 	hand := r.engine.workspaces.takeHand(r.workspace, r.req.Interactive, r.tools.LogFiles)
-	defer r.engine.workspaces.returnHand(r.workspace, hand)
+	defer func() { r.onHost = r.engine.workspaces.returnHand(r.workspace, hand) }()
 	files := hand.files
 	if r.req.DryRun {
 		files = files.Fork()

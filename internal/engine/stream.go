@@ -49,16 +49,24 @@ func (r *Run) printAfterword(w io.Writer, outcome Outcome, shown string) {
 	if !r.req.Interactive {
 		printUnanswered(w, outcome)
 	}
-	if !outcome.DryRun {
-		return
+	if outcome.DryRun {
+		printHeldBack(w, outcome)
 	}
+	const mostFiles = 20
+	heading, files := outcome.fileChanges()
+	if !outcome.DryRun && len(files) > mostFiles {
+		files = append(files[:mostFiles], fmt.Sprintf("… and %d more", len(files)-mostFiles))
+	}
+	if len(files) > 0 && (outcome.DryRun || !r.req.Interactive) {
+		fmt.Fprintf(w, "toolpipe: %s\n%s\n", heading, strings.Join(files, "\n"))
+	}
+}
+
+func printHeldBack(w io.Writer, outcome Outcome) {
 	if writes := outcome.writes(); len(writes) > 0 {
 		fmt.Fprintf(w, "toolpipe: dry run: these writes were not sent:\n%s\n", strings.Join(writes, "\n"))
 	} else {
 		fmt.Fprintln(w, "toolpipe: dry run: no writes")
-	}
-	if files := outcome.fileChanges(); len(files) > 0 {
-		fmt.Fprintf(w, "toolpipe: %s\n%s\n", rehearsedHeading, strings.Join(files, "\n"))
 	}
 }
 

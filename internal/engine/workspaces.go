@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -32,6 +33,10 @@ type workspace struct {
 	programs *workspacePrograms
 	stored   *storedCopy
 
+	moved    movedOut
+	stateDir string
+	log      *slog.Logger
+
 	hands      []*hand // those that no run has
 	promptHand *hand
 
@@ -44,6 +49,9 @@ func (w *workspace) close() {
 	w.programs.close()
 	if w.promptHand != nil { // a job may have changed files since the last line
 		w.promptHand.audit()
+	}
+	if note, _ := w.rescue(false); note != "" {
+		w.log.Warn(note)
 	}
 	w.stored.close()
 	_ = w.files.Close()
@@ -84,6 +92,8 @@ func (ws *workspaces) newOwner() *owner {
 func (ws *workspaces) create(o *owner) (*workspace, error) {
 	limits := ws.config.Limits
 	w := &workspace{files: vfs.New(int64(limits.FilesMB) << 20), kept: newKeptFiles(limits.ResultMB), owner: o}
+	w.stateDir, w.log = ws.config.StateDir, ws.config.Log
+	w.moved.watch(w.files)
 	w.files.Share(o.budget)
 	err := w.files.Attach(keptFolder, w.kept.files, keptFolder)
 	for _, mount := range ws.config.Mounts {

@@ -192,6 +192,9 @@ func (p *packer) store(e *files.Entry, name string, h *tar.Header, from io.Reade
 }
 
 func (p *packer) addEntries(dir *files.Entry, name string) error {
+	if dir.Depth == 0 {
+		files.NoteHidden(p.c, dir.Path, dir.Info)
+	}
 	infos, err := p.c.FS.ReadDir(dir.Path)
 	if err != nil {
 		p.unreadable(name, "open", err)

@@ -100,6 +100,7 @@ func Run(call *command.Call, config Config) error {
 type badProgram struct{ error }
 
 func reportSyntax(call *command.Call, err error) error {
+	call.MarkFailure(err.Error())
 	if _, ok := errors.AsType[badProgram](err); !ok {
 		return err
 	}

@@ -58,6 +58,7 @@ func (cp *Copier) Copy(p Pair) bool {
 		c.Errorf("will not overwrite just-created %s with %s", Quote(p.To), Quote(p.From))
 		return false
 	}
+	NoteHidden(c, p.From, info)
 	cp.top, cp.topCopy, cp.failed = p, nil, false
 	cp.copy(&Entry{Path: p.From, Info: info}, p.To, false, nil)
 	if !cp.failed {

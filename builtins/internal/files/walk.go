@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // Follow says which symbolic links a walk follows.
@@ -69,6 +70,16 @@ func Walk(c *command.Call, e *Entry, visit func(*Entry) bool) {
 	Fail(c, "cannot read directory", e.Path, err)
 	for _, info := range infos {
 		Walk(c, e.Child(info), visit)
+	}
+}
+
+// NoteHidden has the run say so if a copy of the file, being a folder, will lack hidden files.
+func NoteHidden(c *command.Call, name string, info fs.FileInfo) {
+	if !info.IsDir() {
+		return
+	}
+	if opened, err := c.FS.OpenFile(name, vfs.CheckWhole, 0); err == nil { // another kind of FS has ignored the flag
+		_ = opened.Close()
 	}
 }
 

@@ -58,6 +58,7 @@ func run(c *command.Call, o *options) error {
 	}
 	re, err := regex.CompileAny(o.patterns, o.match)
 	if err != nil {
+		c.MarkFailure(err.Error())
 		return err
 	}
 	g := &searcher{options: o, c: c, withName: o.names == search.Always || o.names == search.Auto && len(operands) > 1}

@@ -166,6 +166,9 @@ func (r *searcher) openFailed(name string, err error) {
 func (r *searcher) searchAll() error {
 	start := time.Now()
 	re, err := r.compile()
+	if err != nil {
+		r.c.MarkFailure(err.Error())
+	}
 	if err != nil || r.max == 0 {
 		return err
 	}

@@ -153,7 +153,7 @@ func (m *machine) editInPlace(names []string) {
 		edited.Reset()
 		m.out = &output{to: &edited, delim: m.opts.Delim}
 		if m.processFile(names[i]) && m.err == nil {
-			m.check(m.save(name, info, edited.Bytes()))
+			m.save(name, info, edited.Bytes())
 		}
 	}
 }
@@ -171,21 +171,24 @@ func (m *machine) processFile(name string) bool {
 	return readable
 }
 
-func (m *machine) save(name string, info fs.FileInfo, content []byte) error {
+func (m *machine) save(name string, info fs.FileInfo, content []byte) {
 	if backup := backupName(name, m.opts.Backup); backup != name {
 		// A copy, not a rename, so that the file is never missing.
 		old, err := afero.ReadFile(m.c.FS, name)
 		if err == nil {
-			err = m.replace(backup, info.Mode(), old)
+			err = files.ReplaceName(m.c, backup, info.Mode(), old)
 		}
 		if err == nil {
 			err = m.c.FS.Chtimes(backup, info.ModTime(), info.ModTime())
 		}
 		if err != nil {
-			return fatalf("cannot back up %s: %s", name, command.Reason(err))
+			m.notSaved("cannot back up", name, err)
+			return
 		}
 	}
-	return m.replace(name, info.Mode(), content)
+	if err := files.ReplaceName(m.c, name, info.Mode(), content); err != nil {
+		m.notSaved("couldn't write", name, err)
+	}
 }
 
 func backupName(name, pattern string) string {
@@ -195,9 +198,13 @@ func backupName(name, pattern string) string {
 	return name + pattern
 }
 
-func (m *machine) replace(name string, mode fs.FileMode, content []byte) error {
-	if err := files.ReplaceName(m.c, name, mode, content); err != nil {
-		return fatalf("couldn't write %s: %s", name, command.Reason(err))
+// notSaved ends sed, unless the refusal is for this file alone, as a mount's guard's is.
+func (m *machine) notSaved(what, name string, err error) {
+	failure := fatalf("%s %s: %s", what, name, command.Reason(err))
+	if errors.Is(err, fs.ErrPermission) {
+		m.c.Warnf("%s", failure)
+		m.refused = true
+	} else {
+		m.check(failure)
 	}
-	return nil
 }

@@ -35,6 +35,8 @@ const (
 )
 
 type machine struct {
+	refused bool // -i could not replace some file
+
 	*Script
 	c           *command.Call
 	in          input
@@ -76,6 +78,8 @@ func (s *Script) Run(c *command.Call, names []string) error {
 	switch {
 	case m.err != nil:
 		return m.err
+	case m.refused:
+		return command.Exit(StatusFatal)
 	case m.in.unreadable:
 		return command.Exit(statusUnreadable)
 	}

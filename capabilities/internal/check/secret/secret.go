@@ -7,6 +7,7 @@ package secret
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,7 +30,7 @@ var (
 )
 
 // A Set holds credentials, and finds them however they are escaped for JSON or a
-// URL. The zero Set is empty, and a Set is safe for concurrent use.
+// URL, and in base64. The zero Set is empty, and a Set is safe for concurrent use.
 type Set struct {
 	mu      sync.RWMutex
 	entries []entry // longest first, so that no part of a longer one is left
@@ -49,6 +50,27 @@ func (s *Set) add(value string, doubted bool, shortest int) {
 	if value = strings.TrimSpace(value); len(value) < shortest {
 		return
 	}
+	s.insert(value, doubted)
+	// A number turns up within longer ones, which base64 would hide.
+	if !doubted && shortest >= minLength && strings.Trim(value, "0123456789") != "" {
+		for _, form := range base64Forms(value) {
+			s.insert(form, false)
+		}
+	}
+}
+
+// base64Forms returns the characters that depend on value alone, at each alignment and in each alphabet.
+func base64Forms(value string) (forms []string) {
+	for before := range 3 {
+		for _, alphabet := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			text := alphabet.EncodeToString(append(make([]byte, before), value...))
+			forms = append(forms, text[(before*8+5)/6:(before+len(value))*8/6])
+		}
+	}
+	return forms
+}
+
+func (s *Set) insert(value string, doubted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.value == value }); i >= 0 {
