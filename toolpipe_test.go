@@ -3,6 +3,7 @@ package toolpipe_test
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -174,5 +175,28 @@ func TestRefuseAndEndStopsTheScript(t *testing.T) {
 		if made, _ := os.ReadDir(mount.Host); status != 126 || len(made) > 0 {
 			t.Errorf("%s: status %d, and it made %v", name, status, made)
 		}
+	}
+}
+
+func TestATimeoutDuringAnApprovalSaysWhy(t *testing.T) {
+	tp := open(t, toolpipe.Config{Funcs: []toolpipe.Func{toolpipe.WriteFunc("chat.post", "", post)}})
+	asked, tell := io.Pipe()
+	defer tell.Close()
+	ask := toolpipe.Ask(func(ctx context.Context, _ toolpipe.Question) (toolpipe.Answer, error) {
+		_, _ = io.WriteString(tell, "\n")
+		<-ctx.Done()
+		return toolpipe.Refuse, ctx.Err()
+	})
+	got, _ := tp.Exec(t.Context(), "timeout 600 chat.post & read; kill $!; wait", ask, toolpipe.Stdin(asked))
+	if !strings.Contains(got.Stderr, "chat.post: not sent: it was stopped while it waited for the person's approval") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAWholeNumberFitsAnIntHoweverItIsSpelt(t *testing.T) {
+	double := func(_ context.Context, in struct{ Count int }) (int, error) { return 2 * in.Count, nil }
+	tp := open(t, toolpipe.Config{Funcs: []toolpipe.Func{toolpipe.ReadFunc("shop.double", "", double)}})
+	if got, _ := tp.Exec(t.Context(), `shop.double --count 2.0; shop.double '{"Count":1e2}'`); got.Stdout != "4\n200\n" {
+		t.Errorf("got %+v", got)
 	}
 }

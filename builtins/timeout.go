@@ -59,6 +59,7 @@ func runTimeout(c *command.Call) error {
 	if ctx.Err() == nil || c.Ctx.Err() != nil {
 		return command.Exit(status)
 	}
+	c.MarkCut(args[1] + " was cut off")
 	if verbose {
 		c.Warnf("sending signal %s to command ‘%s’", timeoutSignals[signal-1], args[1])
 	}

@@ -73,6 +73,7 @@ func (c *call) ask(ctx context.Context, by string) (policy.Answer, error) {
 	case err != nil && granted.Err() != nil:
 		return policy.AllowForRun, nil
 	case errors.Is(err, context.Canceled):
+		r.note(name + ": not sent: it was stopped while it waited for the person's approval")
 		return policy.Refuse, errors.New("not sent: it was stopped while it waited for the person")
 	case err != nil:
 		return policy.Refuse, fmt.Errorf("not approved: %w", err)

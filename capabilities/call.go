@@ -188,6 +188,9 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	}
 	c.admitted, c.record.Sent, c.record.Unanswered = true, true, true
 	c.publish()
+	if wrote, wanted := ctx.Value(wroteKey{}).(*atomic.Bool); wanted && c.record.Write {
+		wrote.Store(true)
+	}
 	if r.options.OnSend != nil {
 		r.options.OnSend(c.record)
 	}
@@ -214,7 +217,10 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	if limit := r.broker.config.Limits.ResultMB; resultSize(result) > limit<<20 {
 		return r.exceed(&policy.LimitError{Key: "resultMB", Value: float64(limit), What: "the result of " + t.command + " is too large"})
 	}
-	c.result = redactResult(c.redactor, c.maskResult(result))
+	if result, err = c.maskResult(result); err != nil {
+		return failure(statusFailed, t.command, "%v", err)
+	}
+	c.result = redactResult(c.redactor, result)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
@@ -87,7 +88,11 @@ func (r *Run) Denied() []string { return r.broker.terms.Load().policy.DeniedBuil
 // Run implements [command.Tools].
 func (r *Run) Run(ctx context.Context, req command.Request) (reply command.Reply) {
 	defer r.broker.survive(&reply)
-	return r.dispatch(context.WithValue(ctx, fedByKey{}, req.FedBy), req)
+	var wrote atomic.Bool
+	ctx = context.WithValue(ctx, wroteKey{}, &wrote)
+	reply = r.dispatch(context.WithValue(ctx, fedByKey{}, req.FedBy), req)
+	reply.Wrote = wrote.Load()
+	return reply
 }
 
 // survive keeps a fault of ours, which one script has run into, from ending the server.

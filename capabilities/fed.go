@@ -9,6 +9,9 @@ import (
 // fedByKey holds a request's FedBy in the context of every call that it leads to.
 type fedByKey struct{}
 
+// wroteKey holds there an *atomic.Bool, which is set when a write is sent.
+type wroteKey struct{}
+
 // refuseIfFed keeps a write from carrying the output of a failure. The shell knows
 // what has fed a command, and only the broker whether it is a write.
 func (c *call) refuseIfFed(ctx context.Context) *command.Reply {

@@ -2,10 +2,16 @@ package capabilities
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
@@ -45,47 +51,79 @@ func (b *Broker) maskJSON(data []byte) []byte {
 	return []byte(redact.MapStrings(string(data), b.mask))
 }
 
+var errBinaryCredential = errors.New("the result is binary and holds a configured credential, so it is withheld: masking would corrupt it")
+
 // maskResult returns the result without configured credentials, and notes that a script now holds a mask.
-func (c *call) maskResult(result *source.Result) *source.Result {
+func (c *call) maskResult(result *source.Result) (*source.Result, error) {
 	b := c.run.broker
 	masked := *result
-	masked.Structured, masked.Blocks = b.maskJSON(result.Structured), slices.Clone(result.Blocks)
-	changed := !bytes.Equal(masked.Structured, result.Structured)
+	masked.Blocks = slices.Clone(result.Blocks)
+	gained := false
 	for i, block := range result.Blocks {
 		text, data := b.mask(block.Text), b.maskBytes(block.Data)
-		changed = changed || text != block.Text || !bytes.Equal(data, block.Data)
+		blobChanged := !bytes.Equal(data, block.Data)
+		if text != block.Text && isBinary(block.Text) || blobChanged && isBinary(string(block.Data)) {
+			return nil, errBinaryCredential
+		}
+		if blobChanged { // the structure may repeat the blob, and must still match it
+			encode := base64.StdEncoding.AppendEncode
+			masked.Structured = bytes.ReplaceAll(masked.Structured, encode(nil, block.Data), encode(nil, data))
+		}
+		gained = gained || gainsMask(block.Text, text) || gainsMask(block.Data, data)
 		masked.Blocks[i].Text, masked.Blocks[i].Data = text, data
 	}
-	if changed && !result.IsError {
-		b.maskedIn.Store(&c.tool.command)
+	masked.Structured = b.maskJSON(masked.Structured)
+	if (gained || gainsMask([]byte(result.Structured), []byte(masked.Structured))) && !result.IsError {
+		b.rememberMask(c.tool.command)
+		c.run.note(c.tool.command + ": a credential in the result was replaced by " + secret.Mask + ", so this is not an exact copy")
 	}
-	return &masked
+	return &masked, nil
 }
 
-// NoteMasks takes the pieces of a file that was stored earlier. If it holds a mask, writes are
-// checked from now on as they are after a masked result.
-func (b *Broker) NoteMasks(pieces [][]byte) {
-	mask, seam := []byte(secret.Mask), []byte(nil)
-	for _, piece := range pieces {
-		seam = append(seam, piece[:min(len(piece), len(mask))]...)
-		if bytes.Contains(piece, mask) || bytes.Contains(seam, mask) {
-			b.maskedIn.CompareAndSwap(nil, new("an earlier run"))
-			return
-		}
-		seam = append(seam[:0], piece[max(len(piece)-len(mask), 0):]...)
+func isBinary(data string) bool { return !utf8.ValidString(data) || strings.Contains(data, "\x00") }
+
+// gainsMask tells a mask from a script's own token, which is put back when it is sent.
+func gainsMask[T string | []byte](before, after T) bool {
+	return string(before) != string(after) && strings.Count(string(after), secret.Mask) > strings.Count(string(before), secret.Mask)
+}
+
+// maskRecord is the file in the state folder that names a tool whose result was masked.
+const maskRecord = "masked"
+
+// rememberMask arms checkNoMask, in later processes too: mounts and stored workspaces carry a mask that far.
+func (b *Broker) rememberMask(tool string) {
+	if before := b.maskedIn.Swap(&tool); before != nil || b.config.StateDir == "" {
+		return
 	}
+	dir := b.config.StateDir
+	if err := cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, maskRecord), []byte(tool), 0o600)); err != nil {
+		b.config.Log.Warn("later processes will not know that a result was masked", "error", err)
+	}
+}
+
+func (b *Broker) lastMasked() (tool string, found bool) {
+	if own := b.maskedIn.Load(); own != nil {
+		return *own, true
+	}
+	if b.config.StateDir == "" {
+		return "", false
+	}
+	name, err := os.ReadFile(filepath.Join(b.config.StateDir, maskRecord))
+	return string(name), err == nil
 }
 
 // checkNoMask refuses to write a mask where the real value may have stood. To put the
-// value back would let a script send it anywhere. Files carry a mask from run to run,
-// so this holds from the first masked result on.
+// value back would let a script send it anywhere.
 func (c *call) checkNoMask() error {
-	from := c.run.broker.maskedIn.Load()
-	if from == nil || !c.record.Write || !bytes.Contains(c.sent, []byte(secret.Mask)) {
+	if !c.record.Write || !bytes.Contains(c.sent, []byte(secret.Mask)) {
+		return nil
+	}
+	from, found := c.run.broker.lastMasked()
+	if !found {
 		return nil
 	}
 	return fmt.Errorf("not sent: the arguments hold %s, which stood for a credential in a result of %s, and would replace the real value; "+
-		"change only the other parts, or write [REDACTED] if you mean the word", secret.Mask, *from)
+		"change only the other parts, or write [REDACTED] if you mean the word", secret.Mask, from)
 }
 
 // shownText returns a message as every record of the call holds it: the audit log, a trace, a list of writes.

@@ -2,6 +2,7 @@ package capabilities
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 // guardedRig has, beside s, servers with credentials, which never start.
@@ -89,4 +91,24 @@ func TestRecordsAreMaskedAndQuestionsAreNot(t *testing.T) {
 		t.Errorf("the log is %s", log)
 	}
 	s.expect(t, "post "+arguments)
+}
+
+func TestBlobsWithACredential(t *testing.T) {
+	r, s := guardedRig(t)
+	kept := map[string]string{}
+	r = r.broker.Begin(RunOptions{Keep: func(name string, content []byte) (string, error) {
+		kept[name] = string(content)
+		return name, nil
+	}})
+	answer := func(content string) command.Reply {
+		repeated := fmt.Appendf(nil, `{"content":[{"type":"blob","data":%q}]}`, base64.StdEncoding.EncodeToString([]byte(content)))
+		s.always(&source.Result{Blocks: []source.Block{{Data: []byte(content)}}, Structured: repeated})
+		return r.Run(t.Context(), command.Request{Args: []string{"s.get_checks"}})
+	}
+	if got := answer("\x00KEY=made/up-4f9a"); got.Status != 1 || !strings.Contains(got.Stderr, "binary and holds") || len(kept) > 0 {
+		t.Errorf("a binary blob gave %+v, and kept %q", got, kept)
+	}
+	if got := answer("KEY=made/up-4f9a"); kept[strings.TrimSpace(string(got.Stdout))] != "KEY=[redacted]" || len(r.Notes()) != 1 {
+		t.Errorf("a text blob gave %q and the notes %q, and kept %q", got.Stdout, r.Notes(), kept)
+	}
 }

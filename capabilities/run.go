@@ -79,6 +79,7 @@ type Run struct {
 	calls         []Call
 	recordedBytes int // of the arguments in calls
 	images        []Image
+	notes         []string
 	limit         *policy.LimitError
 	waits         waits
 	noted         sync.Map          // the commands whose second part has been pointed out
@@ -112,6 +113,21 @@ func (r *Run) Images() []Image {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.images)
+}
+
+// Notes returns what the person must be told of the calls, whatever the script printed.
+func (r *Run) Notes() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.notes)
+}
+
+func (r *Run) note(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.notes, text) {
+		r.notes = append(r.notes, text)
+	}
 }
 
 // passedLimit returns the limit that the run has gone past, or nil. From then on every

@@ -98,7 +98,7 @@ func (r *runner) raise(text string) {
 
 // gaveUp reports whether a subshell met a failure, and ended as in "tool || return 1".
 func (r *runner) gaveUp() bool {
-	if r.status == 0 || len(r.arisen) == 0 || r.failed == nil {
+	if r.status == 0 || !slices.ContainsFunc(r.arisen, (*failure.Failure).StopsCalls) || r.failed == nil {
 		return false
 	}
 	c, simple := r.failed.Cmd.(*tree.Simple)
@@ -183,6 +183,31 @@ func (i *invocation) MarkFailure(text string) {
 	failures := i.r.newFailure(text)
 	i.r.markOutput(failures)
 	i.adopt(failures)
+}
+
+// MarkCut serves [command.Call.MarkCut].
+func (i *invocation) MarkCut(text string) {
+	failures := failure.Set{failure.NewCut(fmt.Sprintf("line %d: %.200s", i.r.line, text))}
+	i.r.markOutput(failures)
+	i.adopt(failures)
+}
+
+// feedStream is feed for what the command reads from a pipe.
+func (i *invocation) feedStream(failures failure.Set) {
+	if failures == nil {
+		return
+	}
+	i.feed(failures)
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.streamed = i.streamed.With(failures)
+}
+
+// InputFailure serves [command.Call.InputFailure].
+func (i *invocation) InputFailure() string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.streamed.UntestedOrCut()
 }
 
 // adoptCaptured takes the failures of a child whose output the command has kept,

@@ -22,7 +22,14 @@ func (r *runner) handle(fd int) *stream.Handle { return &stream.Handle{Ctx: r.ct
 func (r *runner) invoke(cmd *command.Command, args []string) int {
 	call := r.newInvocation(args)
 	defer call.end()
-	return cmd.Invoke(r.ctx, command.Process{Args: args, Stdin: call.stdin(), Stdout: r.handle(1), Stderr: r.handle(2)}, call)
+	status := cmd.Invoke(r.ctx, command.Process{Args: args, Stdin: call.stdin(), Stdout: r.handle(1), Stderr: r.handle(2)}, call)
+	switch {
+	case cmd.Name == "xargs" && call.childBroke.Load(): // it stops there, with a status of its own
+		r.noteBrokenPipe(statusSignalled+sigPIPE, call.childWrote.Load())
+	case cmd.Name != "each" && !call.childBroke.Load(): // each has a note of its own, and a wrapper only passes on a status
+		r.noteBrokenPipe(status, call.childWrote.Load())
+	}
+	return status
 }
 
 // An invocation is the [command.Shell] of a running command. The runner waits
@@ -33,9 +40,11 @@ type invocation struct {
 
 	errorLines atomic.Bool
 
-	mu          sync.Mutex
-	streams     []io.Closer
-	fed, arisen failure.Set // as in a lineage
+	mu                     sync.Mutex
+	streams                []io.Closer
+	fed, arisen            failure.Set // as in a lineage
+	streamed               failure.Set // the part of fed that came through pipes
+	childWrote, childBroke atomic.Bool // a spawned process sent a write; one met a closed pipe
 }
 
 func (r *runner) newInvocation(args []string) *invocation {
@@ -46,7 +55,7 @@ func (r *runner) newInvocation(args []string) *invocation {
 
 func (i *invocation) stdin() *stream.Handle {
 	handle := i.r.handle(0)
-	handle.Feed = i.feed
+	handle.Feed = i.feedStream
 	return handle
 }
 
@@ -59,7 +68,7 @@ type commandView struct {
 
 func (v commandView) track(file afero.File, err error) (afero.File, error) {
 	if handle, ok := file.(*stream.Handle); ok {
-		handle.Feed = v.call.feed
+		handle.Feed = v.call.feedStream
 		v.call.mu.Lock()
 		defer v.call.mu.Unlock()
 		v.call.streams = append(v.call.streams, handle)
@@ -142,6 +151,8 @@ func (i *invocation) Spawn(ctx context.Context, p command.Process) int {
 	drain := child.adoptStreams(p)
 	child.live(func() { child.status = child.execute(p.Args) })
 	drain()
+	i.childWrote.CompareAndSwap(false, child.proc.wrote.Load())
+	i.childBroke.CompareAndSwap(false, child.status == statusSignalled+sigPIPE)
 	if p.Stdout == nil {
 		i.adopt(child.arisen)
 	} else {

@@ -56,6 +56,7 @@ type process struct {
 	caught  atomic.Uint64
 	ignored atomic.Uint64
 	pending atomic.Uint64
+	wrote   atomic.Bool // it has sent a write, or a process below it has
 
 	program atomic.Pointer[realProgram] // the one that has taken over the process, if any
 }
@@ -125,6 +126,7 @@ func (r *runner) Poll() {
 // own context may have ended, so they get another.
 func (r *runner) die(signal command.Signal) {
 	r.status = statusSignalled + signal.Number
+	r.noteBrokenPipe(r.status, r.proc.wrote.Load())
 	if r.inTrap[trapExit] && (r.dying && r.ctx.Err() != nil || r.run.lasting.Err() != nil) {
 		r.sh.note("the EXIT trap was cut off before its end; once a run has been ended, its traps get one second")
 	}
@@ -148,6 +150,13 @@ func (r *runner) die(signal command.Signal) {
 	}
 	r.status = status
 	panic(exiting)
+}
+
+// noteBrokenPipe is for the end of something that may have had more writes to send.
+func (r *runner) noteBrokenPipe(status int, wrote bool) {
+	if status == statusSignalled+sigPIPE && wrote {
+		r.sh.note(command.BrokenPipeNote)
+	}
 }
 
 // checkpoint acts on signals, between commands.

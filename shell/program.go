@@ -288,6 +288,9 @@ func (r *runner) callTool(args []string) command.Reply {
 }
 
 func (r *runner) deliver(reply command.Reply) int {
+	for p := r.proc; reply.Wrote && p != nil; p = p.parent {
+		p.wrote.Store(true)
+	}
 	if reply.Ends != nil {
 		r.run.end(reply.Ends)
 	}

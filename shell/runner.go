@@ -167,6 +167,7 @@ func (r *runner) guard(body func()) (unwound bool) {
 
 // exit ends the shell. The EXIT trap runs first, so that it sees the locals.
 func (r *runner) exit(status int) {
+	r.noteBrokenPipe(status, r.proc.wrote.Load()) // as under set -e
 	r.status = status
 	if !r.inTrap[trapExit] {
 		r.runExitTrap()

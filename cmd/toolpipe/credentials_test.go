@@ -14,6 +14,8 @@ func TestServersCredentialIsMaskedAndNotWrittenBack(t *testing.T) {
 	if got.stdout != "upstream KEY=[redacted]\n" || got.status != 126 {
 		t.Errorf("got %+v", got)
 	}
+	wantIn(t, got.stderr, "toolpipe: note: up.get_item: a credential in the result was replaced")
+	wantIn(t, m.toolpipe("run", "-c", "up.merge_item --text 'in a later process, KEY=[redacted]'").stderr, "not sent")
 	m.wantReceived(`get_item {"text":"upstream KEY=made-up-4f9a"}`)
 	if log := m.toolpipe("audit").stdout; strings.Contains(log, "made-up") {
 		t.Errorf("the log is\n%s", log)

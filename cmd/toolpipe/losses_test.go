@@ -89,6 +89,7 @@ func TestNotesOnARepository(t *testing.T) {
 		"cp -r app /tmp":         lacks,
 		"mv app /tmp":            lacks,
 		"tar -cf /tmp/a.tar app": lacks,
+		"zip -qr /tmp/a.zip app": lacks,
 		"cp -r docs /tmp":        "",
 		"flock -n 9 || exit 0":   "mkdir job.lock",
 
@@ -124,4 +125,45 @@ func TestASyntaxErrorFeedsNoWrite(t *testing.T) {
 		wantIn(t, m.onRepository(`up.merge_item --text "$(`+filter+` < z.txt)"`).stderr, "fed by a command that failed")
 	}
 	m.wantReceived()
+}
+
+func TestAFailureReplacesNoHostFile(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]string{
+		"jq .v z.txt | sponge z.txt":                                     "foo\n",
+		"sed s/a/b/c/ z.txt | sort -o z.txt":                             "foo\n",
+		"jq .v z.txt | cat | cp /dev/stdin z.txt":                        "foo\n",
+		"timeout 0.01 sleep 600 | sponge z.txt":                          "foo\n",
+		"{ jq .v z.txt || true; } | sponge z.txt":                        "",
+		"(timeout 0.01 sleep 600 || :) | sponge z.txt":                   "",
+		"grep none z.txt | sponge z.txt":                                 "",
+		"cp z.txt /tmp/z; jq . z.txt | sponge /tmp/z && cp /tmp/z z.txt": "",
+	} {
+		t.Run(script, func(t *testing.T) {
+			m := newRepository(t)
+			got := m.onRepository(script)
+			if refused := want != ""; m.read("repo/z.txt") != want || (got.status != 0) != refused || strings.Contains(got.stderr, "not replaced") != refused {
+				t.Errorf("got %+v, and the file %q", got, m.read("repo/z.txt"))
+			}
+		})
+	}
+}
+
+func TestSIGPIPEAfterAWriteIsNoted(t *testing.T) {
+	t.Parallel()
+	for script, noted := range map[string]bool{
+		"while :; do up.merge_item >/dev/null; echo; done | head -1":              true,
+		"(set -e; up.merge_item; yes; up.merge_item) | head -1":                   true,
+		"seq 400 | xargs -n1 up.merge_item --prNumber | head -1":                  true,
+		"bash -c 'up.merge_item; while :; do echo; done' | head -1":               true,
+		"up.merge_item; while :; do up.get_item >/dev/null; echo; done | head -1": false,
+		"timeout 600 up.merge_item | true":                                        false,
+		"timeout 0.01 sleep 600 | up.merge_item --text-file -":                    false,
+	} {
+		t.Run(script, func(t *testing.T) {
+			if got := newRepository(t).onRepository(script); got.status != 0 || strings.Contains(got.stderr, "note: SIGPIPE") != noted {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
 }

@@ -141,14 +141,6 @@ func TestTheStoreKey(t *testing.T) {
 	}
 }
 
-func TestAStoredMaskIsNotWrittenUpstream(t *testing.T) {
-	t.Parallel()
-	m := newMachine(t, object{"policy": object{"allow": []string{"up.*"}}})
-	m.toolpipe("run", "--workspace", "job", "-c", "echo 'token: [redacted]' > draft")
-	wantIn(t, m.toolpipe("run", "--workspace", "job", "-c", `up.merge_item --text "$(cat draft)"`).stderr, "not sent")
-	m.wantReceived()
-}
-
 var killRuns = flag.Int("kill-runs", 60, "how many runs TestKilledServersLoseNoAcknowledgedChange makes")
 
 // Two servers on one store make runs at once, and each is killed during about every fifth.

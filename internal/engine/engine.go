@@ -66,7 +66,7 @@ func Open(c Config) (*Engine, error) {
 		config:     c,
 		broker:     broker,
 		pool:       worker.NewPool(worker.Config{Limits: c.Limits, Workers: maxWorkers}),
-		workspaces: newWorkspaces(c, broker.NoteMasks),
+		workspaces: newWorkspaces(c),
 		folder:     waiting.In(c.StateDir),
 		runs:       map[string]*Run{},
 		notices:    map[string][]string{},

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -180,6 +181,7 @@ func (r *Run) carryOut() Outcome {
 	outcome := r.soFar()
 	outcome.Result, outcome.Err, outcome.Reply = result, err, r.reply
 	outcome.Images, outcome.Files = r.tools.Images(), r.rehearsed.take()
+	outcome.Notes = slices.Concat(outcome.Notes, r.tools.Notes(), outcome.brokenPipeNote())
 	outcome.OnHost = r.onHost
 	r.accountForMoves(&outcome)
 	return outcome

@@ -82,9 +82,6 @@ func (s *storedCopy) merge(theirs vfs.Delta, now store.Version) error {
 		s.notes = append(s.notes, "another toolpipe changed the same files of this workspace meanwhile: "+
 			Printable(shorten(strings.Join(conflicts, "; "), 2000)))
 	}
-	for _, pieces := range theirs.Contents {
-		s.restored(pieces)
-	}
 	if s.version == (store.Version{}) && s.config.Workspace == "" {
 		s.noteWaiting(theirs)
 	}

@@ -69,15 +69,14 @@ type workspaces struct {
 	config  Config
 	sandbox *sandbox.Host // nil if no program is allowed
 
-	store    *store.Store           // nil if they live only in memory
-	restored func(content [][]byte) // is shown each file that comes from the store
+	store *store.Store // nil if they live only in memory
 
 	mu       sync.Mutex
 	byCaller map[string]*owner
 }
 
-func newWorkspaces(c Config, restored func([][]byte)) *workspaces {
-	ws := &workspaces{config: c, restored: restored, byCaller: map[string]*owner{}}
+func newWorkspaces(c Config) *workspaces {
+	ws := &workspaces{config: c, byCaller: map[string]*owner{}}
 	if c.Store != "" {
 		ws.store = store.New(c.Store)
 	}

@@ -3,9 +3,11 @@ package engine
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 const rehearsedHeading = "dry run: these changes to files were thrown away:"
@@ -41,6 +43,15 @@ func (o Outcome) unansweredWrites(room int) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// brokenPipeNote is for a run that was ended since its own output was closed.
+func (o Outcome) brokenPipeNote() []string {
+	const statusBrokenPipe = 141
+	if o.Status != statusBrokenPipe || o.DryRun || len(o.writes()) == 0 || slices.Contains(o.Notes, command.BrokenPipeNote) {
+		return nil
+	}
+	return []string{command.BrokenPipeNote}
 }
 
 func (r *Run) writesRemark(o Outcome) string {

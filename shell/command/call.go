@@ -112,6 +112,22 @@ func (c *Call) MarkFailure(reason string) {
 	}
 }
 
+// MarkCut says that the command's output ends early, so that it replaces no host file
+// unless the script tests the status.
+func (c *Call) MarkCut(reason string) {
+	if tracker, tracks := c.Shell.(interface{ MarkCut(text string) }); tracks {
+		tracker.MarkCut(c.cmd.Name + ": " + reason)
+	}
+}
+
+// InputFailure describes an untested failure or cut that has fed what the command read from pipes, or returns "".
+func (c *Call) InputFailure() string {
+	if tracker, tracks := c.Shell.(interface{ InputFailure() string }); tracks {
+		return tracker.InputFailure()
+	}
+	return ""
+}
+
 // Failed reports whether Errorf has been called.
 func (c *Call) Failed() bool { return c.failed }
 

@@ -27,3 +27,7 @@ func SignalOf(cause error) Signal {
 // TrapTime is how long traps may take once a limit or its caller has ended a run.
 // They can call no tool meanwhile.
 const TrapTime = time.Second
+
+// BrokenPipeNote is the note for a series of writes that SIGPIPE may have cut short.
+const BrokenPipeNote = "SIGPIPE ended a loop or script that had sent writes, so its later ones were not sent: " +
+	"the reader of its output, such as head, had stopped; send the output to a file, or use tail"

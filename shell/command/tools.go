@@ -69,6 +69,9 @@ type Reply struct {
 	// Verbatim says that the reply is a CLI's own: Stderr is exact, and any Status but 0 is a failure.
 	Verbatim bool
 
+	// Wrote says that the command has sent a write.
+	Wrote bool
+
 	// Ends, if set, makes a worker end the whole run for this reason: a limit is passed.
 	Ends error
 }

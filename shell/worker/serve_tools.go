@@ -138,7 +138,7 @@ func (s *toolServer) answer(id uint32, reply command.Reply) {
 		s.run.end(reply.Ends)
 	}
 	s.run.interruptIfStopped()
-	fields := wire.Fields{}.Int(int64(reply.Status)).Text(reply.Stderr).Text(reply.Note).Bool(reply.Verbatim)
+	fields := wire.Fields{}.Int(int64(reply.Status)).Text(reply.Stderr).Text(reply.Note).Bool(reply.Verbatim).Bool(reply.Wrote)
 	_ = s.run.proc.conn.Send(wire.Reply, id, fields, reply.Stdout)
 }
 

@@ -2,9 +2,11 @@ package files
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -46,13 +48,34 @@ func Draft(c *command.Call, name string, how int, mode fs.FileMode) (afero.File,
 	return c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|how, mode)
 }
 
-// Finish commits a draft, unless filling it has failed or the command has been killed.
+// Finish commits a draft, unless filling it has failed, the command has been killed, or a failure's output would replace a host file.
 func Finish(c *command.Call, draft afero.File, failure error) error {
-	if err := cmp.Or(failure, c.Ctx.Err()); err != nil {
+	if err := cmp.Or(failure, c.Ctx.Err(), refuseIfFed(c, draft.Name())); err != nil {
 		_ = draft.Close()
 		return err
 	}
 	return vfs.Commit(draft)
+}
+
+func refuseIfFed(c *command.Call, name string) error {
+	failure := c.InputFailure()
+	if failure == "" || !isOnHost(c.FS, name) {
+		return nil
+	}
+	why := "not replaced, as the input was fed by a command that failed (" + failure + "); `|| true` at that place allows it"
+	c.Shell.Note(why)
+	return errors.New(why)
+}
+
+// isOnHost reports whether a file exists in an rw mount.
+func isOnHost(fsys command.FS, name string) (onHost bool) {
+	resolved, _ := fsys.EvalSymlinks(name)
+	for _, volume := range vfs.VolumesOf(fsys) { // inner ones come later
+		if strings.HasPrefix(resolved, volume.Guest+"/") {
+			onHost = volume.Mode == vfs.ReadWrite
+		}
+	}
+	return onHost
 }
 
 // KeepAs gives a file that is about to be replaced a second name, so that the first is never missing.

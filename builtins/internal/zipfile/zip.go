@@ -204,6 +204,9 @@ func (p *packer) choose(names []string) (err error) {
 			p.notMatched(name)
 			continue
 		}
+		if p.recurse {
+			files.NoteHidden(p.c, name, info)
+		}
 		files.Walk(p.c, &files.Entry{Path: name, Info: info}, func(e *files.Entry) bool {
 			if !p.links && e.Follow(p.c.FS) != nil || e.Loop() != nil {
 				p.notMatched(e.Path)

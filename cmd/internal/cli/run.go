@@ -147,7 +147,7 @@ func (o runOptions) run(script shell.Script) error {
 	}
 
 	script.Stdin, script.Stdout, script.Stderr = standardInput(), os.Stdout, os.Stderr
-	req := engine.Request{Script: script, Timeout: timeout, TimeoutSetBy: "--timeout", DryRun: o.dryRun}
+	req := engine.Request{Script: script, Timeout: timeout, TimeoutSetBy: "--timeout", DryRun: o.dryRun, Last: true}
 	if terminal, err := approval.OpenTerminal(); err == nil {
 		req.Ask, req.Elicit = terminal.Ask, terminal.Elicit
 	}

@@ -21,15 +21,24 @@ type Failure struct {
 	// until a command has taken the results blindly.
 	listed bool
 	taken  atomic.Bool
+
+	cut bool // see NewCut
 }
 
 // New returns the failure that text describes.
 func New(text string) *Failure { return &Failure{text: text} }
 
+// NewCut is New for a command that timeout has ended. That is a usual way to sample a
+// stream, so it stops no call, and only the replacing of a host file.
+func NewCut(text string) *Failure { return &Failure{text: text, cut: true} }
+
+// StopsCalls is false only for a failure of [NewCut].
+func (f *Failure) StopsCalls() bool { return !f.cut }
+
 func (f *Failure) String() string { return f.text }
 
 // Listed returns f as an error line among results.
-func (f *Failure) Listed() *Failure { return &Failure{text: f.text, listed: true} }
+func (f *Failure) Listed() *Failure { return &Failure{text: f.text, listed: true, cut: f.cut} }
 
 // A Set is never changed in place. It is nil in a run where nothing has failed.
 type Set []*Failure
@@ -63,9 +72,14 @@ func (s Set) Test() {
 }
 
 // Untested describes the first failure that must stop a write, or returns "".
-func (s Set) Untested() string {
+func (s Set) Untested() string { return s.untested(false) }
+
+// UntestedOrCut is Untested that also counts those of [NewCut].
+func (s Set) UntestedOrCut() string { return s.untested(true) }
+
+func (s Set) untested(orCut bool) string {
 	for _, f := range s {
-		if !isTested(f) && (!f.listed || f.taken.Load()) {
+		if !isTested(f) && (orCut || !f.cut) && (!f.listed || f.taken.Load()) {
 			return f.text
 		}
 	}

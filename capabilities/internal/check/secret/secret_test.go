@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
@@ -163,4 +164,18 @@ func FuzzRecord(f *testing.F) {
 		}
 		r.Text(text)
 	})
+}
+
+func TestBase64FormsAreMasked(t *testing.T) {
+	const value = "made~up?>>>???4f9a"
+	var set Set
+	set.Add(value)
+	for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		for _, before := range []string{"", "k", "k="} {
+			got := set.Text(alphabet.EncodeToString([]byte(before + value + "\n")))
+			if !strings.Contains(got, Mask) || len(got) > len(Mask)+8 {
+				t.Errorf("after %q: %s", before, got)
+			}
+		}
+	}
 }

@@ -65,7 +65,7 @@ func (t remoteTools) call(ctx context.Context, op wire.Op, fields wire.Fields, f
 			case wire.ToolWrites:
 				err = files.WriteFile(in.Text(), in.Tail())
 			default:
-				return command.Reply{Status: int(in.Int()), Stderr: in.Text(), Note: in.Text(), Verbatim: in.Bool(), Stdout: in.Tail()}
+				return command.Reply{Status: int(in.Int()), Stderr: in.Text(), Note: in.Text(), Verbatim: in.Bool(), Wrote: in.Bool(), Stdout: in.Tail()}
 			}
 			if ctx.Err() == nil { // a killed job's input may have been cut short
 				_ = t.link.send(wire.ToolFile, req.id, wire.Fields{}.Text(fedBy(files)).Cause(err), content)
