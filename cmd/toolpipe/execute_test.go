@@ -159,7 +159,7 @@ func TestAFailedRunListsItsWritesAndKeepsItsResults(t *testing.T) {
 	m.wantReceived(`merge_item {"prNumber":4}`, `get_item {"text":"kept"}`)
 }
 
-func TestTimeoutCanOnlyBeLowered(t *testing.T) {
+func TestATimeLimitSetAloneCanOnlyBeLowered(t *testing.T) {
 	t.Parallel()
 	c := newMachine(t, object{"limits": object{"timeoutSeconds": 1}}).serve(clientOptions{})
 	for asked, limit := range map[float64]string{0.2: "is 0.2)", 1000: "is 1)"} {

@@ -239,8 +239,8 @@ func (r *Run) limitTime(limit time.Duration) {
 // ending says why the run was ended from outside its script, if it was.
 func (r *Run) ending(o Outcome) string {
 	switch {
-	case o.Limit != nil && o.Limit.Key == "timeoutSeconds" && r.req.TimeoutSetBy != "":
-		return fmt.Sprintf("%s (%s is %.10g, in place of limits.timeoutSeconds)", o.Limit.What, r.req.TimeoutSetBy, o.Limit.Value)
+	case o.Limit != nil && o.Limit.Key == "timeoutSeconds":
+		return r.outOfTime(o.Limit)
 	case o.Limit != nil:
 		return o.Limit.Error()
 	case errors.Is(o.Err, context.Canceled):
@@ -249,4 +249,18 @@ func (r *Run) ending(o Outcome) string {
 		return o.Err.Error()
 	}
 	return ""
+}
+
+// outOfTime names the time limit that really applied and, to an agent, the room that there is.
+func (r *Run) outOfTime(limit *policy.LimitError) string {
+	limits := r.engine.Config().Limits
+	text := fmt.Sprintf("%s (%s is %.10g)", limit.What, cmp.Or(r.req.TimeoutSetBy, "limits."+limit.Key), limit.Value)
+	switch {
+	case r.output == nil || r.req.Tool != "":
+	case limit.Value < limits.TimeoutSeconds:
+		text += fmt.Sprintf("; without it, limits.timeoutSeconds is %.10g", limits.TimeoutSeconds)
+	case limit.Value < limits.MaxTimeoutSeconds:
+		text += fmt.Sprintf("; timeout_seconds may be up to %.10g", limits.MaxTimeoutSeconds)
+	}
+	return text
 }
