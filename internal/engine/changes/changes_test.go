@@ -304,3 +304,12 @@ func TestFormats(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestGitTakesAFolderInThePlaceOfARenamedLink(t *testing.T) {
+	p := newProject(t, 1<<20, tree{"a": "-> x"})
+	must(t, p.files.Rename("/p/a", "/p/b"))
+	p.inOverlay(tree{"a/new": "new\n"})
+	_, err := git(t, p.host, p.print(Patch), "apply")
+	must(t, err)
+	same(t, "the host", p.hostFiles(), tree{"a/new": "new\n", "b": "-> x"})
+}

@@ -54,10 +54,11 @@ func (s *Set) pairRenames(deleted, added []Change, ignored map[string]bool) []Ch
 	return append(added, slices.DeleteFunc(deleted, taken)...)
 }
 
-// similarity returns what part of the larger file is lines that both have.
+// similarity returns what part of the larger file is lines that both have. Links are not
+// paired, since git apply makes no folder in the place of one that the patch renames.
 func (s *Set) similarity(c Change, budget *int64) (percent int) {
 	size := max(c.old.Size, c.new.Size)
-	if c.old.Mode.Type() != c.new.Mode.Type() || size == 0 || size > maxCompared || 2*min(c.old.Size, c.new.Size) < size {
+	if !c.old.Mode.IsRegular() || !c.new.Mode.IsRegular() || size == 0 || size > maxCompared || 2*min(c.old.Size, c.new.Size) < size {
 		return 0
 	}
 	*budget -= 2*size + 4096
