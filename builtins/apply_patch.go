@@ -21,9 +21,13 @@ var applyPatchCommand = command.Command{
   +text
   *** Delete File: old.py
   *** End Patch
-The text after @@ is a line above the change. *** End of File ties a change to the end.`,
+The text after @@ is a line above the change, or its start, however it is indented.
+*** End of File ties a change to the end. Kept and removed lines must match the file,
+indentation included. Only if none do, white space at their ends may differ, and then
+plain quotes, dashes and spaces may stand for typographic ones.`,
 	Differences: []string{
 		"A change that fits in several places, with no @@ text to choose one, is refused.",
+		"A change whose lines are indented otherwise than the file's is refused.",
 		"Add File and Move to never overwrite a file; delete it earlier in the patch.",
 	},
 	Run: edit.ApplyPatch,

@@ -64,8 +64,8 @@ func (a *action) take(line string) error {
 	}
 	switch h := a.hunks[len(a.hunks)-1]; {
 	case isAnchor:
-		anchor = strings.TrimSpace(lineNumbers().ReplaceAllString(anchor, ""))
-		if anchor != "" {
+		anchor = strings.TrimPrefix(lineNumbers().ReplaceAllString(anchor, ""), " ")
+		if strings.TrimSpace(anchor) != "" {
 			h.anchors = append(h.anchors, anchor)
 		}
 	case strings.TrimSpace(line) == "*** End of File" && line[0] == '*':

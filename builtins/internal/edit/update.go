@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // update applies hunks in their order. The lines that stay keep their bytes, as do a BOM and a missing last newline.
@@ -58,10 +59,7 @@ func (h *hunk) oldLines() (old []string) {
 func (h *hunk) locate(lines []string, later []*hunk) (int, error) {
 	from, old := 0, h.oldLines()
 	for _, anchor := range h.anchors {
-		places := find(lines[from:], []string{anchor})
-		if start := slices.IndexFunc(lines[from:], func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), anchor) }); len(places) == 0 && start >= 0 {
-			places = []int{start}
-		}
+		places := find(lines[from:], []string{anchor}, anchorLikenesses)
 		if len(places) == 0 {
 			return 0, fmt.Errorf("found no line '%s'", anchor)
 		}
@@ -74,13 +72,13 @@ func (h *hunk) locate(lines []string, later []*hunk) (int, error) {
 		return from, nil
 	case len(old) == 0 || h.atEnd:
 		from = max(len(lines)-len(old), 0)
-	case from > 0 && len(find(lines[from-1:from], old[:1])) > 0: // the hunk repeats its anchor
+	case from > 0 && len(find(lines[from-1:from], old[:1], lineLikenesses)) > 0: // the hunk repeats its anchor
 		from--
 	}
-	places := find(lines[from:], old)
+	places := find(lines[from:], old, lineLikenesses)
 	switch {
 	case len(places) == 0:
-		return 0, fmt.Errorf("these lines were not found, in this order and after the changes before:\n%s", strings.Join(old, "\n"))
+		return 0, notFound(lines[from:], old)
 	case len(places) > 1 && len(h.anchors) == 0 && !slices.ContainsFunc(later, func(other *hunk) bool { return slices.Equal(other.oldLines(), old) }):
 		return 0, fmt.Errorf("these lines occur %d times; add lines around them, or a line above them after @@:\n%s", len(places), strings.Join(old, "\n"))
 	}
@@ -89,16 +87,38 @@ func (h *hunk) locate(lines []string, later []*hunk) (int, error) {
 
 var plainPunctuation = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "‑", "-", "−", "-", "\u00a0", " ")
 
-// find returns the places at which lines hold wanted, by the strictest comparison that finds any.
-func find(lines, wanted []string) (places []int) {
-	for _, simplify := range []func(string) string{
-		func(line string) string { return strings.TrimRight(line, "\r\n") },
-		func(line string) string { return strings.TrimRight(line, " \t\r\n") },
-		strings.TrimSpace,
-		func(line string) string { return strings.TrimSpace(plainPunctuation.Replace(line)) },
-	} {
+// A likeness compares a line of the file with one of the patch.
+type likeness func(line, wanted string) bool
+
+func after(simplify func(string) string) likeness {
+	return func(line, wanted string) bool { return simplify(line) == simplify(wanted) }
+}
+
+func plainText(line string) string { return plainPunctuation.Replace(strings.TrimSpace(line)) }
+
+func indentation(line string) string {
+	line = strings.TrimRightFunc(line, unicode.IsSpace)
+	return line[:len(line)-len(strings.TrimSpace(line))]
+}
+
+// A hunk's lines must have the file's indentation, or those that it adds would be as wrong as they are.
+// An anchor only says where to look.
+var (
+	lineLikenesses = []likeness{
+		after(func(line string) string { return strings.TrimRight(line, "\r\n") }),
+		after(func(line string) string { return strings.TrimRight(line, " \t\r\n") }),
+		after(func(line string) string { return indentation(line) + plainText(line) }),
+	}
+	anchorLikenesses = []likeness{lineLikenesses[1], after(plainText),
+		func(line, wanted string) bool { return strings.HasPrefix(plainText(line), plainText(wanted)) },
+	}
+)
+
+// find returns the places at which lines hold wanted, by the first likeness that finds any.
+func find(lines, wanted []string, likenesses []likeness) (places []int) {
+	for _, alike := range likenesses {
 		for at := 0; at+len(wanted) <= len(lines); at++ {
-			if slices.EqualFunc(lines[at:at+len(wanted)], wanted, func(a, b string) bool { return simplify(a) == simplify(b) }) {
+			if slices.EqualFunc(lines[at:at+len(wanted)], wanted, alike) {
 				places = append(places, at)
 			}
 		}
@@ -107,4 +127,16 @@ func find(lines, wanted []string) (places []int) {
 		}
 	}
 	return places
+}
+
+// notFound says how close lines come to holding wanted.
+func notFound(lines, wanted []string) error {
+	for _, at := range find(lines, wanted, []likeness{after(plainText)}) {
+		for i, line := range wanted {
+			if found := strings.TrimRight(lines[at+i], "\r\n"); indentation(found) != indentation(line) {
+				return fmt.Errorf("the indentation differs: the file has %q, and the patch %q after its first character", found, line)
+			}
+		}
+	}
+	return fmt.Errorf("these lines were not found, in this order and after the changes before:\n%s", strings.Join(wanted, "\n"))
 }
