@@ -6,5 +6,5 @@
 // mounted folder on a local disk. Elsewhere they last a second. Opening a file checks
 // its contents in any case.
 //
-// Locks are left to the kernel, so they hold among the users of one Server.
+// Locks hold among the users of one Server; those of SQLite are taken in the FS too.
 package fusefs

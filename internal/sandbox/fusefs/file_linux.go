@@ -23,6 +23,7 @@ func (s *Server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 	n := s.node(in.NodeId)
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	out.Fh = s.lastFile.Add(1)
 	flags := int(in.Flags) & (keptFlags | os.O_TRUNC)
 	if tracked, ok := n.extra.(*trackedInfo); ok {
 		if tracked.content == nil || flags != os.O_RDONLY {
@@ -65,20 +66,23 @@ func (n *node) openNameless(flags int, out *fuse.OpenOut) error {
 		}
 	}
 	n.opens++
-	out.OpenFlags = fuse.FOPEN_NOFLUSH
 	return nil
 }
 
 // caching says how the kernel is to cache a file. What is only written passes the
-// cache by, since the FS decides where an append lands.
-func caching(flags int, info fs.FileInfo) uint32 {
-	switch {
-	case flags&syscall.O_ACCMODE == os.O_WRONLY:
-		return fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_DIRECT_IO
-	case isShared(info):
-		return fuse.FOPEN_NOFLUSH
+// cache by, since the FS decides where an append lands. Only a flush ends locks before
+// close returns, which is worth its cost where they can be exclusive.
+func caching(flags int, info fs.FileInfo) (how uint32) {
+	switch flags & syscall.O_ACCMODE {
+	case os.O_WRONLY:
+		return fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_DIRECT_IO
+	case os.O_RDONLY:
+		how = fuse.FOPEN_NOFLUSH
 	}
-	return fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE
+	if !isShared(info) {
+		how |= fuse.FOPEN_KEEP_CACHE
+	}
+	return how
 }
 
 // open opens a node by its name, and keeps the file. The caller holds the node's lock.
@@ -165,7 +169,7 @@ func (s *Server) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *
 	defer n.mu.Unlock()
 	n.keep(flags&keptFlags, file)
 	n.opens++
-	out.OpenFlags = caching(flags, info)
+	out.Fh, out.OpenFlags = s.lastFile.Add(1), caching(flags, info)
 	return fuse.OK
 }
 
@@ -231,14 +235,21 @@ func (s *Server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	return fuse.OK
 }
 
-// Flush has the kernel stop asking: nothing is held back.
-func (s *Server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+// Flush ends the locks of a process that closes a file. No write is held back.
+func (s *Server) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
+	n := s.node(in.NodeId)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	s.dropLocks(n, func(held heldLock) bool { return held.owner == in.LockOwner })
+	return fuse.OK
+}
 
 // Release closes an open file.
 func (s *Server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 	n := s.node(in.NodeId)
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	s.dropLocks(n, func(held heldLock) bool { return held.file == in.Fh })
 	n.release()
 }
 
@@ -251,6 +262,7 @@ func (n *node) release() {
 		_ = file.Close()
 	}
 	n.files = nil
+	n.closeLocker()
 }
 
 // closeFiles closes what was open when the mount ended.

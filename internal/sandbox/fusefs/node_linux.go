@@ -40,9 +40,13 @@ type node struct {
 	looks      int
 	looksSince time.Time
 
-	mu    sync.Mutex
-	opens int
-	files map[int]afero.File // by the flags of each; all that have it open share them
+	locking sync.Mutex // held until the caches are fit for a new lock; it comes before Server.renaming
+
+	mu     sync.Mutex
+	opens  int
+	files  map[int]afero.File // by the flags of each; all that have it open share them
+	locks  []heldLock
+	locker vfs.Locker // while one of them is SQLite's
 }
 
 const (

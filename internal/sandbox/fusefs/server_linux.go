@@ -52,9 +52,10 @@ type Server struct {
 	root   *node
 	lone   map[uint64]*node // by number, the regular files that are cached as having one name
 
-	sockets sync.Map // the numbers of the named pipes that stand for sockets
-	stale   staleQueue
-	host    hostWatch
+	lastFile atomic.Uint64 // numbers the open files
+	sockets  sync.Map      // the numbers of the named pipes that stand for sockets
+	stale    staleQueue
+	host     hostWatch
 }
 
 // Serve takes over device, the descriptor of a FUSE mount, and serves it until it is unmounted.
@@ -67,7 +68,7 @@ func Serve(device int, config Config) (*Server, error) {
 	var err error
 	s.kernel, err = fuse.NewServer(s, fmt.Sprintf("/dev/fd/%d", device), &fuse.MountOptions{
 		MaxWrite: MaxTransfer, MaxBackground: 32, DisableXAttrs: true, DisableSplice: true, EnableSymlinkCaching: true,
-		ExtraCapabilities:    fuse.CAP_ATOMIC_O_TRUNC | fuse.CAP_NO_OPENDIR_SUPPORT,
+		ExtraCapabilities:    fuse.CAP_ATOMIC_O_TRUNC | fuse.CAP_NO_OPENDIR_SUPPORT | fuse.CAP_POSIX_LOCKS,
 		DisabledCapabilities: fuse.CAP_PASSTHROUGH,
 		Logger:               log.New(io.Discard, "", 0),
 	})
