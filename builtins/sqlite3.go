@@ -14,9 +14,10 @@ var sqlite3Command = command.Command{
   sqlite3 :memory: "select value->>'id' from json_each(readfile('issues.json'))"`,
 	Differences: []string{
 		"It waits up to 10 seconds for a locked database; .timeout sets another time.",
-		"Jobs take turns with a database in WAL mode, even to read; one that a host process has open can only be read.",
+		"Jobs take turns with a database in WAL mode, even to read; one that another program has open can only be read.",
 		"After ATTACH or PRAGMA journal_mode=WAL, locks are kept to the end. ATTACH takes a file's name only as a literal.",
 		"With -bail, the first error also ends the line that it is in.",
+		".tables fails on a file that is not a database, where the real program has status 0.",
 		"FTS3, FTS4, geopoly, dbstat, fsdir, zipfile and loadable extensions are missing.",
 		"EXPLAIN prints in the current mode, and ~/.sqliterc is not read.",
 	},

@@ -14,6 +14,7 @@ var xmllintCommand = command.Command{
 	Differences: []string{
 		"Output is UTF-8. Entities are always replaced by their text, up to 10 MB; those that name a file or hold markup are refused.",
 		"HTML is read as a browser reads it, and as UTF-8 if it is that; its faults are not reported, and its layout is kept.",
+		"Nothing is validated against a schema or DTD, and some faults of syntax are worded otherwise.",
 		"XPath knows the document's own prefixes. It lacks id(), the namespace axis and processing instructions.",
 		"A number from XPath keeps its whole part and two decimals, where the real program keeps six digits.",
 	},

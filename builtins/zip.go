@@ -9,7 +9,7 @@ var zipCommand = command.Command{
 	Name:        "zip",
 	Usage:       "[OPTION]... ARCHIVE [FILE]... [-x PATTERN...] [-i PATTERN...]",
 	Summary:     "Make a zip archive, or add to one.",
-	Differences: []string{"A folder's files are stored in the order of their names.", "Compressed sizes differ a little."},
+	Differences: []string{"A folder's files are stored in the order of their names.", "Compressed sizes and percentages differ a little."},
 	FailStatus:  16,
 	Run:         zipfile.Zip,
 }

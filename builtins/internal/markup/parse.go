@@ -52,14 +52,20 @@ func parseHTML(data []byte) (*html.Node, error) {
 func parseHTMLAsWritten(data []byte) (*document, error) {
 	const written = "data-written-in-source"
 	var marked []byte
+	ended := false // a browser moves even the white space after the body into it
 	for tokens := html.NewTokenizer(bytes.NewReader(withoutBOM(data))); tokens.Next() != html.ErrorToken; {
 		raw := string(tokens.Raw())
-		if token := tokens.Token(); token.Type == html.StartTagToken && (token.Data == "tbody" || token.Data == "head") {
+		switch token := tokens.Token(); {
+		case token.Type == html.StartTagToken && (token.Data == "tbody" || token.Data == "head"):
 			raw = raw[:len(token.Data)+1] + " " + written + "='' " + raw[len(token.Data)+1:]
+		case token.Type == html.EndTagToken:
+			ended = token.Data == "body" || token.Data == "html"
+		case ended && strings.TrimSpace(raw) == "":
+			continue
 		}
 		marked = append(marked, raw...)
 	}
-	root, err := parseHTML(bytes.TrimRight(marked, "\r\n"))
+	root, err := parseHTML(marked)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +87,17 @@ func parseHTMLAsWritten(data []byte) (*document, error) {
 
 type xmlParser struct {
 	*document
+	name    string
 	data    []byte
 	decoder *xml.Decoder
 	open    *html.Node
-	depth   int
+	lines   []int // on which the open elements start
+	faults  []error
 	rooted  bool
 }
 
-// parseXML returns an error that starts with its line.
-func parseXML(data []byte) (*document, error) {
-	p := &xmlParser{document: &document{root: &html.Node{Type: html.DocumentNode}, version: "1.0"}, data: withoutBOM(data)}
+func parseXML(name string, data []byte) (*document, error) {
+	p := &xmlParser{document: &document{root: &html.Node{Type: html.DocumentNode}, version: "1.0"}, name: name, data: withoutBOM(data)}
 	p.open = p.root
 	if declaration, _, _ := bytes.Cut(p.data, []byte("?>")); bytes.HasPrefix(declaration, []byte("<?xml ")) {
 		for _, pair := range regexp.MustCompile(`(\w+)\s*=\s*["']([^"']*)`).FindAllSubmatch(declaration, 3) {
@@ -112,10 +119,41 @@ func parseXML(data []byte) (*document, error) {
 		err = errors.New(syntax.Msg)
 	}
 	if err != nil {
-		line, _ := p.decoder.InputPos()
-		return nil, fmt.Errorf("%d: parser error : %w", line, err)
+		p.fault(err)
 	}
-	return p.document, nil
+	return p.document, errors.Join(p.faults...)
+}
+
+// fault notes an error as libxml2 shows it: with its line, and a mark where the parser stands.
+func (p *xmlParser) fault(err error) {
+	const width = 80
+	line, column := p.decoder.InputPos()
+	before := min(column-1, width-1)
+	rest := p.data[max(int(p.decoder.InputOffset())-before, 0):]
+	shown, _, _ := strings.Cut(string(rest[:min(len(rest), width)]), "\n")
+	indent := regexp.MustCompile(`[^\t]+`).ReplaceAllStringFunc(shown[:min(before, len(shown))], func(text string) string { return strings.Repeat(" ", len(text)) })
+	p.faults = append(p.faults, fmt.Errorf("%s:%d: parser error : %w\n%s\n%s^", p.name, line, err, strings.ToValidUTF8(strings.TrimSuffix(shown, "\r"), ""), indent))
+}
+
+func (p *xmlParser) openTag() string {
+	return fmt.Sprintf("%s line %d", p.open.Data, p.lines[len(p.lines)-1])
+}
+
+// end goes on after a tag that does not match, since what follows tells which one is missing.
+func (p *xmlParser) end(name string) error {
+	const mostFaults = 10
+	if p.open == p.root {
+		return errors.New("Extra content at the end of the document")
+	}
+	if p.open.Data != name {
+		err := fmt.Errorf("Opening and ending tag mismatch: %s and %s", p.openTag(), name)
+		if len(p.faults) == mostFaults-1 {
+			return err
+		}
+		p.fault(err)
+	}
+	p.open, p.lines = p.open.Parent, p.lines[:len(p.lines)-1]
+	return nil
 }
 
 func (p *xmlParser) parse() error {
@@ -127,7 +165,7 @@ func (p *xmlParser) parse() error {
 			err = p.add(token, p.data[start:p.decoder.InputOffset()], start == 0)
 		case !errors.Is(err, io.EOF):
 		case p.open != p.root:
-			err = errors.New("Premature end of data in tag " + p.open.Data)
+			err = errors.New("Premature end of data in tag " + p.openTag())
 		case !p.rooted:
 			err = errors.New("Document is empty")
 		default:
@@ -146,10 +184,7 @@ func (p *xmlParser) add(token xml.Token, source []byte, first bool) error {
 	case xml.StartElement:
 		return p.start(token, source)
 	case xml.EndElement:
-		if p.open.Data != fullName(token.Name) {
-			return fmt.Errorf("Opening and ending tag mismatch: %s and %s", p.open.Data, fullName(token.Name))
-		}
-		p.open, p.depth = p.open.Parent, p.depth-1
+		return p.end(fullName(token.Name))
 	case xml.CharData:
 		text := &html.Node{Type: html.TextNode, Data: string(token)}
 		if bytes.HasPrefix(source, []byte("<![CDATA[")) {
@@ -182,7 +217,7 @@ func (p *xmlParser) start(token xml.StartElement, source []byte) error {
 	switch {
 	case p.rooted && p.open == p.root:
 		return errors.New("Extra content at the end of the document")
-	case p.depth == maxDepth:
+	case len(p.lines) == maxDepth:
 		return fmt.Errorf("Excessive depth in document: %d", maxDepth)
 	}
 	element, seen := &html.Node{Type: html.ElementNode, Data: fullName(token.Name)}, map[xml.Name]bool{}
@@ -197,7 +232,8 @@ func (p *xmlParser) start(token xml.StartElement, source []byte) error {
 		element.Attr = append(element.Attr, html.Attribute{Key: fullName(attribute.Name), Val: attribute.Value})
 	}
 	p.open.AppendChild(element)
-	p.open, p.depth, p.rooted = element, p.depth+1, true
+	line, _ := p.decoder.InputPos()
+	p.open, p.lines, p.rooted = element, append(p.lines, line-bytes.Count(source, []byte("\n"))), true
 	return nil
 }
 

@@ -98,9 +98,9 @@ func (l *linter) read(name string) (*document, error) {
 	if l.html {
 		return parseHTMLAsWritten(data)
 	}
-	d, err := parseXML(data)
+	d, err := parseXML(name, data)
 	if err != nil {
-		return nil, fmt.Errorf("%s:%w", name, err)
+		return nil, err
 	}
 	if l.format || l.noBlanks {
 		dropBlanks(d.root)
@@ -155,7 +155,7 @@ func (l *linter) printQuery(d *document) error {
 		out.WriteString(formatNumber(result) + "\n")
 	case []cursor:
 		if len(result) == 0 {
-			return errors.New(`XPath set is empty; an element in a namespace is matched by *[local-name()="NAME"]`)
+			return emptySet(d)
 		}
 		p := &printer{out: out, asciiAttributes: d.encoding == ""}
 		for _, found := range result {
@@ -173,6 +173,15 @@ func (l *linter) printQuery(d *document) error {
 		out.Printf("%v\n", result)
 	}
 	return nil
+}
+
+func emptySet(d *document) error {
+	for n := range d.root.Descendants() {
+		if namespace, _ := attribute(n, "xmlns"); namespace != "" && !d.isHTML || n.Type == html.ElementNode && strings.Contains(n.Data, ":") {
+			return errors.New(`XPath set is empty; an element in a namespace is matched by *[local-name()="NAME"]`)
+		}
+	}
+	return errors.New("XPath set is empty")
 }
 
 // formatNumber keeps six digits, as the real program does, but never rounds away whole units or cents.

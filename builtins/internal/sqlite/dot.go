@@ -79,6 +79,9 @@ func (s *session) runDotCommand(line string) error {
 		if args := words[1:]; len(args) >= dot.least && len(args) <= dot.most {
 			return dot.run(args)
 		}
+		if strings.HasSuffix(strings.TrimSpace(line), ";") {
+			return errors.New("usage: ." + dot.usage + "; a ; at the end is dropped unless it is in quotes")
+		}
 		return errors.New("usage: ." + dot.usage)
 	}
 	return command.Unsupported("."+words[0], ".help lists the dot commands")
@@ -86,10 +89,7 @@ func (s *session) runDotCommand(line string) error {
 
 // splitWords splits a dot command. Only double quotes know backslashes, and a semicolon after a word is dropped.
 func splitWords(line string) (words []string) {
-	line = strings.TrimSpace(line)
-	if line != "separator ;" {
-		line = strings.TrimSuffix(line, ";")
-	}
+	line = strings.TrimSuffix(strings.TrimSpace(line), ";")
 	for ; line != ""; line = strings.TrimSpace(line) {
 		var word string
 		switch line[0] {

@@ -157,6 +157,10 @@ func (db *database) claim() error {
 	if err == nil && db.currentVersion() != db.version {
 		err = sqlite3.BUSY_SNAPSHOT
 	}
+	if errors.Is(err, sqlite3.BUSY) {
+		db.s.c.Shell.Note("sqlite3: " + db.name + " is in WAL mode and another program is using it, so it can only be read; " +
+			"close that program, write through it, or work on a copy made with .backup")
+	}
 	if err != nil {
 		db.level = lite.LOCK_SHARED
 		return cmp.Or(db.set(vfs.Shared, sharedBytes), db.set(vfs.Unlock, pendingByte), err)

@@ -31,7 +31,7 @@ func run(t *testing.T, files *vfs.FS, script string) string {
 	if err != nil || result.Limit != nil {
 		t.Errorf("%s: %v %v", script, err, result.Limit)
 	}
-	return stdout.String() + stderr.String()
+	return stdout.String() + stderr.String() + strings.Join(result.Notes, "\n")
 }
 
 func expect(t *testing.T, files *vfs.FS, script, want string) {
@@ -122,7 +122,8 @@ func TestALiveWALDatabaseIsReadAndNeverWritten(t *testing.T) {
 		host := t.TempDir()
 		other, files := onHost(t, host, "pragma journal_mode=wal; create table t(x); insert into t values (1)"), mount(t, host, mode)
 		stop := files.Watch(func(c vfs.Change) { t.Errorf("%s was changed", c.Path) })
-		expect(t, files, "sqlite3 /m/d.db 'select x from t' 'delete from t'", "1\n"+locked)
+		expect(t, files, "sqlite3 /m/d.db 'select x from t' 'delete from t'", "1\n"+locked+"sqlite3: /m/d.db is in WAL mode and another program is using it, "+
+			"so it can only be read; close that program, write through it, or work on a copy made with .backup")
 		stop()
 		execute(t, other, "insert into t values (2)")
 		expect(t, files, "sqlite3 /m/d.db 'select sum(x) from t'", "3\n")

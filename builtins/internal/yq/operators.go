@@ -167,7 +167,7 @@ func (j *job) load(in yqlib.Context, e *expression) (yqlib.Context, error) {
 		}
 		data, err := j.read(name)
 		if err != nil {
-			return nil, fmt.Errorf("failed to load %s", command.Describe(err))
+			return nil, fmt.Errorf("failed to load %s: %w", name, err)
 		}
 		decoder := yqlib.NewYamlDecoder(yqlib.LoadYamlPreferences)
 		switch spelling := e.Operation.StringValue; {

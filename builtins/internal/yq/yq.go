@@ -48,6 +48,15 @@ type job struct {
 
 // Run runs yq.
 func Run(c *command.Call) error {
+	err := run(c)
+	if err == nil || c.Ctx.Err() != nil || strings.Contains(err.Error(), " is not supported; ") { // the shell makes a note of a refusal
+		return err
+	}
+	fmt.Fprintln(c.Stderr, "Error:", err) // the real program is in Go too, and words a file's error as Go does
+	return command.Exit(1)
+}
+
+func run(c *command.Call) error {
 	o, err := parseOptions(c)
 	if err != nil {
 		return err

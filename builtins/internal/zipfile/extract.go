@@ -70,10 +70,10 @@ func (u *unpacker) extract(entry *zip.File) {
 	case !u.mayWrite(place, entry):
 	case entry.Mode()&fs.ModeSymlink != 0:
 		u.links = append(u.links, entry)
-		u.say("    linking: %-22s  -> %s \n", place, u.target(entry))
+		u.say("    linking: %s  -> %s \n", padded(place), u.target(entry))
 	default:
 		if _, err := u.makeFolders(parts[:len(parts)-1]); u.check(place, err) && u.check(place, u.writeFile(place, entry)) {
-			u.say("%11s: %-22s  \n", verb(entry), place)
+			u.say("%11s: %s  \n", verb(entry), padded(place))
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (u *unpacker) makeLinks() {
 		parts := u.parts(link)
 		place, target := u.place(parts), u.target(link)
 		if _, err := u.makeFolders(parts[:len(parts)-1]); u.check(place, err) && u.check(place, files.ReplaceWithLink(u.c, target, place)) {
-			u.say("  %-22s -> %s\n", place, target)
+			u.say("  %s -> %s\n", padded(place), target)
 		}
 	}
 }

@@ -164,6 +164,9 @@ func (u *unpacker) warn(status int, format string, args ...any) {
 	fmt.Fprintf(u.c.Stderr, format+"\n", args...)
 }
 
+// padded fills a name's column, which unzip measures in bytes.
+func padded(name string) string { return name + strings.Repeat(" ", max(22-len(name), 0)) }
+
 func (u *unpacker) say(format string, args ...any) {
 	if u.quiet == 0 {
 		u.c.Stdout.Printf(format, args...)
@@ -186,15 +189,15 @@ func (u *unpacker) unpack() {
 		case u.c.Ctx.Err() != nil:
 			return
 		case entry.Flags&1 != 0:
-			u.warn(statusBadEntry, "   skipping: %-22s  encrypted entries cannot be read here", name)
+			u.warn(statusBadEntry, "   skipping: %s  encrypted entries cannot be read here", padded(name))
 		case u.mode == 't':
 			if u.check(name, u.copy(io.Discard, entry)) {
-				u.say("    testing: %-22s   OK\n", name)
+				u.say("    testing: %s   OK\n", padded(name))
 			}
 		case u.mode == 'p':
 			u.check(name, u.copy(u.c.Stdout, entry))
 		case u.mode == 'c' && !strings.HasSuffix(name, "/"):
-			u.say("%11s: %-22s  \n", verb(entry), name)
+			u.say("%11s: %s  \n", verb(entry), padded(name))
 			u.check(name, u.copy(u.c.Stdout, entry))
 			u.say("\n")
 		case u.mode == 0:
