@@ -33,7 +33,7 @@ func (s *Server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 		return fuse.OK
 	}
 	if s.path(n) == "" {
-		return s.status(n.openNameless(flags, out))
+		return s.status(n.openNameless(flags))
 	}
 	info, err := s.open(n, flags)
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *Server) hasChanged(n *node, info fs.FileInfo) bool {
 	return n.told != stampOf(info)
 }
 
-func (n *node) openNameless(flags int, out *fuse.OpenOut) error {
+func (n *node) openNameless(flags int) error {
 	file := n.openAs(flags & syscall.O_ACCMODE)
 	if file == nil {
 		return syscall.ESTALE
