@@ -192,7 +192,7 @@ func (p place) veil() veil {
 	return p.dir.mount.host.hiding.veil(p.hostPath())
 }
 
-// CheckWhole, as the only flag of OpenFile, opens nothing. It fails with a [Refusal]
+// CheckWhole is a flag that, alone, makes OpenFile open nothing. It fails with a [Refusal]
 // if a copy of the folder would lack a hidden file, and else with another error.
 const CheckWhole = 1 << 27
 
