@@ -103,6 +103,7 @@ func (l *limiter) claudeSettings(path string, file settings.Value) {
 	for _, decision := range []string{"deny", "ask"} {
 		for _, rule := range file.Get("permissions", decision).Texts() {
 			rule, _, _ = strings.Cut(strings.TrimSpace(rule), "(")
+			l.resourceRule(decision, rule)
 			for _, name := range []string{l.server.Name, plain(l.server.Name)} {
 				if rule == "mcp__"+name {
 					rule += "__*"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
@@ -56,8 +57,13 @@ func (l *limiter) geminiSettings(path string, file settings.Value) {
 	}
 	for _, name := range file.Get("tools", "exclude").Texts() {
 		l.geminiRule("deny", name)
-		if !strings.HasPrefix(name, "mcp_") && !strings.Contains(name, "__") && !strings.HasPrefix(name, "run_shell_command") && !strings.HasPrefix(name, "ShellTool") {
+		if !l.resourceRule("deny", name) && !strings.HasPrefix(name, "mcp_") && !strings.Contains(name, "__") && !strings.HasPrefix(name, "run_shell_command") && !strings.HasPrefix(name, "ShellTool") {
 			l.rule("deny", name, "") // a bare name leaves out any server's tool of that name
+		}
+	}
+	for _, name := range []string{"list_mcp_resources", "read_mcp_resource"} {
+		if core := file.Get("tools", "core"); core.Any != nil && !slices.Contains(core.Texts(), name) {
+			l.resourceRule("deny", name)
 		}
 	}
 	for _, name := range file.Get("tools", "confirmationRequired").Texts() {
@@ -68,6 +74,7 @@ func (l *limiter) geminiSettings(path string, file settings.Value) {
 
 // geminiRule reads a tool's full name, in today's spelling or the earlier one.
 func (l *limiter) geminiRule(decision, name string) {
+	l.resourceRule(decision, name)
 	l.rule(decision, name, "mcp_"+plain(l.server.Name)+"_")
 	l.rule(decision, name, l.server.Name+"__")
 }

@@ -3,6 +3,7 @@ package clients
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -76,6 +77,25 @@ func (l *limiter) rule(decision, pattern, prefix string) {
 	}
 }
 
+// resourceTools maps the tools with which clients reach any server's resources to the commands that do so here.
+var resourceTools = [][2]string{
+	{"ListMcpResourcesTool", "resources_list"}, {"ListMcpResources", "resources_list"}, // Claude Code
+	{"ReadMcpResourceTool", "resources_read"}, {"ReadMcpResource", "resources_read"}, {"ReadMcpResourceDirTool", "resources_read"},
+	{"list_mcp_resources", "resources_list"}, {"list_mcp_resource_templates", "resources_list"}, // Gemini CLI and OpenCode
+	{"read_mcp_resource", "resources_read"},
+}
+
+// resourceRule takes in a rule for the client's own tools, and reports whether it names one for resources.
+func (l *limiter) resourceRule(decision, pattern string) (named bool) {
+	for _, tool := range resourceTools {
+		if matches, _ := filepath.Match(pattern, tool[0]); matches && pattern != "*" { // that one covers them already
+			l.rule(decision, tool[1], "")
+			named = true
+		}
+	}
+	return named
+}
+
 // remainders returns patterns that match x wherever pattern matches prefix+x.
 func remainders(pattern, prefix string) []string {
 	var found []string
@@ -117,6 +137,9 @@ func (l *limiter) hooks(path string, hooks settings.Value, mark, separator strin
 	prefix := mark + plain(l.server.Name) + separator
 	for _, hook := range hooks.Items() {
 		matcher := hook.Get("matcher").Text()
+		if strings.Contains(matcher, "McpResource") || strings.Contains(matcher, "mcp_resource") {
+			l.resourceRule("deny", "*_mcp_*")
+		}
 		if strings.Contains(matcher, "mcp") && l.server.Name != EntryName && couldStartWith(matcher, prefix) {
 			l.off("the hook for %q in %s checks its calls, and would not see them behind toolpipe", matcher, path)
 		}

@@ -56,6 +56,10 @@ func (l *limiter) openCodeRules(holder settings.Value, global bool) {
 		if global || pattern != "*" {
 			l.rule(decision, pattern, plain(l.server.Name)+"_")
 		}
+		if pattern == "read" { // its tools for resources go by this permission
+			pattern = "*_mcp_*"
+		}
+		l.resourceRule(decision, pattern)
 	}
 	for _, pattern := range holder.Get("tools").Keys() {
 		if holder.Get("tools", pattern).Any == false {

@@ -19,8 +19,9 @@ import (
 type Importer struct {
 	File *settings.File
 
-	reader clientReader
-	known  []serverEntry // those that File holds
+	reader  clientReader
+	known   []serverEntry // those that File holds
+	sharers []sharer
 }
 
 // An Imported says what became of one server.
@@ -79,6 +80,9 @@ func (im *Importer) Move(source clients.Source) ([]Imported, error) {
 		entry.OnlyIn = entry.project
 		if twin := im.twin(entry); twin != nil && twin.Disabled {
 			return Imported{Outcome: fmt.Sprintf("left in place: toolpipe's config has it as %s, disabled", twin.name)}, nil
+		}
+		if limits, err := im.sharedLimits(entry); err != nil || limits.Disabled {
+			return Imported{Outcome: "left in place: every client of toolpipe's config would get it, and it is " + limits.DisabledReason}, err
 		}
 		return im.add(entry)
 	})
@@ -183,11 +187,24 @@ func (im *Importer) add(entry serverEntry) (Imported, error) {
 
 // merge gives a server that two clients have the limits of both: a second copy would be a way round them.
 func (im *Importer) merge(twin *serverEntry, entry serverEntry) (imported Imported, err error) {
-	was := *twin
-	twin.narrow(entry)
-	twin.Cwd = cmp.Or(twin.Cwd, entry.Cwd)
-	if twin.Cwd != was.Cwd {
+	if twin.Cwd == "" && entry.Cwd != "" {
+		twin.Cwd = entry.Cwd
 		err = im.File.Set(twin.at.With("cwd"), twin.Cwd)
+	}
+	err = errors.Join(err, im.restrict(twin, entry))
+	outcome := "already there"
+	if twin.name != entry.name {
+		outcome += " as " + twin.name
+	}
+	return twin.report(outcome), err
+}
+
+// restrict adds an entry's limits to a server of our config. It never lifts one.
+func (im *Importer) restrict(twin *serverEntry, by serverEntry) (err error) {
+	was := *twin
+	twin.takeLimits(by)
+	if twin.Disabled && !was.Disabled {
+		err = errors.Join(im.File.Set(twin.at.With("disabled"), true), im.File.Set(twin.at.With("disabledReason"), twin.DisabledReason))
 	}
 	if !slices.Equal(twin.IncludeTools, was.IncludeTools) {
 		err = errors.Join(err, im.File.Set(twin.at.With("includeTools"), twin.IncludeTools))
@@ -198,14 +215,7 @@ func (im *Importer) merge(twin *serverEntry, entry serverEntry) (imported Import
 	for _, pattern := range twin.AskTools[len(was.AskTools):] {
 		err = errors.Join(err, im.File.Append(twin.at.With("askTools"), pattern))
 	}
-	outcome := "already there"
-	if twin.name != entry.name {
-		outcome += " as " + twin.name
-	}
-	if entry.Disabled && !twin.Disabled {
-		outcome += ", where it is on, though not in this client: " + cmp.Or(entry.DisabledReason, "it is switched off")
-	}
-	return twin.report(outcome), err
+	return err
 }
 
 func (e serverEntry) report(outcome string) Imported {

@@ -78,6 +78,12 @@ func TestImportAllowsNoMoreThanTheClientDid(t *testing.T) {
 			".claude/settings.json", `{"permissions": {"deny": ["Bash(rm *)", "mcp__s__drop", "mcp__s2__x", "mcp__s2"], "ask": ["mcp__s__send(to:*)"]}}`,
 			"p/.claude/settings.local.json", `{"permissions": {"deny": ["mcp__s__del*"]}}`}},
 		{"1 on, deny [*__drop _drop drop], ask []", []string{".claude.json", s, ".claude/settings.json", `{"permissions": {"deny": ["mcp__*__drop"]}}`}},
+		{"1 on, deny [resources_read], ask [s.resources_list]", []string{".claude.json", s,
+			".claude/settings.json", `{"permissions": {"deny": ["Read", "ReadMcpResourceTool"], "ask": ["ListMcpResourcesTool"]}}`}},
+		{"1 on, deny [resources_list resources_read], ask []", []string{".claude.json", s, ".claude/settings.json", `{"hooks": {"PreToolUse": [{"matcher": "ReadMcpResourceTool"}]}}`}},
+		{"1 on, deny [resources_read], ask []", []string{".gemini/settings.json", s, "p/.gemini/settings.json", `{"tools": {"exclude": ["read_mcp_resource"]}}`}},
+		{"1 on, deny [resources_read], ask []", []string{".gemini/settings.json", s, "p/.gemini/settings.json", `{"tools": {"core": ["list_mcp_resources"]}}`}},
+		{"1 on, deny [], ask [s.resources_list s.resources_read]", []string{".config/opencode/opencode.json", openCode + `"permission": {"read": "ask"}}`}},
 		{"off: Claude Code denies all", []string{"p/.mcp.json", s, "p/.claude/settings.json", `{"permissions": {"deny": ["mcp__s"]}}`}},
 		{"off: it is switched off in HOME/p/.claude", []string{"p/.mcp.json", s, "p/.claude/settings.local.json", `{"disabledMcpjsonServers": ["s"]}`}},
 		{"off: it is switched off in the project", []string{"p/.mcp.json", s, ".claude.json", `{"projects": {"HOME/p": {"disabledMcpjsonServers": ["s"]}}}`}},
@@ -127,6 +133,17 @@ func TestAServerOfTwoClientsGetsTheLimitsOfBoth(t *testing.T) {
 	mustImport(t, ours)
 	if c := mustLoad(t, ours); allowance(c) != "1 on, deny [drop], ask []" || !slices.Equal(c.Servers["s"].IncludeTools, []string{"b"}) {
 		t.Errorf("got %+v", c.Servers)
+	}
+}
+
+func TestAServerThatOneClientHasOffIsOff(t *testing.T) {
+	home := newHome(t)
+	save(t, home, ".cursor/mcp.json", `{"mcpServers": {"s": {"command": "x"}}}`)
+	save(t, home, ".codex/config.toml", "[mcp_servers.s]\ncommand = 'x'\nenabled = false")
+	ours := filepath.Join(home, "ours.json")
+	mustImport(t, ours)
+	if got := allowance(mustLoad(t, ours)); got != "off: it is switched off" {
+		t.Errorf("got %s", got)
 	}
 }
 

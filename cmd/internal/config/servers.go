@@ -99,6 +99,13 @@ func (e *serverEntry) turnOff(reason string) {
 	e.Disabled, e.DisabledReason = true, cmp.Or(e.DisabledReason, reason)
 }
 
+func (e *serverEntry) takeLimits(of serverEntry) {
+	e.narrow(of)
+	if of.Disabled {
+		e.turnOff(cmp.Or(of.DisabledReason, "it is switched off"))
+	}
+}
+
 // narrow adds another entry's limits on tools. Of two lists to include, only what stands in both remains.
 func (e *serverEntry) narrow(by serverEntry) {
 	union := func(list, more []string) []string {

@@ -54,6 +54,11 @@ func (j Job) Install(serve Serve) error {
 	if _, err := config.Load(serve.Config); err != nil && importer.File.Was != nil {
 		return err
 	}
+	for _, client := range append(j.sharers(serve.Config), j.Client) {
+		if err := importer.ShareWith(client); err != nil {
+			return err
+		}
+	}
 	outcomes, advice, err := j.moveServers(files, importer)
 	if err == nil && importer.File.Bytes() == nil { // --config must find a file
 		err = importer.File.Set(settings.Path{"mcpServers"}, struct{}{})
@@ -104,6 +109,23 @@ func (j Job) inherit(files *clients.Files, serve Serve) (Serve, error) {
 	return serve, nil
 }
 
+// sharers returns the other clients that start toolpipe with a config. Where an entry cannot be read, the record decides.
+func (j Job) sharers(configPath string) []*clients.Client {
+	return slices.DeleteFunc(clients.All(), func(other *clients.Client) bool {
+		if other.Name == j.Client.Name {
+			return true
+		}
+		files := &clients.Files{}
+		serve, err := Job{Client: other}.inherit(files, Serve{})
+		if err != nil {
+			r, err := readRecord(other)
+			return err == nil && !slices.ContainsFunc(r.Steps, func(s step) bool { return s.Config == configPath })
+		}
+		file, at, _ := other.Entry(files)
+		return file.Get(at...).Any == nil || !clients.SameFile(serve.Config, configPath)
+	})
+}
+
 // moveServers reads all the client's files before it edits any, because one's servers bear on another's.
 func (j Job) moveServers(files *clients.Files, importer *config.Importer) (outcomes, advice []string, err error) {
 	dir, _ := os.Getwd()
@@ -125,6 +147,15 @@ func (j Job) moveServers(files *clients.Files, importer *config.Importer) (outco
 				advice = append(advice, fmt.Sprintf("If you had logged in to %s, do so again: toolpipe login %s", server.Name, server.As))
 			}
 		}
+	}
+	limited, err := importer.Obey()
+	for _, server := range limited {
+		outcomes = append(outcomes, server.Name+": "+server.Outcome)
+	}
+	had, running := len(others), importer.Running()
+	others = slices.DeleteFunc(others, func(name string) bool { return !slices.Contains(running, name) })
+	if len(others) < had {
+		advice = append(advice, `A server is now off for all clients of this config. To keep it for some, give the others their own with --config, and remove its "disabled".`)
 	}
 	for _, file := range files.Opened {
 		for _, at := range leaving[file.Path] {

@@ -264,3 +264,61 @@ func TestAnInstallThatCannotBeWholeChangesNothing(t *testing.T) {
 		h.wantFiles(want, original)
 	}
 }
+
+const (
+	codexEv  = "[mcp_servers.ev]\ncommand = 'x'\n[mcp_servers.c]\ncommand = 'c'\n"
+	claudeEv = `{"mcpServers": {"ev": {"command": "x"}, "fs": {"command": "y"}}}`
+)
+
+func TestNoClientGainsAServerThatItHadOff(t *testing.T) {
+	const deny = `{"permissions": {"deny": ["mcp__ev"]}}`
+	for name, files := range map[string][]string{
+		"denied":            {".claude.json", claudeEv, ".claude/settings.json", deny},
+		"denied and absent": {".claude.json", `{"mcpServers": {"fs": {"command": "y"}}}`, ".claude/settings.json", deny},
+		"off in its entry":  {".claude.json", strings.Replace(claudeEv, `"x"`, `"x", "disabled": true`, 1)},
+	} {
+		for _, order := range [][3]string{{"codex", "claude-code", "is now off for all"}, {"claude-code", "codex", "ev: left in place: every client"}} {
+			t.Run(name+", "+order[0]+" first", func(t *testing.T) {
+				h := newHome(t, append(files, ".codex/config.toml", codexEv)...)
+				h.install(order[0])
+				h.wantIn(h.install(order[1]), order[2], "off in Claude Code")
+				if !slices.Equal(h.served(), []string{"c", "fs"}) {
+					t.Errorf("serves %v", h.served())
+				}
+			})
+		}
+	}
+}
+
+func TestInstallingAgainCarriesNewRules(t *testing.T) {
+	h := newHome(t, ".claude.json", claudeEv, ours, `{"mcpServers": {"fs": {"command": "another"}}}`)
+	h.install("claude-code")
+	h.write(".claude/settings.json", `{"permissions": {"deny": ["mcp__fs__read"], "ask": ["mcp__fs__list"]}}`)
+	h.wantIn(h.install("claude-code"), "fs-2: limited for every client of this config; denies read; asks about list")
+	h.wantIn(string(oneLine(h.open(ours).Get("mcpServers", "fs-2").Any)), `"excludeTools": ["read"]`, `"askTools": ["list"]`)
+	h.wantIn(h.install("claude-code"), "nothing was changed")
+}
+
+func TestTheLastUndoTakesBackEveryInstall(t *testing.T) {
+	for _, order := range [][2]string{{"codex", "claude-code"}, {"claude-code", "codex"}} {
+		for _, changed := range []bool{false, true} {
+			h := newHome(t, ".codex/config.toml", codexEv, ".claude.json", claudeEv, ".claude/settings.json", `{"permissions": {"deny": ["mcp__ev__drop"]}}`)
+			original := h.files()
+			h.install("codex")
+			h.install("claude-code")
+			h.wantIn(h.undo(order[0]), "It keeps mcpServers.")
+			if !changed {
+				h.undo(order[1])
+				h.wantFiles("after both", original)
+				continue
+			}
+			file := h.open(ours)
+			h.must(file.Set(settings.Path{"mcpServers", "c", "lazy"}, true))
+			h.must(settings.Save(file.Change()))
+			h.wantIn(h.undo(order[1]), "mcpServers.c has been changed since")
+			if !slices.Equal(h.served(), []string{"c"}) {
+				t.Errorf("serves %v", h.served())
+			}
+		}
+	}
+}

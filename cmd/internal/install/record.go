@@ -15,7 +15,8 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
 )
 
-// A record holds all that the installs into one client have done, oldest first.
+// A record holds all that the installs into one client have done, oldest first, and the steps on
+// a shared config that the undoing of other clients has left to it.
 type record struct {
 	Version int    `json:"version"`
 	Steps   []step `json:"steps"`
@@ -32,6 +33,7 @@ type step struct {
 	After    []byte          `json:"after"`
 	Edited   []settings.Path `json:"edited"`
 	Config   string          `json:"config"` // the config that the client was given
+	Time     time.Time       `json:"time"`
 }
 
 func backups() string { return filepath.Join(config.UserFolders().State, "backups") }
@@ -65,7 +67,7 @@ func (j Job) save(edited []*settings.File, configPath string) (backup string, er
 			name += ".2"
 		}
 		copies, changes = append(copies, settings.Change{Path: name, To: file.Was}), append(changes, file.Change())
-		r.Steps = append(r.Steps, step{file.Path, file.Path == configPath, file.Was, file.Bytes(), file.Edited, configPath})
+		r.Steps = append(r.Steps, step{file.Path, file.Path == configPath, file.Was, file.Bytes(), file.Edited, configPath, time.Now()})
 	}
 	text, err := json.Marshal(r)
 	if err != nil {
@@ -80,10 +82,15 @@ func (j Job) save(edited []*settings.File, configPath string) (backup string, er
 	return backup, nil
 }
 
-// usedByAnother reports whether toolpipe is installed in another client with a config.
-func (j Job) usedByAnother(configPath string) bool {
-	return slices.ContainsFunc(clients.All(), func(other *clients.Client) bool {
-		r, err := readRecord(other)
-		return other.Name != j.Client.Name && (err != nil || slices.ContainsFunc(r.Steps, func(s step) bool { return s.Config == configPath }))
-	})
+// bequeath returns the change that leaves steps to the undo of one of the heirs, or nil if none has an install to take back.
+func bequeath(steps []step, heirs []*clients.Client) ([]settings.Change, error) {
+	for _, heir := range heirs {
+		if r, err := readRecord(heir); err == nil && len(r.Steps) > 0 {
+			r.Steps = append(r.Steps, steps...)
+			slices.SortStableFunc(r.Steps, func(a, b step) int { return a.Time.Compare(b.Time) })
+			text, err := json.Marshal(r)
+			return []settings.Change{{Path: r.path, From: r.was, To: text}}, err
+		}
+	}
+	return nil, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 // An undoing takes steps back, newest first, in memory.
 type undoing struct {
 	changes   []settings.Change
-	kept      []string // what has changed since, and so stays
+	records   []settings.Change // of other clients
+	kept      []string          // what has changed since, and so stays
 	entryKept bool
 }
 
@@ -34,21 +36,44 @@ func (j Job) Undo() error {
 			err = cmp.Or(err, u.revert(s))
 		}
 	}
-	for _, s := range slices.Backward(r.Steps) {
-		if s.IsConfig && (u.entryKept || j.usedByAnother(s.Path)) {
-			u.keep("%s stays as it is, because a client still starts toolpipe with it.", s.Path)
-		} else if s.IsConfig {
-			err = cmp.Or(err, u.revert(s))
+	byConfig := map[string][]step{}
+	for _, s := range r.Steps {
+		if s.IsConfig {
+			byConfig[s.Path] = append(byConfig[s.Path], s)
 		}
 	}
+	for _, path := range slices.Sorted(maps.Keys(byConfig)) {
+		err = cmp.Or(err, u.revertConfig(byConfig[path], j.sharers(path)))
+	}
 	if err == nil && !j.DryRun {
-		err = settings.Save(append(u.changes, settings.Change{Path: r.path, From: r.was})...)
+		err = settings.Save(slices.Concat(u.changes, u.records, []settings.Change{{Path: r.path, From: r.was}})...)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	j.reportUndo(u)
 	return nil
+}
+
+// revertConfig takes back the steps on one config. While clients use it, they wait for the last client's undo.
+func (u *undoing) revertConfig(steps []step, sharers []*clients.Client) (err error) {
+	if !u.entryKept && len(sharers) == 0 {
+		for _, s := range slices.Backward(steps) {
+			err = cmp.Or(err, u.revert(s))
+		}
+		return err
+	}
+	var added []string
+	for _, s := range steps {
+		for _, at := range s.Edited {
+			added = append(added, strings.Join(at, "."))
+		}
+	}
+	slices.Sort(added)
+	u.keep("%s stays as it is, because a client still starts toolpipe with it. It keeps %s.", steps[0].Path, strings.Join(slices.Compact(added), ", "))
+	records, err := bequeath(steps, sharers)
+	u.records = append(u.records, records...)
+	return err
 }
 
 func (j Job) reportUndo(u undoing) {
