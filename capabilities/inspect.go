@@ -66,7 +66,7 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 		report.Servers = append(report.Servers, server)
 	}
 	for key, pattern := range b.terms.Load().book.Unmatched(append(commands, policy.ApplyTool)) {
-		if !slices.ContainsFunc(absent, couldMatch(pattern)) && !strings.HasPrefix(pattern, rulebook.ProgramPrefix) {
+		if !slices.ContainsFunc(absent, couldMatch(pattern)) && !strings.HasPrefix(pattern, rulebook.ProgramPrefix) && !guardsResources(pattern, report.Servers) {
 			report.UnmatchedRules = append(report.UnmatchedRules, fmt.Sprintf("%s %q", key, pattern))
 		}
 	}
@@ -85,13 +85,21 @@ func (c *catalog) likelyReads() (commands []string) {
 	return commands
 }
 
+// Any server gets these once it offers resources, so a rule for them is no slip.
+var resourceCommands = []string{"resources_list", "resources_read"}
+
+func guardsResources(pattern string, servers []ServerReport) bool {
+	name, tool, _ := strings.Cut(pattern, ".")
+	return slices.Contains(resourceCommands, tool) && slices.ContainsFunc(servers, func(s ServerReport) bool { return s.Name == name })
+}
+
 func (l listing) idlePatterns() (problems []string) {
 	for i, p := range slices.Concat(l.server.include, l.server.exclude) {
 		key := "includeTools"
 		if i >= len(l.server.include) {
 			key = "excludeTools"
 		}
-		if !slices.ContainsFunc(l.catalog.tools, func(t *tool) bool { return p.match(spelling.Safe(t.Name)) }) {
+		if !slices.Contains(resourceCommands, p.text) && !slices.ContainsFunc(l.catalog.tools, func(t *tool) bool { return p.match(spelling.Safe(t.Name)) }) {
 			problems = append(problems, fmt.Sprintf("%s %q matches no tool", key, p.text))
 		}
 	}

@@ -106,7 +106,7 @@ func TestTheCacheServesTheNextStart(t *testing.T) {
 }
 
 func TestInspect(t *testing.T) {
-	b, _ := newRig(t, `{"allow": ["s.post", "s.psot", "broken.x"], "deny": ["rm", "s.delete_*"], "writes": ["t.*"], "rates": [{"tool": "s", "perRun": 1}]}`, Config{})
+	b, _ := newRig(t, `{"allow": ["s.post", "s.psot", "broken.x"], "deny": ["rm", "s.delete_*", "s.resources_read"], "writes": ["t.*"], "rates": [{"tool": "s", "perRun": 1}]}`, Config{})
 	addRecorder(t, b, "broken", &recorder{})
 	report := b.Inspect(t.Context())
 	if want := []string{`policy.allow[1] "s.psot"`, `policy.writes[0] "t.*"`, `policy.rates[0] "s"`}; !slices.Equal(report.UnmatchedRules, want) {
