@@ -25,6 +25,8 @@ func (c *Command) Example() []string {
 			flag = "--" + name
 		}
 		switch {
+		case schema.fileSuffix() != "":
+			words = append(words, flag+schema.fileSuffix(), "PATH")
 		case value.Kind == jsontree.Bool && value.Text == "true":
 			words = append(words, flag)
 		case value.Is(jsontree.Array | jsontree.Object):

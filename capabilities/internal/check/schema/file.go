@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
+	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 )
 
 // FileKeyword marks the schema of a value that may be a file: an object with "filename", and
@@ -22,6 +23,25 @@ func (s set) fileForm() string {
 		}
 	}
 	return ""
+}
+
+// fileSuffix returns the ending of the flag for a value that can only be a file.
+func (s set) fileSuffix() string {
+	if s.fileForm() == "named" {
+		return "-file"
+	}
+	return ""
+}
+
+var fileName = lazy.Regexp(`^@\S{1,255}$|^\S{1,255}\.\w{1,8}$`)
+
+// namesFile reports whether the text for a body that may be a file is only the name of one.
+func (p *lineParser) namesFile(s set, text string) bool {
+	if s.fileForm() != "bytes" || !fileName().MatchString(text) {
+		return false
+	}
+	_, err := p.read(strings.TrimPrefix(text, "@"))
+	return err == nil
 }
 
 // fileText returns what a file gives to a flag.

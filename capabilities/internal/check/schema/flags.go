@@ -193,6 +193,8 @@ func (p *lineParser) flag(word string) error {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
 		text = s.schema.fileText(text, content)
+	} else if p.namesFile(s.schema, text) {
+		return fmt.Errorf("--%s would send the name and not the file; use --%[1]s-file PATH (- for stdin)", name)
 	}
 	if !utf8.ValidString(text) {
 		return fmt.Errorf("--%s is not valid UTF-8, which JSON cannot carry (cut in mid-character, or binary: try base64)", name)

@@ -34,9 +34,9 @@ func (c *Command) parameters() []parameter {
 // flag returns the parameter's flag, quoted if no plain spelling leads to it.
 func (c *Command) flag(p parameter) string {
 	if name, _ := c.root.spell(spelling.Safe(p.name)); name != p.name {
-		return shellQuote("--" + p.name)
+		return shellQuote("--" + p.name + p.schema.fileSuffix())
 	}
-	return "--" + spelling.Safe(p.name)
+	return "--" + spelling.Safe(p.name) + p.schema.fileSuffix()
 }
 
 // Flags returns the command's flags, for completion.
@@ -168,6 +168,9 @@ func (s set) placeholder(room int) string {
 	if kinds == jsontree.Array && s.item(0).kinds()&jsontree.Array == 0 {
 		item := cmp.Or(s.item(0).placeholder(room), "true|false")
 		return strings.Replace(item+"...", "…...", "… ...", 1)
+	}
+	if s.fileSuffix() != "" {
+		return "PATH"
 	}
 	if values := s.enum(); len(values) > 0 {
 		list := listValues(values, "|")

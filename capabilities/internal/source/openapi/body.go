@@ -127,6 +127,9 @@ func (m *media) part(p *input, v value) (header textproto.MIMEHeader, content []
 	if strings.ContainsAny(contentType, ",*\r\n") {
 		contentType = ""
 	}
+	if p.file && !isFileValue(v) {
+		return nil, nil, fmt.Errorf(`takes a file, not a name or text; use --%s-file PATH (- for stdin), or give {"filename": …, "text": …}`, p.argument)
+	}
 	if p.file {
 		var name string
 		name, content, err = fileIn(v)

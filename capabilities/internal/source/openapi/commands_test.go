@@ -3,6 +3,7 @@ package openapi
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"slices"
 	"strings"
@@ -25,7 +26,12 @@ func run(t *testing.T, a *API, line string) string {
 	tool := list.Tools[slices.IndexFunc(list.Tools, func(tool source.Tool) bool { return tool.Name == words[0] })]
 	input, _ := tool.Schemas()
 	command := schema.NewCommand(tool.Name, input, tool.Paginates)
-	parsed, err := command.Parse(words[1:], func(name string) ([]byte, error) { return []byte(files[name]), nil })
+	parsed, err := command.Parse(words[1:], func(name string) ([]byte, error) {
+		if files[name] == "" {
+			return nil, fs.ErrNotExist
+		}
+		return []byte(files[name]), nil
+	})
 	if err == nil {
 		err = command.Check(parsed.Arguments)
 	}
@@ -64,7 +70,13 @@ func TestFiles(t *testing.T) {
 		{"add --title a --scan-file dir/scan.pdf", "[title|||a][scan|scan.pdf|application/pdf|%PDF\xff\xfe]"},
 		{"add --pages-file a.json --pages-file -", "[pages|a.json|application/json|{ \"a\": 1.0 }\r\n][pages|pages|application/octet-stream|piped]"},
 		{"add --pages-file dir/scan.pdf", "[pages|scan.pdf|application/pdf|%PDF\xff\xfe]"},
-		{`add --scan {"a":1.0`, `[scan|scan|application/octet-stream|{"a":1.0]`},
+		{"upload --file r.pdf", "error: --file: takes a file, not a name or text; use --file-file PATH"},
+		{"upload --file @r.pdf", "error: --file: takes a file"},
+		{`upload {"file":"r.pdf"}`, "error: --file: takes a file"},
+		{"add --pages r.pdf", "error: --pages: takes a file"},
+		{"store --body dir/scan.pdf", "error: --body would send the name and not the file; use --body-file"},
+		{"store --body @dir/scan.pdf", "error: --body would send the name"},
+		{"store --body example.com", "PUT /documents image/png example.com"},
 		{`add --scan {"filename":"a\r\n\".pdf","text":"x"}`, `[scan|a%0D%0A%22.pdf|application/pdf|x]`},
 		{"add --scan-file a.json --content-type application/json", "error: --scan is a file"},
 		{"add --title-file dir/scan.pdf", "error: --title-file is not valid UTF-8"},
@@ -72,6 +84,24 @@ func TestFiles(t *testing.T) {
 		{"store --body-file a.json", "PUT /documents image/png " + files["a.json"]},
 		{"store --body-file like.json", "PUT /documents image/png " + files["like.json"]},
 	})
+}
+
+func TestHelpShowsHowToGiveAFile(t *testing.T) {
+	c, _ := bodies(t).catalog(t.Context())
+	help := schema.NewCommand("upload", c.operations["upload"].inputSchema(inputDepth), false).Help("")
+	for _, want := range []string{"Usage: upload --file-file PATH [--more-file PATH...]\n", "--file-file PATH (required)", "Example: upload --file-file PATH\n"} {
+		if !strings.Contains(help, want) {
+			t.Errorf("want %q in\n%s", want, help)
+		}
+	}
+}
+
+func TestNullInAMergePatch(t *testing.T) {
+	cases := [][2]string{{`edit {"list":[null]}`, "error: --list[0] must be"}, {`edit {"list":[{"n":null}]}`, "error: --list[0].n must be"}, {`edit {"inner":{"n":"a"}}`, "error: --inner.n must be"}}
+	for _, patch := range []string{`{"name":null}`, `{"inner":null}`, `{"list":null}`, `{"other":null}`, `{"inner":{"n":null,"kind":null,"both":null,"all":null,"map":{"a":null}}}`} {
+		cases = append(cases, [2]string{"edit " + patch, "PATCH /uploads application/merge-patch+json " + patch})
+	}
+	runAll(t, bodies(t), cases)
 }
 
 func TestMediaTypes(t *testing.T) {

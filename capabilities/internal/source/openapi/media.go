@@ -29,9 +29,10 @@ type media struct {
 	encodings   value
 }
 
-func (m *media) isJSON() bool      { return httpclient.IsJSON(m.contentType) }
-func (m *media) isJSONPatch() bool { return strings.Contains(m.contentType, "/json-patch") }
-func (m *media) isRaw() bool       { return !m.isJSON() && !m.isForm() }
+func (m *media) isJSON() bool       { return httpclient.IsJSON(m.contentType) }
+func (m *media) isJSONPatch() bool  { return strings.Contains(m.contentType, "/json-patch") }
+func (m *media) isMergePatch() bool { return strings.Contains(m.contentType, "merge-patch") }
+func (m *media) isRaw() bool        { return !m.isJSON() && !m.isForm() }
 
 func (m *media) isForm() bool {
 	mediaType := httpclient.MediaType(m.contentType)
@@ -89,6 +90,9 @@ func (o *operation) readMedia(contentType string, n node) (*media, error) {
 	f := flattener{library: o.library}
 	required, err := f.gather(m.schema, 0)
 	m.fields, m.required = f.fields, required
+	if m.isMergePatch() {
+		m.required = nil
+	}
 	if strings.Contains(contentType, "*") {
 		if m.contentType = bytesType; len(f.fields) > 0 || strings.HasSuffix(contentType, "json") {
 			m.contentType = jsonType
@@ -103,6 +107,7 @@ func (o *operation) addBodyInputs(description value) error {
 	var types []value
 	for _, m := range o.media {
 		types = append(types, quote(m.contentType))
+		whole.mergePatch = whole.mergePatch || m.isMergePatch()
 		if m.isRaw() {
 			m.schema, m.fields, whole.file = anyText, nil, true
 		}
@@ -132,7 +137,7 @@ func (o *operation) addBodyInputs(description value) error {
 		resolved, _ := o.library.resolve(first.schema)
 		extra := resolved.get("additionalProperties")
 		if o.moreFields = string(extra) != "false"; o.moreFields && extra != nil {
-			o.extraFields = (&translator{library: o.library, maxDepth: 2, budget: inputBudget}).translate(resolved.with(extra), 0).value()
+			o.extraFields = (&translator{library: o.library, maxDepth: 2, budget: inputBudget, mergePatch: first.isMergePatch()}).translate(resolved.with(extra), 0).value()
 		}
 	}
 	return nil
@@ -145,11 +150,13 @@ func (o *operation) addFields(m *media) error {
 			at, o.inputs = len(o.inputs), append(o.inputs, &input{field: field{name: f.name}, in: inField})
 		}
 		p, encoding := o.inputs[at], m.encodings.get(f.name).index()
-		p.required = o.bodyRequired && !slices.ContainsFunc(o.media, func(m *media) bool { return !slices.Contains(m.required, f.name) })
 		for _, schema := range f.schemas {
 			p.addSchema(schema)
 			p.file = p.file || httpclient.MediaType(m.contentType) == multipartType && o.library.isFile(schema, 0)
 		}
+		// Descriptions often leave out that an upload's body is required.
+		p.required = (o.bodyRequired || p.file) && !slices.ContainsFunc(o.media, func(m *media) bool { return !slices.Contains(m.required, f.name) })
+		p.mergePatch = p.mergePatch || m.isMergePatch()
 		if encoding["style"] != nil || encoding["explode"] != nil {
 			if err := p.readStyle(encoding, styles[inQuery]); err != nil {
 				return err

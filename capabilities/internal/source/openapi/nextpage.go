@@ -18,13 +18,15 @@ var (
 	relation = lazy.Regexp(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
 
 	// The names below are folded: next_cursor is nextcursor.
-	pagingObject = lazy.Regexp(`^(?:responsemetadata|metadata|meta|paging|pagination|pageinfo|links|next|nextpage)$`)
+	pagingObject = lazy.Regexp(`^(?:responsemetadata|metadata|meta|paging|pagination|pageinfo|resultinfo|cursors|links|next|nextpage)$`)
 	nextName     = lazy.Regexp(`^(?:odata)?next(?:page|records)?(?:token|cursor|marker|offset|link|url|uri|href)?$|^(?:next)?continu(?:e|ationtoken)$`)
 	moreName     = lazy.Regexp(`^(?:has)?more(?:results|items|pages|available)?$|^hasnext(?:page)?$|^istruncated$`)
 	lastName     = lazy.Regexp(`^islast(?:page)?$`)
 	totalName    = lazy.Regexp(`^total(?:count|size|items|results|elements|records)?$`)
 	pagesName    = lazy.Regexp(`^(?:totalpages|pagecount|pages)$`)
 	positionName = lazy.Regexp(`^(?:page|pagenumber|offset|start|startat|startindex|skip)$`)
+	cursorName   = lazy.Regexp(`(?:cursor|bookmark|marker)$|^(?:page|pagination|continuation|paging|scroll)(?:token|key|id|state)$|^(?:page|search|start|starting)?after$|^(?:offset|page|token|continuation|position|startkey)$`)
+	backwards    = lazy.Regexp(`(?i)prev|before|first|self|current`)
 	cursorNames  = []string{"cursor", "pagetoken", "pagecursor", "startcursor", "paginationtoken", "continuationtoken", "after", "pageafter"}
 )
 
@@ -32,15 +34,20 @@ var (
 type signal struct {
 	top        string // the member of the page that it is, or stands in
 	name, path string // folded, and as a person would write it
+	aside      bool   // it stands in an object that is not known to be about the pages
 	value
 }
 
-// signals returns the page's plain members, and those of its objects for paging.
-func signals(page value, top, prefix string) (all []signal) {
+const envelopeDepth = 4 // objects within objects, in which items and cursors are looked for
+
+// signals returns the plain members of a page, and of the objects in it, outside any array.
+func signals(page value, within signal, depth int) (all []signal) {
+	bare := len(longestArray(page, envelopeDepth)) == 0
 	for name, member := range page.members() {
-		s := signal{cmp.Or(top, name), spelling.Fold(name), prefix + name, member}
-		if member.isObject() && pagingObject().MatchString(s.name) {
-			all = append(all, signals(member, s.top, s.path+".")...)
+		s := signal{cmp.Or(within.top, name), spelling.Fold(name), strings.TrimPrefix(within.path+"."+name, "."), within.aside, member}
+		if member.isObject() && depth < envelopeDepth {
+			s.aside = s.aside || !pagingObject().MatchString(s.name) && !(bare && holdsArray(member, depth+1))
+			all = append(all, signals(member, s, depth+1)...)
 		} else if !member.isObject() && !member.isArray() {
 			all = append(all, s)
 		}
@@ -48,8 +55,26 @@ func signals(page value, top, prefix string) (all []signal) {
 	return all
 }
 
+// arraysIn returns v if it is an array, or else the arrays in its objects. At envelopeDepth, those are only its own.
+func arraysIn(v value, depth int) (arrays []value) {
+	if v.isArray() {
+		return []value{v}
+	}
+	for _, member := range v.members() {
+		if depth <= envelopeDepth {
+			arrays = append(arrays, arraysIn(member, depth+1)...)
+		}
+	}
+	return arrays
+}
+
+func holdsArray(v value, depth int) bool { return len(arraysIn(v, depth)) > 0 }
+
 // pointsOn reports whether s is a cursor or an address, be it empty or not.
 func (s signal) pointsOn() bool {
+	if s.aside {
+		return s.name != "next" && nextName().MatchString(s.name) && !s.isTrue()
+	}
 	inNext := strings.Contains(strings.ToLower(s.path), "next") && slices.Contains([]string{"href", "url", "uri", "link", "after", "offset"}, s.name)
 	return (inNext || nextName().MatchString(s.name)) && !s.isTrue()
 }
@@ -69,19 +94,19 @@ func (s signal) saysMore() (more, says bool) {
 
 // nextPage returns the address of the page after resp, or nil if it is the last. It fails
 // where there are more and no way leads to them.
-func (o *operation) nextPage(current *url.URL, resp response, page value) (*url.URL, error) {
+func (o *operation) nextPage(current *url.URL, resp response, page value, first bool) (*url.URL, error) {
 	if address, found := nextLink(resp); found {
 		return resolve(resp.Request.URL, address)
 	}
-	all, told := signals(page, "", ""), ""
+	all, told := signals(page, signal{}, 0), ""
 	for _, s := range all {
-		if more, says := s.saysMore(); says && !more {
+		if more, says := s.saysMore(); says && !more && !s.aside {
 			return nil, nil
-		} else if says {
+		} else if says && more {
 			told = s.path
 		}
 	}
-	for _, s := range slices.DeleteFunc(all, func(s signal) bool { return !s.pointsOn() || s.isEmpty() }) {
+	for _, s := range slices.DeleteFunc(slices.Clone(all), func(s signal) bool { return !s.pointsOn() || s.isEmpty() }) {
 		text, name := s.text(), o.queryName(slices.Concat([]string{s.name, strings.TrimPrefix(s.name, "next")}, cursorNames)...)
 		// A cursor in base64 may start with a slash.
 		isPath := strings.HasPrefix(text, "?") || strings.HasPrefix(text, "/") && (name == "" || strings.Contains(text, "?"))
@@ -92,13 +117,37 @@ func (o *operation) nextPage(current *url.URL, resp response, page value) (*url.
 			return withParameter(current, name, text), nil
 		}
 	}
+	if next := o.afterLastItem(current, page); next != nil && told != "" {
+		return next, nil
+	}
+	ended := slices.ContainsFunc(all, func(s signal) bool { return s.pointsOn() && s.isEmpty() && !s.aside })
+	if next := o.byNamedCursor(current, all, first); next != nil && (told != "" || !ended && len(itemsOf(page)) > 0) {
+		return next, nil
+	}
 	if told == "" {
 		return nil, nil
 	}
-	if next := o.afterLastItem(current, page); next != nil {
-		return next, nil
-	}
 	return nil, cannotFollow(told)
+}
+
+// byNamedCursor follows a member that has the name of a parameter for paging. Some APIs send one on every
+// page, or only repeat the request's, so one that stays leads nowhere. Pages that began another way end that way.
+func (o *operation) byNamedCursor(current *url.URL, all []signal, first bool) *url.URL {
+	for _, s := range all {
+		name := o.queryName(s.name)
+		if s.name == "cursor" || s.name == "endcursor" {
+			name = cmp.Or(name, o.queryName(cursorNames...))
+		}
+		_, err := strconv.Atoi(s.text())
+		isPageNumber := err == nil && s.name == "page"
+		if name == "" || !cursorName().MatchString(s.name) || s.isEmpty() || s.isTrue() || isPageNumber || backwards().MatchString(s.path) {
+			continue
+		}
+		if sent := current.Query(); sent.Get(name) != s.text() && (first || sent.Has(name)) {
+			return withParameter(current, name, s.text())
+		}
+	}
+	return nil
 }
 
 func cannotFollow(signal string) error {
@@ -155,11 +204,17 @@ func (o *operation) afterLastItem(current *url.URL, page value) *url.URL {
 	return withParameter(current, name, id.text())
 }
 
-// itemsOf returns the items of a page that is an array, or else those of its longest array.
+// itemsOf returns the items of a page that is an array, or else those of its longest array, at its top if it has one.
 func itemsOf(page value) []value {
-	longest := slices.Collect(page.items())
-	for _, member := range page.members() {
-		if items := slices.Collect(member.items()); len(items) > len(longest) {
+	if items := longestArray(page, envelopeDepth); len(items) > 0 {
+		return items
+	}
+	return longestArray(page, 0)
+}
+
+func longestArray(v value, depth int) (longest []value) {
+	for _, list := range arraysIn(v, depth) {
+		if items := slices.Collect(list.items()); len(items) > len(longest) {
 			longest = items
 		}
 	}
@@ -191,10 +246,10 @@ func (o *operation) checkWhole(current *url.URL, resp response, page value) erro
 	}
 	header := signal{name: "totalcount", path: "X-Total-Count", value: value(resp.Header.Get("X-Total-Count"))}
 	items := len(itemsOf(page))
-	for _, s := range append(signals(page, "", ""), header) {
+	for _, s := range append(signals(page, signal{}, 0), header) {
 		n, _ := strconv.Atoi(s.text())
 		isTotal := totalName().MatchString(s.name) && (counts || s.name != "total") // that alone may be a price
-		if items > 0 && isTotal && n > items || pagesName().MatchString(s.name) && counts && n > 1 {
+		if !s.aside && (items > 0 && isTotal && n > items || pagesName().MatchString(s.name) && counts && n > 1) {
 			return cannotFollow(s.path)
 		}
 	}

@@ -40,13 +40,39 @@ func TestCursors(t *testing.T) {
 		"an address in links": {"", "", map[string]string{
 			"": `{"data":[1],"_links":{"next":{"href":"?p=2"}}}`, "p=2": `{"data":[2],"_links":{}}`,
 		}, `{"data":[1,2],"_links":{}}`},
-		"a cursor on the last page": {"cursor", "", map[string]string{"": `{"a":[1],"has_more":false,"next_cursor":"x"}`}, `{"a":[1],"has_more":false,"next_cursor":"x"}`},
-		"a cursor that stays":       {"cursor", "", map[string]string{"": `{"a":[1],"next_cursor":"x"}`, "cursor=x": `{"a":[1],"next_cursor":"x"}`}, "error: the pages go round"},
-		"no parameter for it":       {"", "", map[string]string{"": `{"a":[1],"meta":{"next_token":"x"}}`}, "error: meta.next_token says that there are more"},
-		"no cursor":                 {"", "", map[string]string{"": `{"a":[{"id":1}],"isLast":false}`}, "error: isLast says"},
-		"an offset":                 {"startAt", "", map[string]string{"": `{"issues":[1],"total":2}`}, "error: total says"},
-		"a total that is met":       {"startAt", "", map[string]string{"": `{"issues":[1],"total":1}`}, `{"issues":[1],"total":1}`},
-		"a total that is a price":   {"", "", map[string]string{"": `{"lines":[1],"total":250}`}, `{"lines":[1],"total":250}`},
+		"a cursor beside nested items": {"cursor", "", map[string]string{
+			"": `{"data":{"items":[1],"of":["a"],"next_cursor":"x"}}`, "cursor=x": `{"data":{"items":[2],"of":["a"],"next_cursor":null}}`,
+		}, `{"data":{"items":[1,2],"of":["a"],"next_cursor":null}}`},
+		"a parameter's name": {"cursor", "", map[string]string{"": `{"items":[1],"cursor":"x"}`, "cursor=x": `{"items":[2]}`}, `{"items":[1,2]}`},
+		"Cloudflare": {"cursor", "", map[string]string{
+			"": `{"result":[1],"result_info":{"cursor":"x"}}`, "cursor=x": `{"result":[2],"result_info":{"cursor":""}}`,
+		}, `{"result":[1,2],"result_info":{"cursor":""}}`},
+		"a name in any object": {"marker", "", map[string]string{
+			"": `{"a":[1],"b":{"marker":"x","more":false}}`, "marker=x": `{"a":[2],"b":{}}`,
+		}, `{"a":[1,2],"b":{}}`},
+		"Airtable": {"offset", "", map[string]string{"": `{"records":[1],"offset":"x"}`, "offset=x": `{"records":[2]}`}, `{"records":[1,2]}`},
+		"Reddit": {"after before", "", map[string]string{
+			"": `{"data":{"children":[1],"after":"x"}}`, "after=x": `{"data":{"children":[2],"after":null}}`,
+		}, `{"data":{"children":[1,2],"after":null}}`},
+		"CouchDB, up to an empty page": {"bookmark", "", map[string]string{
+			"": `{"docs":[1],"bookmark":"x"}`, "bookmark=x": `{"docs":[2],"bookmark":"y"}`, "bookmark=y": `{"docs":[],"bookmark":"z"}`,
+		}, `{"docs":[1,2],"bookmark":"z"}`},
+		"a name whose cursor repeats":       {"cursor", "", map[string]string{"": `{"a":[1],"cursor":"x"}`, "cursor=x": `{"a":[2],"cursor":"x"}`}, `{"a":[1,2],"cursor":"x"}`},
+		"an offset that names its own page": {"offset", "", map[string]string{"": `{"a":[1],"offset":1}`, "offset=1": `{"a":[1],"offset":1}`}, `{"a":[1],"offset":1}`},
+		"the same, with a total":            {"offset", "", map[string]string{"": `{"a":[1],"offset":1,"total":2}`, "offset=1": `{"a":[1],"offset":1,"total":2}`}, "error: total says"},
+		"the end of a feed":                 {"cursor", "", map[string]string{"": `{"a":[1],"next_cursor":"x"}`, "cursor=x": `{"a":[],"next_cursor":"x"}`}, `{"a":[1],"next_cursor":"x"}`},
+		"an address that is no page":        {"", "", map[string]string{"": `{"a":[1],"next_action":{"url":"/pay"}}`}, `{"a":[1],"next_action":{"url":"/pay"}}`},
+		"pages that are alike":              {"cursor", "", map[string]string{"": `{"d":{"a":[0]},"cursor":"x"}`, "cursor=x": `{"d":{"a":[0]}}`}, `{"d":{"a":[0,0]}}`},
+		"a filter's name":                   {"state", "", map[string]string{"": `{"a":[1],"state":"open"}`}, `{"a":[1],"state":"open"}`},
+		"a cursor in an item":               {"cursor", "", map[string]string{"": `{"a":[{"cursor":"x"}]}`}, `{"a":[{"cursor":"x"}]}`},
+		"a nested total":                    {"offset", "", map[string]string{"": `{"data":{"a":[1],"total":2}}`}, "error: data.total says"},
+		"a cursor on the last page":         {"cursor", "", map[string]string{"": `{"a":[1],"has_more":false,"next_cursor":"x"}`}, `{"a":[1],"has_more":false,"next_cursor":"x"}`},
+		"a cursor that stays":               {"cursor", "", map[string]string{"": `{"a":[1],"next_cursor":"x"}`, "cursor=x": `{"a":[1],"next_cursor":"x"}`}, "error: the pages go round"},
+		"no parameter for it":               {"", "", map[string]string{"": `{"a":[1],"meta":{"next_token":"x"}}`}, "error: meta.next_token says that there are more"},
+		"no cursor":                         {"", "", map[string]string{"": `{"a":[{"id":1}],"isLast":false}`}, "error: isLast says"},
+		"an offset":                         {"startAt", "", map[string]string{"": `{"issues":[1],"total":2}`}, "error: total says"},
+		"a total that is met":               {"startAt", "", map[string]string{"": `{"issues":[1],"total":1}`}, `{"issues":[1],"total":1}`},
+		"a total that is a price":           {"", "", map[string]string{"": `{"lines":[1],"total":250}`}, `{"lines":[1],"total":250}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var parameters []string

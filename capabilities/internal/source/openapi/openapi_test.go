@@ -103,7 +103,7 @@ func TestRequests(t *testing.T) {
 			t.Errorf("%s %s\n got %s\nwant %s", c[0], c[1], got, c[2])
 		}
 	}
-	if got := outcome(t, a, with("upload", `{"file":"text"}`)); !strings.Contains(got, `name="file"; filename="file"`) {
+	if got := outcome(t, a, with("upload", `{"file":{"filename":"","text":"text"}}`)); !strings.Contains(got, `name="file"; filename="file"`) {
 		t.Errorf("got %s", got)
 	}
 }

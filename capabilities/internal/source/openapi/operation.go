@@ -67,6 +67,7 @@ type input struct {
 	explode     bool
 	reserved    bool // characters that URLs reserve may stay as they are
 	file        bool // it may be given as a file
+	mergePatch  bool // it may be sent in one
 }
 
 func toolName(op map[string]value, method, path string) string {
@@ -201,7 +202,7 @@ func (o *operation) inputSchema(maxDepth int) json.RawMessage {
 	var properties, schema object
 	var required []value
 	for _, p := range o.inputs {
-		t := translator{library: o.library, maxDepth: maxDepth, budget: inputBudget / len(o.inputs)}
+		t := translator{library: o.library, maxDepth: maxDepth, budget: inputBudget / len(o.inputs), mergePatch: p.mergePatch}
 		properties.add(p.argument, p.schema(&t))
 		if p.required {
 			required = append(required, quote(p.argument))

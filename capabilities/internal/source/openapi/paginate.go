@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 )
@@ -17,7 +18,7 @@ const maxPages = 1000
 // since a part would pass for the whole.
 func (a *API) paginate(ctx context.Context, o *operation, r request, resp response) (response, error) {
 	var pages []value
-	seen, size := map[string]bool{}, 0
+	seen, size, start := map[string]bool{}, 0, r.url
 	for !resp.failed() {
 		page := readPage(resp.body)
 		if len(pages) > 0 && reportsFailure(page) {
@@ -27,12 +28,18 @@ func (a *API) paginate(ctx context.Context, o *operation, r request, resp respon
 		if size += len(resp.body); size > a.config.Limits.ResultMB<<20 {
 			return resp, source.TooLarge(a.config.Limits.ResultMB)
 		}
-		next, err := o.nextPage(r.url, resp, page)
+		next, err := o.nextPage(r.url, resp, page, len(pages) == 1)
+		if next != nil && next.String() == r.url.String() && holdsArray(page, 0) && len(itemsOf(page)) == 0 {
+			next = nil // the end of a feed
+		}
+		if n := len(pages); next == nil && n > 1 && repeats(page, pages[n-2]) {
+			pages = pages[:n-1]
+		}
 		switch {
 		case err != nil:
 			return resp, err
 		case next == nil && len(pages) == 1:
-			return resp, o.checkWhole(r.url, resp, page)
+			return resp, o.checkWhole(start, resp, page)
 		case next == nil:
 			resp.body, err = joinPages(pages)
 			return resp, err
@@ -49,6 +56,25 @@ func (a *API) paginate(ctx context.Context, o *operation, r request, resp respon
 		}
 	}
 	return resp, nil
+}
+
+// repeats knows the page that comes back for a cursor that only named the page before.
+func repeats(page, before value) bool {
+	earlier := signals(before, signal{}, 0)
+	return sameArrays(page, before) && slices.ContainsFunc(signals(page, signal{}, 0), func(s signal) bool {
+		stays := slices.ContainsFunc(earlier, func(e signal) bool { return e.path == s.path && bytes.Equal(e.value, s.value) })
+		return stays && cursorName().MatchString(s.name) && !s.isEmpty()
+	})
+}
+
+func sameArrays(a, b value) bool {
+	return slices.EqualFunc(arraysIn(a, 0), arraysIn(b, 0), slices.Equal)
+}
+
+// moves reports whether s tells where the pages stand.
+func (s signal) moves() bool {
+	_, says := s.saysMore()
+	return says || s.pointsOn() || cursorName().MatchString(s.name)
 }
 
 // readPage returns nil for a page that is not JSON.
@@ -75,6 +101,18 @@ func joinPages(values []value) ([]byte, error) {
 	if values[0].isArray() {
 		return joinArrays(values), nil
 	}
+	varies := slices.ContainsFunc(values, func(page value) bool { return !sameArrays(page, values[0]) })
+	joined := joinObjects(values, 0, varies)
+	if !holdsArray(joined, 0) {
+		return nil, errUnjoinable
+	}
+	return joined, nil
+}
+
+var errUnjoinable = errors.New("--paginate cannot join these pages: they are not JSON arrays, or objects that hold an array")
+
+// joinObjects keeps once an inner array that stays the same while others vary, such as a table's columns.
+func joinObjects(values []value, depth int, varies bool) value {
 	var names []string
 	byName := map[string][]value{}
 	for _, page := range values {
@@ -85,31 +123,27 @@ func joinPages(values []value) ([]byte, error) {
 			byName[name] = append(byName[name], member)
 		}
 	}
-	for _, s := range signals(values[0], "", "") {
-		if _, says := s.saysMore(); says || s.pointsOn() {
-			byName[s.top] = []value{values[len(values)-1].get(s.top)}
-		}
+	moving := map[string]bool{}
+	for _, s := range signals(values[0], signal{}, depth) {
+		moving[s.top] = moving[s.top] || s.moves()
 	}
-	return joinMembers(names, byName)
-}
-
-var errUnjoinable = errors.New("--paginate cannot join these pages: they are not JSON arrays, or objects with an array at their top")
-
-func joinMembers(names []string, byName map[string][]value) ([]byte, error) {
 	var joined object
-	hasArray := false
 	for _, name := range names {
-		if members := byName[name]; slices.ContainsFunc(members, value.isArray) {
+		members := byName[name]
+		constant := varies && depth > 0 && !slices.ContainsFunc(members, func(v value) bool { return !bytes.Equal(v, members[0]) })
+		hasItems := depth < envelopeDepth && slices.ContainsFunc(members, func(v value) bool { return holdsArray(v, depth+1) })
+		switch last := values[len(values)-1].get(name); {
+		case slices.ContainsFunc(members, value.isArray) && !constant:
 			joined.add(name, joinArrays(members))
-			hasArray = true
-		} else if members[0] != nil {
+		case hasItems && !constant && !pagingObject().MatchString(spelling.Fold(name)):
+			joined.add(name, joinObjects(members, depth+1, varies))
+		case !moving[name]:
 			joined.add(name, members[0])
+		case last != nil:
+			joined.add(name, last)
 		}
 	}
-	if !hasArray {
-		return nil, errUnjoinable
-	}
-	return joined.value(), nil
+	return joined.value()
 }
 
 func joinArrays(arrays []value) value {

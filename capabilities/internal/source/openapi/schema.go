@@ -15,11 +15,12 @@ const (
 // A translator turns OpenAPI's schemas into plain JSON Schema without $refs. What
 // it cannot carry over, such as recursion, it leaves open for the API to check.
 type translator struct {
-	library   *library
-	shapeOnly bool // a response needs names and types, no more
-	maxDepth  int
-	budget    int
-	open      []*byte // the schemas being translated
+	library    *library
+	shapeOnly  bool // a response needs names and types, no more
+	mergePatch bool // outside arrays, any key may be left out, or be null to delete it
+	maxDepth   int
+	budget     int
+	open       []*byte // the schemas being translated
 }
 
 func (t *translator) translate(n node, depth int) *object {
@@ -32,7 +33,7 @@ func (t *translator) translate(n node, depth int) *object {
 	if description == nil {
 		description = s["description"]
 	}
-	nullable := s["nullable"].isTrue() || s["x-nullable"].isTrue()
+	nullable := t.mergePatch || s["nullable"].isTrue() || s["x-nullable"].isTrue()
 	if kind := typeOf(s["type"], nullable); kind != nil {
 		out.add("type", kind)
 	}
@@ -58,6 +59,8 @@ var jsonTypes = []string{"string", "number", "integer", "boolean", "array", "obj
 
 func typeOf(kind value, nullable bool) value {
 	switch {
+	case kind.isArray() && nullable && !bytes.Contains(kind, quote("null")):
+		return joinArrays([]value{kind, array(quote("null"))})
 	case kind.isArray():
 		return kind
 	case !kind.isString() || !slices.Contains(jsonTypes, kind.text()):
@@ -69,6 +72,9 @@ func typeOf(kind value, nullable bool) value {
 }
 
 func constraints(out *object, s map[string]value, nullable bool) {
+	if nullable && s["const"] != nil {
+		s["enum"], s["const"] = array(s["const"]), nil
+	}
 	for _, name := range []string{"const", "default", "format", "pattern", "minLength", "maxLength", "minItems", "maxItems"} {
 		if s[name] != nil {
 			out.add(name, s[name])
@@ -98,7 +104,10 @@ func constraints(out *object, s map[string]value, nullable bool) {
 
 func (t *translator) structure(out *object, n node, s map[string]value, depth int) {
 	if s["items"].isObject() && s["prefixItems"] == nil {
+		inPatch := t.mergePatch
+		t.mergePatch = false // an array is replaced whole
 		out.add("items", t.translate(n.with(s["items"]), depth).value())
+		t.mergePatch = inPatch
 	}
 	var properties object
 	var serverSet []string
@@ -119,7 +128,7 @@ func (t *translator) structure(out *object, n node, s map[string]value, depth in
 	required := slices.DeleteFunc(slices.Collect(s["required"].items()), func(name value) bool {
 		return slices.Contains(serverSet, name.text())
 	})
-	if len(required) > 0 {
+	if len(required) > 0 && !t.mergePatch {
 		out.add("required", array(required...))
 	}
 }

@@ -28,3 +28,28 @@ paths:
       COPY: {operationId: copy}
   /{+name}: {get: {operationId: named, parameters: [{name: name, in: path}]}}
   /{name=projects/*}/topics: {get: {operationId: topics}}
+  /uploads:
+    post:
+      operationId: upload
+      requestBody: {content: {multipart/form-data: {schema: {required: [file], properties: {file: *file, more: {type: array, items: *file}}}}}}
+    patch:
+      operationId: edit
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema:
+              required: [name]
+              additionalProperties: {type: integer}
+              properties:
+                name: {type: string, enum: [a]}
+                list: {type: array, items: {type: object, properties: {n: {type: integer}}}}
+                inner:
+                  type: object
+                  required: [id]
+                  properties:
+                    n: {type: integer}
+                    kind: {const: a}
+                    both: {type: [string, integer]}
+                    all: {allOf: [{type: object}]}
+                    map: {type: object, additionalProperties: {type: string}}
