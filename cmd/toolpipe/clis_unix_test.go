@@ -32,6 +32,7 @@ func withCLIs(t *testing.T) *machine {
 
 func TestCLIInAScript(t *testing.T) {
 	t.Parallel()
+	const maskNote = "toolpipe: note: cli.host: a credential in the result was replaced by [redacted], so this is not an exact copy\n"
 	for name, c := range map[string]struct {
 		script string
 		want   exit
@@ -48,7 +49,7 @@ func TestCLIInAScript(t *testing.T) {
 		"more stdin than a pipe has":  {`seq 50000 | host cat | wc -l; seq 50000 | host true`, exit{"50000\n", "", 0}},
 		"an empty folder":             {`touch /tmp/x; cd /tmp; host 'ls -A'`, exit{"", "", 0}},
 		"no variable passes":          {`export MINE=1; host 'echo "$MINE$` + roleVariable + `"'`, exit{"\n", "", 0}},
-		"credentials are masked":      {`host 'echo $API_TOKEN; echo $API_TOKEN >&2'`, exit{"[redacted]\n", "[redacted]\n", 0}},
+		"credentials are masked":      {`host 'echo $API_TOKEN; echo $API_TOKEN >&2'`, exit{"[redacted]\n", "[redacted]\n" + maskNote, 0}},
 		"each":                        {`seq 2 | each host '{args: ["printf \(.)"]}' | jq -c .out`, exit{"1\n2\n", "", 0}},
 		"it is found":                 {`command -v host; tools warehouse`, exit{"host\ncli.host\n", "", 0}},
 		"a tested failure is allowed": {`x=$(host false) || x=none; up.merge_item --text "$x"`, exit{`{"text":"none"}` + "\n", "", 0}},

@@ -41,7 +41,8 @@ func TestWorkSurvivesAKilledServer(t *testing.T) {
 	m.write("project/.env", "SECRET=hunter2hunter2\n")
 	mount := []string{"--mount", "project:/p:overlay"}
 	first := m.serveMortal(mount...)
-	first.want(`echo 1 > note; echo 2 > /tmp/scratch; cp -r /p copy; cd /p; rm old; mv src lib; echo b >> lib/a; ln -s lib link; chmod 600 lib/a; touch -d 2001-02-03 lib/a`, "(no output)")
+	first.want(`echo 1 > note; echo 2 > /tmp/scratch; cp -r /p copy; cd /p; rm old; mv src lib; echo b >> lib/a; ln -s lib link; chmod 600 lib/a; touch -d 2001-02-03 lib/a`,
+		`[note: /p: a copy or archive of this folder lacks the files that the config key "hide" keeps from scripts]`+"\n")
 	first.kill()
 
 	const look = `ls -A . /tmp /p; cat /p/link/a; stat -c '%a %Y' /p/lib/a`
