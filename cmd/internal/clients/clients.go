@@ -18,6 +18,7 @@ type Client struct {
 	Name, Title string
 	Literal     bool   // it expands no ${…} in its own file
 	Editor      bool   // it may start a server somewhere other than in the open project
+	Roots       bool   // it gives its servers roots
 	Unreadable  string // what it keeps where toolpipe cannot read it
 
 	userFiles    func() []string // toolpipe's entry goes into the first
@@ -34,19 +35,19 @@ func All() []*Client {
 	return []*Client{
 		{Name: "claude-desktop", Title: "Claude Desktop", Literal: true, Unreadable: inItsWindow, section: "mcpServers",
 			userFiles: desktopFiles, enter: enterDesktop},
-		{Name: "claude-code", Title: "Claude Code", section: "mcpServers", projectFiles: []string{".mcp.json"},
+		{Name: "claude-code", Title: "Claude Code", Roots: true, section: "mcpServers", projectFiles: []string{".mcp.json"},
 			userFiles: func() []string { return []string{claudeFile()} }, limit: limitClaudeCode, enter: enterClaudeCode},
-		{Name: "cursor", Title: "Cursor", Editor: true, Unreadable: inItsWindow, section: "mcpServers", projectFiles: []string{".cursor/mcp.json"},
+		{Name: "cursor", Title: "Cursor", Roots: true, Editor: true, Unreadable: inItsWindow, section: "mcpServers", projectFiles: []string{".cursor/mcp.json"},
 			userFiles: func() []string { return []string{inHome(".cursor", "mcp.json")} }, limit: limitCursor, enter: enterCursor},
-		{Name: "vscode", Title: "VS Code", Editor: true, Unreadable: inItsWindow, section: "servers", projectFiles: []string{".vscode/mcp.json"},
+		{Name: "vscode", Title: "VS Code", Roots: true, Editor: true, Unreadable: inItsWindow, section: "servers", projectFiles: []string{".vscode/mcp.json"},
 			userFiles: func() []string { return []string{inVSCode("mcp.json"), inVSCode("settings.json")} }, limit: limitVSCode, enter: enterVSCode},
-		{Name: "gemini", Title: "Gemini CLI", section: "mcpServers", projectFiles: []string{".gemini/settings.json"},
+		{Name: "gemini", Title: "Gemini CLI", Roots: true, section: "mcpServers", projectFiles: []string{".gemini/settings.json"},
 			userFiles: func() []string { return []string{inGemini("settings.json")} }, limit: limitGemini, enter: enterGemini},
 		{Name: "windsurf", Title: "Windsurf", Editor: true, section: "mcpServers",
 			userFiles: func() []string { return []string{inHome(".codeium", "windsurf", "mcp_config.json")} }, enter: enterWindsurf},
 		{Name: "codex", Title: "Codex", Literal: true, section: "mcp_servers", projectFiles: []string{".codex/config.toml"},
 			userFiles: func() []string { return []string{codexFile()} }, limit: limitCodex, enter: enterCodex},
-		{Name: "opencode", Title: "OpenCode", section: "mcp", projectFiles: openCodeProjectFiles,
+		{Name: "opencode", Title: "OpenCode", Roots: true, section: "mcp", projectFiles: openCodeProjectFiles,
 			userFiles: openCodeFiles, limit: limitOpenCode, enter: enterOpenCode},
 		{Name: "zed", Title: "Zed", Literal: true, section: "context_servers", projectFiles: []string{".zed/settings.json"},
 			userFiles: func() []string { return []string{zedFile()} }, limit: limitZed, enter: enterZed},

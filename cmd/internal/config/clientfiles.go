@@ -49,6 +49,9 @@ func (r clientReader) servers(doc *document, source clients.Source) ([]serverEnt
 		} else {
 			entry.pin(variablesFor(doc.path).in(entry.project))
 		}
+		if source.Client != nil && source.Client.Roots && entry.Roots == nil && !entry.takesRoots(variablesFor(doc.path).in(entry.project).expander()) {
+			entry.Roots = new(true)
+		}
 	}
 	return entries, nil
 }

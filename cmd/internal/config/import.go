@@ -191,6 +191,10 @@ func (im *Importer) merge(twin *serverEntry, entry serverEntry) (imported Import
 		twin.Cwd = entry.Cwd
 		err = im.File.Set(twin.at.With("cwd"), twin.Cwd)
 	}
+	if twin.Roots == nil && entry.Roots != nil {
+		twin.Roots = entry.Roots
+		err = errors.Join(err, im.File.Set(twin.at.With("roots"), *twin.Roots))
+	}
 	err = errors.Join(err, im.restrict(twin, entry))
 	outcome := "already there"
 	if twin.name != entry.name {
@@ -227,6 +231,9 @@ func (e serverEntry) report(outcome string) Imported {
 	}
 	if len(e.AskTools) > 0 {
 		outcome += "; asks about " + strings.Join(e.AskTools, " ")
+	}
+	if e.Roots != nil && *e.Roots {
+		outcome += "; gets the client's roots"
 	}
 	if e.OnlyIn != "" {
 		outcome += "; only in " + e.OnlyIn

@@ -219,3 +219,27 @@ func TestImportKeepsCommentsAndLeavesToolpipeOut(t *testing.T) {
 		t.Errorf("wrote\n%s", text)
 	}
 }
+
+func TestRootsReplaceAFolderOnlyWhereTheClientDidThat(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		want       bool
+	}{
+		{"own.json", `{"mcpServers": {"s": {"command": "x", "args": ["-y", "", "no/such"]}}}`, true},
+		{"own.json", `{"mcpServers": {"s": {"command": "x", "args": ["${HOME}/p"]}}}`, false},
+		{"own.json", `{"mcpServers": {"s": {"command": "x", "args": ["--dir=~/p"]}}}`, false},
+		{"own.json", `{"mcpServers": {"s": {"command": "x", "args": ["p"], "cwd": "~"}}}`, false},
+		{"own.json", `{"mcpServers": {"s": {"command": "x", "args": ["."], "roots": true}}}`, true},
+		{".claude.json", `{"mcpServers": {"s": {"command": "x", "args": ["${HOME}/p"]}}}`, true},
+		{".codex/config.toml", "[mcp_servers.s]\ncommand = 'x'\nargs = ['.']", false},
+	} {
+		home := newHome(t)
+		theirs, ours := save(t, home, c.name, c.text), filepath.Join(home, "ours.json")
+		mustImport(t, ours, theirs)
+		for _, path := range []string{theirs, ours} {
+			if got := !mustLoad(t, path).Servers["s"].NoRoots; got != c.want {
+				t.Errorf("%s, read from %s: gets roots: %v", c.text, path, got)
+			}
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -175,6 +176,22 @@ func (c *Config) OfferRoots(roots *capabilities.Roots) (taken bool) {
 	return taken
 }
 
+// takesRoots keeps them by default from a server that is given a folder, since it may take them in its place.
+func (e serverEntry) takesRoots(vars *expander) bool {
+	if e.Roots != nil {
+		return *e.Roots
+	}
+	for _, arg := range e.Args {
+		text := vars.text(string(arg))
+		for _, name := range append(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("=,: ", r) }), text) {
+			if info, err := os.Stat(absolute(name, vars.path(e.Cwd))); name != "" && err == nil && info.IsDir() {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 var notInNames = lazyRegexp(`[^\pL\pN_-]`)
 
 // resolve makes an entry ready to start. What is wrong with it takes only it out.
@@ -188,7 +205,7 @@ func (c *Config) resolve(entry serverEntry) capabilities.Server {
 		Command: e.command(entry.Command), Dir: e.path(entry.Cwd), Env: env,
 		URL: e.text(entry.URL), Headers: e.values(entry.Headers), SSE: entry.Type == "sse",
 		IncludeTools: entry.IncludeTools, ExcludeTools: entry.ExcludeTools, Lazy: entry.Lazy,
-		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper, NoRoots: entry.Roots != nil && !*entry.Roots,
+		OAuth: entry.OAuth.resolve(e), HeadersHelper: entry.HeadersHelper, NoRoots: !entry.takesRoots(e),
 	}
 	if entry.IncludeTools != nil && len(entry.IncludeTools) == 0 {
 		s.ExcludeTools = []string{"*"} // an empty list includes nothing
