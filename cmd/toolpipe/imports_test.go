@@ -29,7 +29,7 @@ var parts = []struct {
 	{"shell", []string{"shell/command", "vfs", "policy", "internal/text", "internal/budget", "internal/ledger"}},
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text", "internal/ledger"}},
-	{"internal/sandbox", []string{"shell/command", "vfs", "policy"}},
+	{"internal/sandbox", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"internal/store", []string{"vfs"}},
 	{"internal/engine", []string{"internal/store", "internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/budget"}},
 	{"toolpipe.go", frontDoor},

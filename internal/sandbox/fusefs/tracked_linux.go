@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/toolpipe/toolpipe/internal/text/gitindex"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -42,8 +43,7 @@ func (t *trackedInfo) Sys() any           { return &t.inode }
 // tracked returns what to show git at a hidden path, or nil.
 func (s *Server) tracked(hidden string) *trackedInfo {
 	for top := path.Dir(hidden); top != "/"; top = path.Dir(top) {
-		const largestIndex = 256 << 20
-		if info, err := s.files().Stat(top + "/.git/index"); err != nil || info.Size() > largestIndex {
+		if info, err := s.files().Stat(top + "/.git/index"); err != nil || info.Size() > gitindex.MaxSize {
 			continue
 		}
 		index, _ := afero.ReadFile(s.files(), top+"/.git/index")
@@ -67,35 +67,10 @@ func (s *Server) tracked(hidden string) *trackedInfo {
 
 // findInIndex returns the fixed part of the entry for a name, or for the first file below it.
 func findInIndex(index []byte, name string) (entry []byte, exact bool) {
-	const header, fixed, extended = 12, 62, 0x40
-	if len(index) < header {
-		return nil, false
-	}
-	compressed, rest := index[7] == 4, index[header:]
-	var last string
-	for count := binary.BigEndian.Uint32(index[8:]); count > 0 && len(rest) > fixed+4; count-- {
-		start, kept := fixed, 0
-		if rest[fixed-2]&extended != 0 {
-			start += 2
+	for tracked, entry := range gitindex.Entries(index) {
+		if tracked == name || strings.HasPrefix(tracked, name+"/") {
+			return entry, tracked == name
 		}
-		if compressed { // a name replaces so many bytes at the end of the one before
-			dropped := int(rest[start] & 0x7f)
-			if rest[start] >= 0x80 {
-				start++
-				dropped = (dropped+1)<<7 | int(rest[start])
-			}
-			start, kept = start+1, max(len(last)-dropped, 0)
-		}
-		text, _, _ := bytes.Cut(rest[start:], []byte{0})
-		last = last[:min(kept, syscall.PathMax)] + string(text)
-		if last == name || strings.HasPrefix(last, name+"/") {
-			return rest[:fixed], last == name
-		}
-		size := start + len(text) + 1
-		if !compressed {
-			size = (size + 7) &^ 7
-		}
-		rest = rest[min(size, len(rest)):]
 	}
 	return nil, false
 }
