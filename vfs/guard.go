@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"syscall"
 )
@@ -62,6 +63,10 @@ func (o *op) zoneOf(dir *node) zone {
 func (o *op) inside(z zone, dir *node) zone {
 	if o.isRepository(dir, "") {
 		z.git = "."
+	}
+	if own, _ := o.step(dir, ".git"); own != nil && dir.origin != nil {
+		configs := dir.mount.host.git
+		z.linked = configs.guard(filepath.Join(configs.host, dir.origin.path), z.linked)
 	}
 	return z
 }

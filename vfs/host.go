@@ -19,8 +19,9 @@ import (
 type hostFolder struct {
 	root   *os.Root
 	hiding hiding
-	top    zone   // for the guard of a ReadWrite mount
-	salt   uint64 // sets an overlay's folders apart from the host's own
+	top    zone        // for the guard of a ReadWrite mount
+	git    *gitConfigs // likewise
+	salt   uint64      // sets an overlay's folders apart from the host's own
 }
 
 func openHostFolder(m Mount) (*hostFolder, error) {
@@ -40,7 +41,8 @@ func openHostFolder(m Mount) (*hostFolder, error) {
 		return nil, err
 	}
 	if m.Mode == ReadWrite {
-		host.top = topZone(resolved, info)
+		host.top, host.git = topZone(resolved, info), &gitConfigs{host: resolved, top: info}
+		host.top.linked = host.git.guardAround(host.top.linked)
 	}
 	if m.Mode == Overlay {
 		host.salt = lastNumber.Add(1)

@@ -50,7 +50,7 @@ type zone struct {
 	startup  bool
 	packages bool // below node_modules, where packages bring settings that nothing reads
 
-	linked map[string]veil // where the mount's guarded links lead, by folded path
+	linked map[string]veil // where the mount's guarded links and git's configs lead, by folded path
 }
 
 func (z zone) child(name string) zone {
@@ -90,13 +90,18 @@ func topZone(host string, top fs.FileInfo) zone {
 	}
 	z = zone{path: ".", name: z.name, git: z.git}
 	linked := map[string]veil{}
-	z.traceLinks(host, func(hostPath string, v veil) {
+	z.traceLinks(host, marker(linked, top))
+	z.linked = linked
+	return z
+}
+
+// marker returns a function for trace, which notes in linked the paths below the folder top.
+func marker(linked map[string]veil, top fs.FileInfo) func(hostPath string, v veil) {
+	return func(hostPath string, v veil) {
 		if inside, ok := pathBelow(hostPath, top); ok && inside != "." {
 			linked[fold(inside)] = max(linked[fold(inside)], v)
 		}
-	})
-	z.linked = linked
-	return z
+	}
 }
 
 // traceLinks tells mark where the symbolic links lead that are among the guarded files
