@@ -233,23 +233,29 @@ func withParameter(current *url.URL, name, text string) *url.URL {
 }
 
 // checkWhole fails for an only page whose totals show that it is a part, as where an API counts
-// its pages by an offset. Of a call that starts further on, the totals say nothing.
+// its pages by an offset.
 func (o *operation) checkWhole(current *url.URL, resp response, page value) error {
-	counts := false
+	items := len(itemsOf(page))
+	counts, pageNumber, skipped := false, 1, 0
 	for _, p := range o.inputs {
-		if p.in == inQuery && positionName().MatchString(spelling.Fold(p.name)) {
-			counts = true
-			if start := current.Query().Get(p.name); start != "" && start != "0" && (start != "1" || !strings.HasPrefix(p.name, "page")) {
-				return nil
-			}
+		name := spelling.Fold(p.name)
+		if p.in != inQuery || !positionName().MatchString(name) {
+			continue
 		}
+		counts = true
+		start, _ := strconv.Atoi(current.Query().Get(p.name))
+		if strings.HasPrefix(name, "page") {
+			size, _ := strconv.Atoi(current.Query().Get(o.queryName("perpage", "pagesize", "limit", "size")))
+			pageNumber = max(start, 1)
+			start = (pageNumber - 1) * max(size, items)
+		}
+		skipped = max(skipped, start)
 	}
 	header := signal{name: "totalcount", path: "X-Total-Count", value: value(resp.Header.Get("X-Total-Count"))}
-	items := len(itemsOf(page))
 	for _, s := range append(signals(page, signal{}, 0), header) {
 		n, _ := strconv.Atoi(s.text())
 		isTotal := totalName().MatchString(s.name) && (counts || s.name != "total") // that alone may be a price
-		if !s.aside && (items > 0 && isTotal && n > items || pagesName().MatchString(s.name) && counts && n > 1) {
+		if !s.aside && (items > 0 && isTotal && n > skipped+items || pagesName().MatchString(s.name) && counts && n > pageNumber) {
 			return cannotFollow(s.path)
 		}
 	}

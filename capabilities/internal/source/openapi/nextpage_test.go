@@ -72,6 +72,10 @@ func TestCursors(t *testing.T) {
 		"no cursor":                         {"", "", map[string]string{"": `{"a":[{"id":1}],"isLast":false}`}, "error: isLast says"},
 		"an offset":                         {"startAt", "", map[string]string{"": `{"issues":[1],"total":2}`}, "error: total says"},
 		"a total that is met":               {"startAt", "", map[string]string{"": `{"issues":[1],"total":1}`}, `{"issues":[1],"total":1}`},
+		"an offset further on":              {"offset", "--offset 20", map[string]string{"offset=20": `{"a":[1],"total":22}`}, "error: total says"},
+		"the last offset":                   {"offset", "--offset 21", map[string]string{"offset=21": `{"a":[1],"total":22}`}, `{"a":[1],"total":22}`},
+		"a page further on":                 {"page", "--page 2", map[string]string{"page=2": `{"a":[1],"total_pages":3}`}, "error: total_pages says"},
+		"a short last page":                 {"page limit", "--page 2 --limit 5", map[string]string{"page=2&limit=5": `{"a":[1],"total":6}`}, `{"a":[1],"total":6}`},
 		"a total that is a price":           {"", "", map[string]string{"": `{"lines":[1],"total":250}`}, `{"lines":[1],"total":250}`},
 	} {
 		t.Run(name, func(t *testing.T) {
