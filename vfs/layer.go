@@ -124,6 +124,9 @@ func (o *op) collect(l *Layer, edits map[string]Edit, dir *node, at string) erro
 	for _, name := range names {
 		below := path.Join(at, name)
 		n, err := o.child(dir, name)
+		if n != nil && n.loose && o.bases[path.Join(l.Guest, n.origin.path)] == nil && !l.mount.showsHost(n.origin.path) {
+			o.keepBase(n, shareIfRemoved) // the host has since added it to a folder that was renamed, so it is renamed too
+		}
 		switch {
 		case err != nil:
 			return pathError("lstat", path.Join(l.Guest, below), err)

@@ -50,12 +50,54 @@ func TestAnAgentsEditsReachThePerson(t *testing.T) {
 	second := m.serveMortal(flags...)
 	wantIn(t, second.execute("head -1 list").text, "1\n", "changed on the host since it was edited here: "+m.path("project/list"))
 
-	wantIn(t, m.review("apply").stdout, "applied 2 changes", "dropped 1 commit")
+	wantIn(t, m.review("apply").stdout, "applied 2 changes", "left out 1 new file that git ignores (run.log)", "saved 1 commit from")
 	m.wantFile("list", "1\ntwo\nthree\n4\n")
 	m.inProject(`test "$(git status --short | xargs)" = "M list D old ?? new"; test ! -e run.log`)
 	second.want("changes; cat list run.log; git log --format=%s", "1\ntwo\nthree\n4\nx\nfirst\n")
-	wantIn(t, m.review("apply").stderr, "no changes")
+	wantIn(t, m.review("apply").stderr, "no other changes")
 	wantIn(t, m.read("state/toolpipe/audit.jsonl"), `"event":"files"`, m.path("project/new"))
+}
+
+func TestWorkThatADiffLeavesOutIsNamedAndNotLost(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "git")
+	m := newMachine(t, nil)
+	m.write("project/my.log", "only copy\n")
+	m.inProject(`echo a > a; printf '*.log\nbuild/\n' > .gitignore; git init -q; git add .; git commit -qm first`)
+	agent := func(script string) string {
+		got := m.review("run", "--workspace", "default", "--program", "git", "-c",
+			`set -e; g() { git -c user.name=a -c user.email=a@example.com "$@"; }; `+script)
+		if got.status != 0 {
+			t.Fatalf("%+v", got)
+		}
+		return got.stdout
+	}
+	wantIn(t, agent(`g switch -qc side; echo side > a; g commit -qam side; g switch -q -
+for n in 1 2; do echo stash $n > a; g stash -q; done; changes --stat`), "left out 1 commit and 2 stashes")
+	wantIn(t, m.review("diff").stderr, "left out 1 commit and 2 stashes", "no other changes")
+	wantIn(t, m.review("apply").stdout, "left out 1 commit and 2 stashes")
+	wantIn(t, m.toolpipe("workspaces").stdout, " left-out ")
+
+	agent(`cp my.log my2.log; rm my.log; mkdir build; echo c > build/keep.cfg; echo o > build/out; g add -f build/keep.cfg; g commit -qm keep`)
+	wantIn(t, m.toolpipe("workspaces").stdout, " changed ")
+	wantIn(t, m.serve(clientOptions{}, "--project", "project").execute("true").text, "2 changes; see `changes --stat`")
+	applied := m.review("apply").stdout
+	wantIn(t, applied, "applied 2 changes", "left out 1 new file that git ignores (build/)", "saved 2 commits and 2 stashes")
+	m.wantFile("my2.log", "only copy\n")
+	m.wantFile("build/keep.cfg", "c\n")
+	fetch := func(said string) string { return said[max(strings.Index(said, "git fetch"), 0):] }
+	m.inProject("set -e\n" + fetch(applied) + `test "$(git show agent/side:a)" = side
+test "$(for s in $(git branch -r --list 'agent/stash-*'); do git stash apply -q $s; cat a; git checkout -q a; done | sort | xargs)" = "stash 1 stash 2"`)
+
+	agent(`g switch -q --detach; g commit -q --allow-empty -m loose`)
+	discarded := m.review("discard").stdout
+	wantIn(t, discarded, "discarded 1 new file that git ignores (build/)", "saved 1 commit")
+	m.inProject("set -e\n" + fetch(discarded) + `git log --format=%s --remotes='agent/detached-*' | grep loose`)
+
+	agent("echo a > a")
+	if got := m.toolpipe("workspaces").stdout; strings.Contains(got, " changed ") {
+		t.Error(got)
+	}
 }
 
 func TestAConflictChangesNothingUntilItsPathIsDiscarded(t *testing.T) {
@@ -70,6 +112,7 @@ func TestAConflictChangesNothingUntilItsPathIsDiscarded(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	m.wantFile("b", "")
+	wantIn(t, m.review("apply", "a").stderr, "apply takes all the changes")
 	wantIn(t, m.review("discard", "typo", "--workspace", "fix").stderr, "typo: no such file")
 	wantIn(t, m.review("discard", "a", "--workspace", "fix").stdout, "discarded 1 change")
 	m.review("apply", "--workspace", "fix")
@@ -135,11 +178,15 @@ func TestAKilledApplyIsMadeGoodByTheNext(t *testing.T) {
 			t.Fatal(err)
 		}
 		go func() { ended <- cmd.Wait() }()
-		for err := os.ErrNotExist; err != nil && len(ended) == 0; {
-			_, err = os.Stat(m.path("project/.toolpipe-apply/" + sign))
+		for len(ended) == 0 {
+			if _, err := os.Stat(m.path("project/.toolpipe-apply/" + sign)); err == nil {
+				break
+			}
 		}
 		_ = cmd.Process.Kill()
-		t.Log(sign, <-ended)
+		if err := <-ended; err != nil {
+			t.Log(sign, err)
+		}
 		got := m.review("apply")
 		t.Log(sign, got.stdout)
 		if out, err := exec.Command("diff", "-r", m.path("project"), m.path("want")).CombinedOutput(); err != nil || got.status != 0 || m.review("diff").stdout != "" {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine/changes"
+	"github.com/toolpipe/toolpipe/internal/store"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/worker"
@@ -40,6 +41,25 @@ func withChanges(files *vfs.FS, use func(changes.Sets) error) error {
 // WithChanges calls use with what a workspace's overlays hold.
 func (e *Engine) WithChanges(caller, workspace string, use func(changes.Sets) error) error {
 	return e.WithFiles(caller, workspace, func(files *vfs.FS) error { return withChanges(files, use) })
+}
+
+// PeekChanges is WithChanges for a stored workspace that has the config's mounts. It is left as it is, unused.
+func (c Config) PeekChanges(key store.Key, use func(changes.Sets) error) error {
+	ws := newWorkspaces(c)
+	defer ws.store.Close()
+	w, err := ws.create(ws.newOwner())
+	if err != nil {
+		return err
+	}
+	defer w.files.Close()
+	held, err := ws.store.Peek(key)
+	if err == nil {
+		_, err = w.files.Journal("/tmp").Merge(held)
+	}
+	if err != nil {
+		return err
+	}
+	return withChanges(w.files, use)
 }
 
 // A Verdict is what the person does with a workspace's changes.
@@ -71,6 +91,7 @@ func (e *Engine) Decide(ctx context.Context, v Verdict) (lines []string, err err
 			if v.Apply {
 				return a.apply(ctx, sets)
 			}
+			sets.KeepHistoryIn(a.newFolder)
 			return a.note(sets.Discard(v.Paths))
 		})
 	})
@@ -113,9 +134,17 @@ func (a *applying) save() error {
 	return a.engine.WithFiles(a.caller, a.workspace, func(*vfs.FS) error { return nil })
 }
 
-func (a *applying) recover(sets changes.Sets) error { return a.note(sets.Recover(a.save)) }
+func (a *applying) newFolder() (string, error) { return newRescueFolder(a.engine.config.StateDir) }
+
+func (a *applying) recover(sets changes.Sets) error {
+	sets.KeepHistoryIn(a.newFolder)
+	return a.note(sets.Recover(a.save))
+}
 
 func (a *applying) apply(ctx context.Context, sets changes.Sets) error {
+	sets.KeepHistoryIn(a.newFolder)
+	unchanged := slices.DeleteFunc(slices.Clone(sets), func(s *changes.Set) bool { return len(s.Files) > 0 })
+	a.lines = append(a.lines, unchanged.LeftOut()...)
 	if sets = sets.Changed(); len(sets) > 1 {
 		if err := sets.Check(ctx); err != nil {
 			return err
@@ -173,6 +202,9 @@ func (t reviewTools) Run(ctx context.Context, req command.Request) (reply comman
 			if err = sets.Narrow(paths); err == nil {
 				err = sets.Print(ctx, out, changes.Format(mode))
 			}
+			if changes.Format(mode) == changes.Stat {
+				out.text.WriteString(endLine(strings.Join(sets.LeftOut(), "\n")))
+			}
 			reply.Stdout = out.text.Bytes()
 		}
 		return err
@@ -186,7 +218,7 @@ func (t reviewTools) Run(ctx context.Context, req command.Request) (reply comman
 
 func (t reviewTools) apply(ctx context.Context, sets changes.Sets, out *boundedBuffer) (command.Reply, error) {
 	if len(sets.Changed()) == 0 {
-		return command.Reply{Stdout: []byte("no changes to apply\n")}, nil
+		return command.Reply{Stdout: []byte(endLine(strings.Join(sets.LeftOut(), "\n")) + "no changes to apply\n")}, nil
 	}
 	if err := cmp.Or(sets.Check(ctx), sets.Print(ctx, out, changes.Readable)); err != nil {
 		return command.Reply{}, err

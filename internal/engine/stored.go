@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/engine/changes"
 	"github.com/toolpipe/toolpipe/internal/store"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/worker"
@@ -23,6 +24,7 @@ const retryAfter = 30 * time.Second
 type storedCopy struct {
 	*workspaces
 	key     store.Key
+	files   *vfs.FS
 	journal *vfs.Journal
 
 	// mu is held all through a save, so that a run whose changes another run has taken waits for them.
@@ -50,7 +52,7 @@ func (ws *workspaces) newStoredCopy(files *vfs.FS, caller, name string) *storedC
 	if ws.store == nil {
 		return nil
 	}
-	return &storedCopy{workspaces: ws, key: ws.config.StoreKey(caller, name), journal: files.Journal("/tmp")}
+	return &storedCopy{workspaces: ws, key: ws.config.StoreKey(caller, name), files: files, journal: files.Journal("/tmp")}
 }
 
 // load takes in what others have stored. It returns how many notes are old news to a run that starts now.
@@ -91,8 +93,11 @@ func (s *storedCopy) merge(theirs vfs.Delta, now store.Version) error {
 
 // noteWaiting tells an agent that its overlays do not start out as the host's folders are.
 func (s *storedCopy) noteWaiting(restored vfs.Delta) {
-	if slices.ContainsFunc(restored.Records, func(r vfs.Record) bool { return r.Mounted && !strings.Contains(r.Path+"/", "/.git/") }) {
-		s.notes = append(s.notes, "changes from earlier runs are waiting in an overlay, and are not on the host")
+	if !slices.ContainsFunc(restored.Records, func(r vfs.Record) bool { return r.Mounted }) {
+		return
+	}
+	if count := changes.Count(s.files); count > 0 {
+		s.notes = append(s.notes, "waiting in an overlay from earlier runs, and not on the host: "+changes.Counted(count, "change")+"; see `changes --stat`")
 	}
 }
 

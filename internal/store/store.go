@@ -166,6 +166,14 @@ func (s *Store) Read(key Key, since Version) (d vfs.Delta, now Version, err erro
 	return d, now, err
 }
 
+// Peek returns all that a workspace holds, and does not count as a use of it.
+func (s *Store) Peek(key Key) (d vfs.Delta, err error) {
+	err = s.use(func(conn *connection) error {
+		return conn.transact(true, func(t *transaction) { d = t.changes(Version{}, t.head(key).Version) })
+	})
+	return d, err
+}
+
 // Write hands merge what Read would return, and stores what merge returns, with no other
 // write in between. If it succeeds, the changes are on disk; else none of them is.
 func (s *Store) Write(key Key, since Version, merge func(theirs vfs.Delta, now Version) (vfs.Delta, error)) (now Version, err error) {

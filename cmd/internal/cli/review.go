@@ -23,8 +23,18 @@ import (
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
-// A reviewer acts on some paths of a stored workspace, or all. It reports whether there were any changes.
-type reviewer func(ctx context.Context, e *engine.Engine, caller string, paths []string) (found bool, err error)
+// A reviewer acts on some paths of a stored workspace, or all. If there were no changes, it returns words for that.
+type reviewer func(ctx context.Context, e *engine.Engine, caller string, paths []string) (none string, err error)
+
+func noChanges(sets changes.Sets) string {
+	switch {
+	case len(sets.Changed()) > 0:
+		return ""
+	case len(sets.LeftOut()) > 0:
+		return "no other changes"
+	}
+	return "no changes"
+}
 
 func reviewCommand(use, short string, args cobra.PositionalArgs, act reviewer) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: args,
@@ -47,9 +57,9 @@ func reviewCommand(use, short string, args cobra.PositionalArgs, act reviewer) *
 			return err
 		}
 		defer e.Close()
-		found, err := act(untilSignal(), e, *caller, guestPaths(c.Mounts, names))
-		if !found && err == nil {
-			fmt.Fprintf(os.Stderr, "toolpipe: no changes%s\n", elsewhere(c, *caller))
+		none, err := act(untilSignal(), e, *caller, guestPaths(c.Mounts, names))
+		if none != "" && err == nil {
+			fmt.Fprintf(os.Stderr, "toolpipe: %s%s\n", none, elsewhere(c, *caller))
 		}
 		return err
 	}
@@ -122,7 +132,7 @@ func flagsFor(key store.Key) (flags string) {
 func diffCommand() *cobra.Command {
 	var stat, nameStatus bool
 	cmd := reviewCommand("diff [PATH...]", "Print an agent's changes to an overlay as a patch", cobra.ArbitraryArgs,
-		func(ctx context.Context, e *engine.Engine, caller string, paths []string) (found bool, err error) {
+		func(ctx context.Context, e *engine.Engine, caller string, paths []string) (none string, err error) {
 			out, format := io.Writer(os.Stdout), changes.Patch
 			if term.IsTerminal(int(os.Stdout.Fd())) {
 				out, format = visibleWriter{}, changes.Readable
@@ -136,10 +146,14 @@ func diffCommand() *cobra.Command {
 				if err := sets.Narrow(paths); err != nil {
 					return err
 				}
-				found = len(sets.Changed()) > 0
-				return sets.Print(ctx, out, format)
+				none = noChanges(sets)
+				err := sets.Print(ctx, out, format)
+				for _, note := range sets.LeftOut() {
+					fmt.Fprintln(os.Stderr, "toolpipe:", note)
+				}
+				return err
 			})
-			return found, err
+			return none, err
 		})
 	cmd.Flags().BoolVar(&stat, "stat", false, "count the changed lines of each file")
 	cmd.Flags().BoolVar(&nameStatus, "name-status", false, "list the files: A added, D deleted, M modified, R renamed, T of another type")
@@ -156,7 +170,13 @@ func (visibleWriter) Write(p []byte) (int, error) {
 }
 
 func applyCommand() *cobra.Command {
-	return reviewCommand("apply", "Merge an agent's changes to an overlay into the real files", cobra.NoArgs, deciding(true))
+	noPath := func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return usagef("apply takes all the changes, and no PATH; first drop those that you do not want, with toolpipe discard PATH")
+		}
+		return nil
+	}
+	return reviewCommand("apply", "Merge an agent's changes to an overlay into the real files", noPath, deciding(true))
 }
 
 func discardCommand() *cobra.Command {
@@ -164,14 +184,18 @@ func discardCommand() *cobra.Command {
 }
 
 func deciding(apply bool) reviewer {
-	return func(ctx context.Context, e *engine.Engine, caller string, paths []string) (bool, error) {
-		lines, err := e.Decide(ctx, engine.Verdict{Caller: caller, Apply: apply, Paths: paths})
+	return func(ctx context.Context, e *engine.Engine, caller string, paths []string) (none string, err error) {
+		verdict := engine.Verdict{Caller: caller, Apply: apply, Paths: paths}
+		if apply {
+			verdict.Check = func(sets changes.Sets) error { none = noChanges(sets); return nil }
+		}
+		lines, err := e.Decide(ctx, verdict)
 		for _, line := range lines {
 			fmt.Println(line)
 		}
-		if _, is := errors.AsType[changes.Conflict](err); is {
-			err = fmt.Errorf("%w\nChange these files on either side, or leave them out with toolpipe discard PATH; then apply again", err)
+		if len(lines) == 0 {
+			none = "no changes"
 		}
-		return len(lines) > 0, err
+		return none, err
 	}
 }

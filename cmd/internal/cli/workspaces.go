@@ -11,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine/changes"
 	"github.com/toolpipe/toolpipe/internal/store"
 )
 
@@ -35,7 +37,7 @@ func workspacesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printWorkspaces(all)
+		return printWorkspaces(c.Config, all)
 	}
 	return cmd
 }
@@ -54,7 +56,7 @@ func storedWorkspaces(path string, match func(store.Key) bool) ([]store.Summary,
 
 var errNoStore = errors.New(`"store" is "memory" in the config, so no workspace is stored`)
 
-func printWorkspaces(all []store.Summary) error {
+func printWorkspaces(c engine.Config, all []store.Summary) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	heading := "NAME\tCALLER\tUSED\tKB\tOVERLAYS\tMOUNTS\tCONFIG\n"
 	for _, w := range all {
@@ -64,7 +66,7 @@ func printWorkspaces(all []store.Summary) error {
 		shown := func(text string) string { return cmp.Or(engine.Printable(text), "-") }
 		overlays := "-"
 		if w.Mounted {
-			overlays = "changed"
+			overlays = overlayState(c, w.Key)
 		}
 		fmt.Fprintf(table, "%s%s\t%s\t%s\t%d\t%s\t%s\t%s\n", heading, shown(w.Name), shown(w.Caller), w.Used.Format("2006-01-02 15:04"),
 			(w.Size+1023)>>10, overlays, shown(strings.ReplaceAll(w.Mounts, "\n", " ")), shown(w.Config))
@@ -74,6 +76,31 @@ func printWorkspaces(all []store.Summary) error {
 		fmt.Fprintln(os.Stderr, "toolpipe: no stored workspaces")
 	}
 	return table.Flush()
+}
+
+// overlayState says what diff would find in a stored workspace.
+func overlayState(c engine.Config, key store.Key) string {
+	c.Mounts = nil
+	for text := range strings.SplitSeq(key.Mounts, "\n") {
+		mount, err := config.ParseMount(text, "")
+		if err != nil {
+			return "unknown"
+		}
+		c.Mounts = append(c.Mounts, mount)
+	}
+	state := "unknown"
+	_ = c.PeekChanges(key, func(sets changes.Sets) error {
+		switch {
+		case len(sets.Changed()) > 0:
+			state = "changed"
+		case len(sets.LeftOut()) > 0:
+			state = "left-out"
+		default:
+			state = "-"
+		}
+		return nil
+	})
+	return state
 }
 
 // addWorkspaceFlag is for a command that starts with no files unless it is given the flag.

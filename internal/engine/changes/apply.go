@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,7 +47,11 @@ func (sets Sets) Recover(save func() error) (notes []string, err error) {
 		if len(applied) == 0 { // it was another workspace's, or this one has been stored since
 			s.Repositories = nil
 		}
-		notes = append(notes, s.droppedCommits()...)
+		kept, _, err := s.keepHistory(s.Repositories)
+		if err != nil {
+			return notes, err
+		}
+		notes = append(notes, kept...)
 		if err := s.settle(applied, func(*vfs.Layer) error { return nil }, save); err != nil {
 			return notes, err
 		}
@@ -71,7 +74,10 @@ func (sets Sets) Check(ctx context.Context) error {
 // Apply merges the changes into the host's files, all or none, and drops them from the overlay, with its .git.
 // It returns notes for the person, or nil if the host was not changed.
 func (s *Set) Apply(ctx context.Context, save func() error) (notes []string, err error) {
-	dropped := s.droppedCommits()
+	kept, undo, err := s.keepHistory(s.Repositories)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was applied, as %w", err)
+	}
 	err = s.settle(s.edits, func(now *vfs.Layer) error {
 		if err := s.checkStillHeld(now); err != nil {
 			return err
@@ -87,9 +93,12 @@ func (s *Set) Apply(ctx context.Context, save func() error) (notes []string, err
 		if err := s.site().carryOut(steps, done); err != nil {
 			return err
 		}
-		notes = append([]string{fmt.Sprintf("applied %s to %s", Counted(len(s.Files), "change"), quote(s.Host))}, dropped...)
+		notes = slices.Concat([]string{fmt.Sprintf("applied %s to %s", Counted(len(s.Files), "change"), quote(s.Host))}, s.ignoredNote(), kept)
 		return nil
 	}, save)
+	if notes == nil {
+		undo()
+	}
 	return notes, err
 }
 
@@ -134,11 +143,11 @@ func (sets Sets) Discard(paths []string) (notes []string, err error) {
 		named := func(name string) bool {
 			return slices.ContainsFunc(tops, func(top string) bool { return within(s.at(name), top) })
 		}
-		if len(s.Files) > 0 {
-			notes = append(notes, fmt.Sprintf("discarded %s to %s", Counted(len(s.Files), "change"), quote(s.Host)))
+		kept, _, keepErr := s.keepHistory(s.Repositories)
+		if keepErr != nil {
+			return notes, keepErr
 		}
-		s.Repositories = slices.DeleteFunc(s.Repositories, func(name string) bool { return !named(name) })
-		notes = append(notes, s.droppedCommits()...)
+		notes = slices.Concat(notes, s.discarded(named), kept)
 		for _, at := range tops {
 			err = cmp.Or(err, s.overlay.Revert(at))
 		}
@@ -151,28 +160,19 @@ func (sets Sets) Discard(paths []string) (notes []string, err error) {
 	return notes, err
 }
 
-// madeCommit matches a line of git's log of HEAD or of the stash.
-var madeCommit = regexp.MustCompile(`\t(commit|cherry-pick|revert|am:|merge .*Merge made|rebase.*\((pick|squash|reword)|WIP on|On )`)
-
-func (s *Set) droppedCommits() (notes []string) {
+// discarded says what a narrowed set loses.
+func (s *Set) discarded(named func(string) bool) (notes []string) {
+	if len(s.Files) > 0 {
+		notes = append(notes, fmt.Sprintf("discarded %s to %s", Counted(len(s.Files), "change"), quote(s.Host)))
+	}
+	if len(s.ignored) > 0 {
+		notes = append(notes, "discarded "+s.ignoredFiles())
+	}
 	for _, repository := range s.Repositories {
-		count := 0
-		for _, log := range []string{"/logs/HEAD", "/logs/refs/stash"} {
-			ours, _ := content(s.overlay, s.at(repository+log))
-			host, _ := content(s.host, s.at(repository+log))
-			known := map[string]bool{}
-			for line := range strings.Lines(string(host)) {
-				known[line] = true
-			}
-			for line := range strings.Lines(string(ours)) {
-				if !known[line] && madeCommit.MatchString(line) {
-					count++
-				}
-			}
-		}
-		if count > 0 {
-			notes = append(notes, fmt.Sprintf("dropped %s made in the overlay's %s; the host's history is as it was", Counted(count, "commit"), quote(repository)))
-		}
+		notes = append(notes, "discarded changes to the overlay's "+quote(repository))
+	}
+	if notes == nil && slices.ContainsFunc(s.Edits, func(e vfs.Edit) bool { return named(e.Path) }) {
+		notes = append(notes, "discarded only what git does not show: empty folders, times or modes")
 	}
 	return notes
 }

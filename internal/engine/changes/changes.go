@@ -13,7 +13,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/afero"
 
@@ -26,7 +25,9 @@ type Set struct {
 	Files []Change // sorted by path
 
 	overlay, host *vfs.FS
-	edits         []vfs.Edit              // all but the new files that git ignores
+	edits         []vfs.Edit              // all but what is left out
+	ignored       []string                // the files that are left out, sorted
+	newFolder     func() (string, error)  // for what a .git has gained; if nil, that is not kept
 	copied        map[*vfs.Version][]byte // read once, so that what was shown is what is applied
 }
 
@@ -81,17 +82,23 @@ func (sets Sets) Narrow(paths []string) error {
 	for _, at := range paths {
 		known := func(s *Set) bool {
 			_, missing := s.overlay.Lstat(at)
-			return missing == nil || s.Find(strings.TrimPrefix(at, s.Guest+"/")).Old != nil
+			name := strings.TrimPrefix(at, s.Guest+"/")
+			return missing == nil || s.Find(name).Old != nil || slices.Contains(s.Repositories, name)
 		}
 		if !slices.ContainsFunc(sets, func(s *Set) bool { return within(at, s.Guest) || within(s.Guest, at) }) {
-			return &fs.PathError{Op: "lstat", Path: at, Err: vfs.ErrNoOverlay}
+			return fmt.Errorf("%s: %w", quote(at), vfs.ErrNoOverlay)
 		} else if !slices.ContainsFunc(sets, known) {
-			return &fs.PathError{Op: "lstat", Path: at, Err: syscall.ENOENT}
+			return fmt.Errorf("%s: no such file in the overlay, and none was removed there", quote(at))
 		}
 	}
 	for _, s := range sets {
-		s.Files = slices.DeleteFunc(s.Files, func(c Change) bool {
-			return len(paths) > 0 && !slices.ContainsFunc(paths, func(at string) bool { return within(s.at(c.Path), at) || within(s.at(c.From), at) })
+		outside := func(name string) bool {
+			return len(paths) > 0 && !slices.ContainsFunc(paths, func(at string) bool { return within(s.at(name), at) })
+		}
+		s.Files = slices.DeleteFunc(s.Files, func(c Change) bool { return outside(c.Path) && outside(c.From) })
+		s.ignored = slices.DeleteFunc(s.ignored, outside)
+		s.Repositories = slices.DeleteFunc(s.Repositories, func(name string) bool {
+			return outside(name) && !slices.ContainsFunc(paths, func(at string) bool { return within(at, s.at(name)) })
 		})
 	}
 	return nil
@@ -114,10 +121,9 @@ func asFile(v *vfs.Version) *vfs.Version {
 
 func (s *Set) list() {
 	var added, deleted []Change
-	rules, ignored := ignoreRules{set: s}, map[string]bool{}
+	ignored := s.findIgnored()
 	for _, e := range s.Edits {
 		c := Change{From: e.Path, Path: e.Path, old: asFile(e.Old), new: asFile(e.New)}
-		ignored[e.Path] = e.Old == nil && e.New.Origin == "" && rules.ignore(e.Path, isFolder(e.New))
 		switch {
 		case c.old == nil && c.new == nil:
 		case c.old == nil:
@@ -134,7 +140,7 @@ func (s *Set) list() {
 		}
 	}
 	slices.SortFunc(s.Files, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	s.edits = slices.DeleteFunc(slices.Clone(s.Edits), func(e vfs.Edit) bool { return ignored[e.Path] })
+	s.leaveOut(ignored)
 }
 
 // gitMode is all that git keeps of a mode.

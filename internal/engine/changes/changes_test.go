@@ -158,6 +158,9 @@ func TestApplyBesideThePersonsEdits(t *testing.T) {
 		{name: "both remove", ours: tree{"a": gone}, theirs: tree{"a": gone}},
 		{name: "a new file in a removed folder", ours: tree{"d": gone}, theirs: tree{"d/mine": "m"}, want: tree{"d/b": gone}},
 		{name: "a renamed folder", rename: [2]string{"d", "e"}, theirs: tree{"d/b": "mine"}, want: tree{"d/b": gone, "e/b": "mine"}},
+		{name: "new files in a renamed folder", rename: [2]string{"d", "e"}, theirs: tree{"d/c": "c", "d/f/g": "g"},
+			want: tree{"d/b": gone, "d/c": gone, "d/f/g": gone, "e/b": poem + "b\n", "e/c": "c", "e/f/g": "g"}},
+		{name: "two places", ours: tree{"a": "x\n2\n3\n4\n5\nx\n7\n"}, theirs: tree{"a": "y\ny\n2\n3\n4\n5\ny\n7\n"}, conflict: "(its lines 1-2, 7)"},
 		{name: "renamed and edited", rename: [2]string{"a", "z"}, ours: tree{"z": with("1", "x")}, theirs: tree{"a": with("7", "y")},
 			want: tree{"a": gone, "z": "x\n2\n3\n4\n5\n6\ny\n"}},
 		{name: "a copy made before the edit", rename: [2]string{"a", "a.bak"}, ours: tree{"a": with("1", "x"), "a.bak": gone}, theirs: tree{"a": with("7", "y")},
@@ -227,6 +230,43 @@ func TestIgnoredFilesStayInTheOverlay(t *testing.T) {
 		delete(want, name)
 	}
 	same(t, "the host", p.hostFiles(), want)
+}
+
+func TestContentThatLivesOnInAnIgnoredFileIsRenamed(t *testing.T) {
+	big := strings.Repeat("x", maxCompared+1)
+	p := newProject(t, 8<<20, tree{".gitignore": "*.log\n", "big.log": big, "notes": poem, "src": poem + poem + poem})
+	p.inOverlay(tree{"big.log": gone, "d/copy.log": big, "notes": gone, "notes.log": poem + "8\n", "src": gone, "a.log": poem + poem + poem, "z": poem + poem + with("1", "x")})
+	same(t, "the list", p.print(NameStatus), "R100\tbig.log\td/copy.log\nR087\tnotes\tnotes.log\nR095\tsrc\tz\n")
+	want := p.seenFiles()
+	delete(want, "a.log")
+	must(t, p.apply())
+	same(t, "the host", p.hostFiles(), want)
+}
+
+func TestAFolderOfIgnoredFilesIsNotMade(t *testing.T) {
+	p := newProject(t, 1<<20, nil)
+	p.inOverlay(tree{"a": "", "d/.cache/.gitignore": "*\n", "d/.cache/v/x": ""})
+	must(t, p.files.Mkdir("/p/empty", 0o755))
+	same(t, "the notes", p.open().LeftOut(), []string{"left out 2 new files that git ignores (d/)"})
+	must(t, p.apply())
+	same(t, "the host", snapshot(t, afero.NewOsFs(), p.host, true), tree{"a": "", "empty/": ""})
+	notes, err := p.open().Discard(nil)
+	must(t, err)
+	same(t, "discard", notes, []string{"discarded 2 new files that git ignores (d/)"})
+}
+
+func TestHistoryIsSavedWithoutConfigOrNothingIsApplied(t *testing.T) {
+	p, dir := newProject(t, 1<<20, tree{".git/HEAD": "h", ".git/objects/00/old": ""}), t.TempDir()
+	p.inOverlay(tree{"a": "", ".git/objects/11/new": "n", ".git/config": "", ".git/hooks/h": "", ".git/objects/info/alternates": "/x"})
+	sets := p.open()
+	sets.KeepHistoryIn(func() (string, error) { return "", errors.New("disk full") })
+	if notes, err := sets[0].Apply(t.Context(), saved); notes != nil || !strings.Contains(fmt.Sprint(err), "disk full") {
+		t.Fatal(notes, err)
+	}
+	sets.KeepHistoryIn(func() (string, error) { return dir, nil })
+	_, err := sets[0].Apply(t.Context(), saved)
+	must(t, err)
+	same(t, "saved", snapshot(t, afero.NewOsFs(), dir, false), tree{"HEAD": "h", "objects/11/new": "n", "objects/info/alternates": p.host + "/.git/objects\n"})
 }
 
 func TestWorkDoneWhileThePersonReadsIsKept(t *testing.T) {

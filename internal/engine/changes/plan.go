@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/toolpipe/toolpipe/internal/text/diff"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -61,7 +62,8 @@ func (s *Set) plan(ctx context.Context, now *vfs.Layer) ([]step, error) {
 	for _, name := range slices.Sorted(maps.Keys(p.conflicts)) {
 		text += "\n  " + quote(name) + ": " + p.conflicts[name]
 	}
-	return nil, Conflict(text)
+	return nil, Conflict(text + "\nFor each, make both sides equal, or drop the overlay's version (`toolpipe discard PATH`, or `changes --revert PATH` " +
+		"in a script) and make its edit anew; then apply again")
 }
 
 // A Conflict names the files that keep a set from being applied.
@@ -141,9 +143,9 @@ func (p *plan) merge(c Change, theirs fs.FileInfo, ours []byte) ([]byte, error) 
 	case !sameType || !c.old.Mode.IsRegular() || isBinary(base) || isBinary(ours) || isBinary(host):
 		return nil, errors.New("it was changed on the host too, and is not text")
 	}
-	merged, clean, err := diff.Merge(p.ctx, base, ours, host)
-	if err == nil && !clean {
-		err = errors.New("the same or neighbouring lines were changed on the host")
+	merged, clashes, err := diff.Merge(p.ctx, base, ours, host)
+	if len(clashes) > 0 {
+		err = fmt.Errorf("the same or neighbouring lines were changed on the host (its lines %s)", strings.Join(clashes[:min(len(clashes), 20)], ", "))
 	}
 	return merged, err
 }

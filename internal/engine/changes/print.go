@@ -64,6 +64,8 @@ func (sets Sets) Print(ctx context.Context, w io.Writer, format Format) error {
 func Counted(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
+	} else if strings.HasSuffix(noun, "sh") {
+		noun += "e"
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }

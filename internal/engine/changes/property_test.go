@@ -157,7 +157,8 @@ func TestMergeAgreesWithGit(t *testing.T) {
 		dir := t.TempDir()
 		put(t, afero.NewOsFs(), dir, tree{"ours": texts[0], "base": texts[1], "theirs": texts[2]})
 		want, conflict := git(t, dir, "", "merge-file", "-p", "ours", "base", "theirs")
-		got, clean, err := diff.Merge(t.Context(), []byte(texts[1]), []byte(texts[0]), []byte(texts[2]))
+		got, clashes, err := diff.Merge(t.Context(), []byte(texts[1]), []byte(texts[0]), []byte(texts[2]))
+		clean := clashes == nil
 		if must(t, err); clean != (conflict == nil) || clean && string(got) != want {
 			t.Fatalf("%q: got %v %q, and git %q", texts, clean, got, want)
 		}

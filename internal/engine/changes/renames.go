@@ -2,13 +2,10 @@ package changes
 
 import (
 	"bytes"
-	"path"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/spf13/afero"
-
-	"github.com/toolpipe/toolpipe/internal/text/gitignore"
 )
 
 const (
@@ -17,41 +14,91 @@ const (
 	compareBudget   = 64 << 20 // the bytes that the search for renames may read
 )
 
-// pairRenames joins each added file with the deleted one that it was, or is most like.
-// It returns these and the rest. A file that git ignores must have kept its last name.
+// pairRenames joins each added file with the deleted one that it was, or is most like, and returns
+// these and the rest. Files that git ignores get what the others leave, those nearest the top first.
 func (s *Set) pairRenames(deleted, added []Change, ignored map[string]bool) []Change {
-	free, budget := map[string]Change{}, int64(compareBudget)
+	p := pairing{Set: s, free: map[string]Change{}, budget: compareBudget}
 	for _, c := range deleted {
-		free[c.Path] = c
+		p.free[c.Path] = c
 	}
+	var plain, others []*Change
 	for i, c := range added {
-		if from, found := free[c.new.Origin]; found && from.old.Mode.IsRegular() {
-			added[i].From, added[i].old, added[i].similarity = from.Path, from.old, 100
-			delete(free, from.Path)
+		if from, found := p.free[c.new.Origin]; found && from.old.Mode.IsRegular() {
+			p.join(&added[i], from, 100)
+		} else if ignored[c.Path] {
+			others = append(others, &added[i])
+		} else {
+			plain = append(plain, &added[i])
 		}
 	}
-	taken := func(c Change) bool { return free[c.Path].old == nil }
-	deleted = slices.DeleteFunc(deleted, taken)
-	for i, c := range added {
+	slices.SortStableFunc(others, func(a, b *Change) int { return cmp.Compare(strings.Count(a.Path, "/"), strings.Count(b.Path, "/")) })
+	p.joinSimilar(plain)
+	p.joinCopies(slices.Concat(plain, others))
+	p.joinSimilar(others)
+	return append(added, p.unpaired()...)
+}
+
+type pairing struct {
+	*Set
+	free   map[string]Change // the deleted files that no added one has taken
+	budget int64
+}
+
+func (p *pairing) unpaired() []Change {
+	return slices.SortedFunc(maps.Values(p.free), func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+}
+
+func (p *pairing) join(c *Change, from Change, similarity int) {
+	c.From, c.old, c.similarity = from.Path, from.old, similarity
+	delete(p.free, from.Path)
+}
+
+func (p *pairing) joinSimilar(added []*Change) {
+	deleted := p.unpaired()
+	for _, c := range added {
+		best, most := Change{}, leastSimilarity-1
 		for _, from := range deleted {
-			if c.old != nil || added[i].similarity == 100 || budget < 0 {
+			if c.old != nil || most == 100 || p.budget < 0 {
 				break
 			}
-			budget -= 16
-			if taken(from) || ignored[c.Path] && path.Base(c.Path) != path.Base(from.Path) {
+			if p.budget -= 16; p.free[from.Path].old == nil {
 				continue
 			}
-			pair := Change{From: from.Path, Path: c.Path, old: from.old, new: c.new}
-			pair.similarity = s.similarity(pair, &budget)
-			if pair.similarity > max(added[i].similarity, leastSimilarity-1) {
-				added[i] = pair
+			if percent := p.similarity(Change{old: from.old, new: c.new}, &p.budget); percent > most {
+				best, most = from, percent
 			}
 		}
-		if added[i].old != nil {
-			delete(free, added[i].From)
+		if best.old != nil {
+			p.join(c, best, most)
 		}
 	}
-	return append(added, slices.DeleteFunc(deleted, taken)...)
+}
+
+// joinCopies needs no budget, since it reads each file once at most.
+func (p *pairing) joinCopies(added []*Change) {
+	bySize, byDigest := map[int64][]Change{}, map[string][]Change{}
+	for _, from := range p.unpaired() {
+		if from.old.Mode.IsRegular() && from.old.Size > 0 {
+			bySize[from.old.Size] = append(bySize[from.old.Size], from)
+		}
+	}
+	for _, c := range added {
+		unread, found := bySize[c.new.Size]
+		if !found || c.old != nil || !c.new.Mode.IsRegular() {
+			continue
+		}
+		for _, from := range unread {
+			before, _ := p.read(from.old)
+			sum := digest(before)
+			byDigest[sum] = append(byDigest[sum], from)
+		}
+		bySize[c.new.Size] = nil
+		after, err := p.after(*c)
+		if sum := digest(after); err == nil && len(byDigest[sum]) > 0 {
+			p.join(c, byDigest[sum][0], 100)
+			byDigest[sum] = byDigest[sum][1:]
+		}
+	}
 }
 
 // similarity returns what part of the larger file is lines that both have. Links are not
@@ -78,48 +125,4 @@ func (s *Set) similarity(c Change, budget *int64) (percent int) {
 		}
 	}
 	return min(common*100/int(size), 99)
-}
-
-// ignoreRules are the overlay's .gitignore files, by their folders, read as they are needed.
-type ignoreRules struct {
-	set      *Set
-	byFolder map[string]gitignore.Rules
-}
-
-func (r *ignoreRules) ignore(name string, isFolder bool) bool {
-	parts := strings.Split(name, "/")
-	for end := 1; end <= len(parts); end++ {
-		verdict := gitignore.Unmentioned
-		for start := end - 1; start >= 0 && verdict == gitignore.Unmentioned; start-- {
-			verdict = r.in(strings.Join(parts[:start], "/")).Judge(parts[start:end], isFolder || end < len(parts))
-		}
-		if verdict == gitignore.Matched {
-			return true
-		}
-	}
-	return false
-}
-
-func (r *ignoreRules) in(folder string) gitignore.Rules {
-	rules, known := r.byFolder[folder]
-	if known {
-		return rules
-	}
-	for _, name := range []string{".git/info/exclude", ".gitignore"} {
-		at := r.set.at(path.Join(folder, name))
-		if info, err := r.set.overlay.Lstat(at); err != nil || !info.Mode().IsRegular() || info.Size() > maxCompared {
-			continue
-		}
-		text, _ := afero.ReadFile(r.set.overlay, at)
-		for line := range strings.SplitSeq(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
-			if strings.Count(line, "*")+strings.Count(line, "/") < 64 { // a script's rule must not keep the server busy
-				rules.Add(strings.ReplaceAll(line, "{", `\{`), false) // git knows no {a,b}
-			}
-		}
-	}
-	if r.byFolder == nil {
-		r.byFolder = map[string]gitignore.Rules{}
-	}
-	r.byFolder[folder] = rules
-	return rules
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strconv"
 )
 
 // Counts returns how many lines the script removes and adds.
@@ -14,13 +15,14 @@ func (s *Script) Counts() (removed, added int) {
 	return removed, added
 }
 
-// Merge returns base with the changes of both ours and theirs. As in git, it is not clean if
-// the two change the same or neighbouring lines in different ways. It fails only if ctx ends.
-func Merge(ctx context.Context, base, ours, theirs []byte) (merged []byte, clean bool, err error) {
+// Merge returns base with the changes of both ours and theirs. As in git, the two clash where they change
+// the same or neighbouring lines in different ways. Each clash is a range in theirs, such as "3" or
+// "3-5", and with any, merged is of no use. It fails only if ctx ends.
+func Merge(ctx context.Context, base, ours, theirs []byte) (merged []byte, clashes []string, err error) {
 	var sides [2]*Script
 	for i, text := range [][]byte{ours, theirs} {
 		if sides[i], err = Compare(ctx, base, text, &Options{Horizon: 100}); err != nil {
-			return nil, false, err
+			return nil, nil, err
 		}
 	}
 	var shift [2]int // from a line's number in base to that in each side
@@ -46,11 +48,15 @@ func Merge(ctx context.Context, base, ours, theirs []byte) (merged []byte, clean
 		}
 		switch {
 		case !changed[0] && !changed[1]:
-			return merged, true, nil
+			return merged, clashes, nil
 		case !changed[0]:
 			merged = append(merged, text(1)...)
 		case changed[1] && !bytes.Equal(text(0), text(1)):
-			return nil, false, nil
+			first, last := region.start+before[1]+1, region.end+shift[1]
+			clashes = append(clashes, strconv.Itoa(first))
+			if last > first {
+				clashes[len(clashes)-1] += "-" + strconv.Itoa(last)
+			}
 		default:
 			merged = append(merged, text(0)...)
 		}
