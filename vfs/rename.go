@@ -46,6 +46,7 @@ func (o *op) rename(oldname, newname string) error {
 	o.watch.follow(change.Path, "")
 	o.watch.follow(change.From, change.Path)
 	o.watch.tell(change)
+	o.holdHead(to)
 	return nil
 }
 

@@ -176,7 +176,7 @@ func (r *Run) runJob(job worker.Job, files *vfs.FS) (worker.Result, error) {
 	if !r.engine.config.HasOverlay() {
 		return r.runWithPrograms(job, files)
 	}
-	notes := outdatedNote(r.workspace.files)
+	notes := append(outdatedNote(r.workspace.files), movedHeadNotes(r.workspace.files)...)
 	job.Tools = reviewTools{r.tools, r, files}
 	result, err := r.runWithPrograms(job, files)
 	result.Notes = append(result.Notes, notes...)
@@ -272,4 +272,15 @@ func outdatedNote(files *vfs.FS) []string {
 	}
 	return []string{"changed on the host since it was edited here: " + Printable(strings.Join(paths, ", ")) +
 		"; you see your own version, applying merges the two, and `changes --revert PATH` takes the host's"}
+}
+
+// movedHeadNotes name the repositories in which git does not see the host's newer commits.
+func movedHeadNotes(files *vfs.FS) (notes []string) {
+	for _, moved := range files.MovedHeads() {
+		notes = append(notes, fmt.Sprintf("the host's %[1]s has moved to commit %.12[2]s, but git here keeps its own HEAD and index, "+
+			"so it shows the host's newer work as uncommitted: do not stash, restore or clean that away. `git reset %.12[2]s` moves there and "+
+			"`changes --revert %[1]s` follows the host again; both keep the files, and drop what you staged or committed",
+			Printable(moved.Repository), moved.Commit))
+	}
+	return notes
 }
