@@ -221,3 +221,11 @@ func (o *op) findHidden(p place) error {
 	}
 	return nil
 }
+
+// Bars reports whether a ReadWrite mount's patterns keep a file or folder from being made at a clean, absolute path.
+func (f *FS) Bars(at string, isDir bool) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	m, name := f.mountAt(at)
+	return m != nil && m.guarded && m.host.hiding.matches(name, isDir)
+}

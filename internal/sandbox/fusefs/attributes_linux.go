@@ -68,7 +68,7 @@ func (s *Server) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
 	switch {
 	case err != nil:
 		return s.status(err)
-	case in.Mask&fuse.W_OK != 0 && s.isReadOnly(s.path(n)):
+	case in.Mask&fuse.W_OK != 0 && s.isMounted(s.path(n), vfs.ReadOnly):
 		return fuse.EROFS
 	case in.Mask&^uint32(info.Mode().Perm()>>6) != 0:
 		return fuse.EACCES
@@ -76,13 +76,13 @@ func (s *Server) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
 	return fuse.OK
 }
 
-func (s *Server) isReadOnly(path string) (readOnly bool) {
+func (s *Server) isMounted(path string, mode vfs.MountMode) (is bool) {
 	for _, m := range s.files().Mounts() { // an inner one comes later
 		if strings.HasPrefix(path+"/", m.Guest+"/") {
-			readOnly = m.Mode == vfs.ReadOnly
+			is = m.Mode == mode
 		}
 	}
-	return readOnly
+	return is
 }
 
 // SetAttr changes a file's size, mode or times.

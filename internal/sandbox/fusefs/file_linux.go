@@ -11,6 +11,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // keptFlags are those that tell a node's open files apart.
@@ -27,7 +29,7 @@ func (s *Server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 	flags := int(in.Flags) & (keptFlags | os.O_TRUNC)
 	if tracked, ok := n.extra.(*trackedInfo); ok {
 		if tracked.content == nil || flags != os.O_RDONLY {
-			return fuse.EACCES
+			return s.status(&fs.PathError{Err: &vfs.Refusal{Path: tracked.path, Why: whyUnread, Err: syscall.EACCES}})
 		}
 		n.opens++
 		return fuse.OK
@@ -157,7 +159,10 @@ func (s *Server) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *
 	dir := s.node(in.NodeId)
 	seen, flags := s.stale.foreign.Load(), int(in.Flags)&(keptFlags|os.O_TRUNC|os.O_EXCL)
 	file, err := s.files().OpenFile(s.path(dir, name), flags|os.O_CREATE, permissions(in.Mode))
-	if err != nil {
+	if err != nil && s.pretendToMake(in.Pid, dir, name, permissions(in.Mode), &out.EntryOut) {
+		out.Fh, out.OpenFlags = s.lastFile.Add(1), fuse.FOPEN_DIRECT_IO
+		return fuse.OK
+	} else if err != nil {
 		return s.status(err)
 	}
 	info, err := file.Stat()
@@ -206,6 +211,12 @@ func (s *Server) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.R
 
 // Write writes to an open file.
 func (s *Server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+	if made, ok := s.node(in.NodeId).extra.(*trackedInfo); ok {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		made.size += int64(len(data))
+		return uint32(len(data)), fuse.OK
+	}
 	flags := os.O_WRONLY
 	if in.WriteFlags&fuse.WRITE_CACHE == 0 { // a mapped page goes where it belongs
 		flags |= int(in.Flags) & os.O_APPEND

@@ -4,12 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
-
-	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // Lookup finds a name in a folder.
@@ -27,15 +26,16 @@ func (s *Server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 		return s.lookUpHidden(in, dir, above.path+"/"+name, out)
 	}
 	info, err := s.look(dir, name)
-	_, refused := errors.AsType[*vfs.Refusal](err)
 	switch {
-	case refused && errors.Is(err, syscall.ENOENT):
+	case isHidden(err):
 		if !s.config.IsGit(in.Pid) {
 			return s.status(err)
 		}
 		return s.lookUpHidden(in, dir, s.path(dir, name), out)
 	case err == nil:
 		s.enter(dir, info, seen, out)
+	case errors.Is(err, syscall.ENOENT) && s.files().Bars(s.path(dir, name), false):
+		return s.lookUpHidden(in, dir, s.path(dir, name), out)
 	case errors.Is(err, syscall.ENOENT):
 		s.noteFree(dir, name)
 		out.SetEntryTimeout(dir.cacheTime()) // with no node, which has the kernel remember that
@@ -47,8 +47,14 @@ func (s *Server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 
 // lookUpHidden gives an answer that is not cached, since it depends on who asks.
 func (s *Server) lookUpHidden(in *fuse.InHeader, dir *node, path string, out *fuse.EntryOut) fuse.Status {
+	if !s.config.IsGit(in.Pid) {
+		return fuse.ENOENT
+	}
 	info := s.tracked(path)
-	if info == nil || !s.config.IsGit(in.Pid) {
+	if made, ok := s.pretended.Load(gitsChange{in.Pid, path}); ok {
+		info = made.(*trackedInfo)
+	}
+	if info == nil || dir.extra == nil && !s.hides(path, info.IsDir()) {
 		return fuse.ENOENT
 	}
 	s.enter(dir, info, 0, out)
@@ -85,7 +91,13 @@ func (s *Server) add(dirID uint64, name string, out *fuse.EntryOut, create func(
 
 // Mkdir makes a folder.
 func (s *Server) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
-	return s.add(in.NodeId, name, out, func(path string) error { return s.files().Mkdir(path, permissions(in.Mode)) })
+	return s.add(in.NodeId, name, out, func(path string) error {
+		err := s.files().Mkdir(path, permissions(in.Mode))
+		if err != nil && s.pretendToMake(in.Pid, s.node(in.NodeId), name, fs.ModeDir|0o555, out) {
+			return syscall.Errno(0) // success, with nothing more to enter
+		}
+		return err
+	})
 }
 
 // Symlink makes a symbolic link.
@@ -135,7 +147,7 @@ func (s *Server) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
 	dir := s.node(in.NodeId)
-	if err := s.files().Remove(s.path(dir, name)); err != nil {
+	if err := s.files().Remove(s.path(dir, name)); err != nil && !s.pretend(in.Pid, dir, name, nil) {
 		return s.status(err)
 	}
 	s.mu.Lock()
@@ -162,6 +174,9 @@ func (s *Server) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName s
 	s.renaming.Lock()
 	defer s.renaming.Unlock()
 	from, to := s.node(in.NodeId), s.node(in.Newdir)
+	if top, isIndex := strings.CutSuffix(s.path(to, newName), "/.git/index"); isIndex && s.config.IsGit(in.Pid) {
+		s.vouchForHidden(s.path(from, oldName), top)
+	}
 	if err := s.files().Rename(s.path(from, oldName), s.path(to, newName)); err != nil {
 		return s.status(err)
 	}

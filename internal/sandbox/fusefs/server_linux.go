@@ -52,10 +52,11 @@ type Server struct {
 	root   *node
 	lone   map[uint64]*node // by number, the regular files that are cached as having one name
 
-	lastFile atomic.Uint64 // numbers the open files
-	sockets  sync.Map      // the numbers of the named pipes that stand for sockets
-	stale    staleQueue
-	host     hostWatch
+	lastFile  atomic.Uint64 // numbers the open files
+	sockets   sync.Map      // the numbers of the named pipes that stand for sockets
+	pretended sync.Map      // a *trackedInfo by gitsChange, until an index is next written
+	stale     staleQueue
+	host      hostWatch
 }
 
 // Serve takes over device, the descriptor of a FUSE mount, and serves it until it is unmounted.

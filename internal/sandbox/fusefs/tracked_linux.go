@@ -55,8 +55,9 @@ func (s *Server) tracked(hidden string) *trackedInfo {
 			return &trackedInfo{path: hidden, mode: fs.ModeDir | 0o555, inode: vfs.Inode{Number: 1 << 61, Links: 1}}
 		}
 		field := func(i int) int64 { return int64(binary.BigEndian.Uint32(entry[4*i:])) }
+		// Git compares the low half of the number. The rest is from the object's id, so that each version is a file of its own.
 		t := &trackedInfo{path: hidden, mode: fs.FileMode(field(6)).Perm(), size: field(9), modified: time.Unix(field(2), field(3)),
-			inode: vfs.Inode{Number: 1<<61 | uint64(field(5)), Links: 1, Changed: time.Unix(field(0), field(1))}}
+			inode: vfs.Inode{Number: 1<<61 | uint64(field(10)>>4<<32|field(5)), Links: 1, Changed: time.Unix(field(0), field(1))}}
 		if t.content = s.committedContent(top, name, entry[40:60]); t.content != nil {
 			t.size = int64(len(t.content))
 		}
