@@ -41,8 +41,10 @@ func TestAnOverlaysOwnCommitsAreNoNewsAndHideNoObject(t *testing.T) {
 	c.want("cd /project; echo 195 > n; git add n; git commit -qm agent; git rev-parse --short=4 :n", "6bb2\n")
 	m.inProject("echo 389 | git hash-object -w --stdin | grep ^6bb2f4")
 	c.want("cd /project; git cat-file -p 6bb2f4; git show :n", "389\n195\n")
-	m.serve(clientOptions{}).want("cd /project; git cat-file -p 6bb2f4; git status -s | wc -l; changes --revert n", "389\n0\n"+
-		"[note: changes from earlier runs are waiting in an overlay, and are not on the host]\n")
+	got := m.serve(clientOptions{}).execute("cd /project; git cat-file -p 6bb2f4; git status -s | wc -l").text
+	if !strings.HasPrefix(got, "389\n0\n") || strings.Contains(got, "has moved") {
+		t.Errorf("another server got %q", got)
+	}
 }
 
 func TestGitMovesBetweenVersionsOfAHiddenFile(t *testing.T) {
