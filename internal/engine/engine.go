@@ -101,6 +101,7 @@ func (e *Engine) Config() Config { return *cmp.Or(e.reloaded.Load(), &e.config) 
 // A Catalog is the tools, to be looked at. Only a run can call one.
 type Catalog interface {
 	Search(ctx context.Context, query capabilities.Query) (string, error)
+	Find(ctx context.Context, words string, limit int) []capabilities.Tool
 	Tools(ctx context.Context, pattern string) []capabilities.Tool
 	Prompts(ctx context.Context) []capabilities.Prompt
 	Inspect(ctx context.Context) capabilities.Report

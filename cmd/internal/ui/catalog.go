@@ -59,11 +59,11 @@ func (p *Playground) findTools(r *http.Request) (toolList, error) {
 		}
 	}
 	if query != "" {
-		hits, err := p.engine.Catalog().Search(r.Context(), capabilities.Query{Text: query, Limit: 20, Detail: "names"})
-		if err != nil {
-			return list, err
+		var hits []string
+		for _, hit := range p.engine.Catalog().Find(r.Context(), query, 20) {
+			hits = append(hits, hit.Command)
 		}
-		names = slices.Concat(strings.Split(hits, "\n"), names)
+		names = slices.Concat(hits, names)
 	}
 	list.Total = len(visible)
 	for _, name := range names {

@@ -61,6 +61,9 @@ func TestCatalog(t *testing.T) {
 			t.Errorf("%s finds %+v, want %+v first", query, got, first)
 		}
 	}
+	if got := get[toolList](b, "api/tools?query=weather").Tools; len(got) > 0 {
+		t.Errorf("weather finds %+v", got)
+	}
 	wantIn(t, get[string](b, "api/help?tool=github.get_issue"), strings.TrimSpace(b.run("github.get_issue --help").Text))
 	for _, route := range []string{"api/tools?query=delete", "api/help?tool=github.delete_issue"} {
 		if got := b.send(http.MethodGet, route, "").body; strings.Contains(got, "Delete an issue") || strings.Contains(got, `"github.delete_issue"`) {
