@@ -102,7 +102,7 @@ func (r *Run) attend(ctx context.Context, a Attendant) Report {
 }
 
 // replyWithin is the usual time limit for a run that may go past it. Any other run is
-// late only by its waits for the person or for a worker.
+// late only by its waits for the person.
 func (r *Run) replyWithin() time.Duration {
 	usual := r.engine.config.Limits.Timeout()
 	if r.req.Timeout > usual {

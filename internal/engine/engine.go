@@ -25,9 +25,6 @@ import (
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
-// maxWorkers is how many runs go on at once. Others wait their turn.
-const maxWorkers = 24
-
 var errStopping = errors.New("toolpipe is shutting down")
 
 // An Engine runs scripts under one config. It is safe for concurrent use.
@@ -36,6 +33,7 @@ type Engine struct {
 	reloaded   atomic.Pointer[Config] // nil until the config has changed
 	broker     *capabilities.Broker
 	pool       *worker.Pool
+	queue      *queue
 	workspaces *workspaces
 	folder     waiting.Folder
 	running    sync.WaitGroup
@@ -44,7 +42,7 @@ type Engine struct {
 	mu       sync.Mutex
 	runs     map[string]*Run     // by id, until somebody has the report or it has expired
 	notices  map[string][]string // by caller: news of runs whose request was given up
-	asking   int                 // runs with a question open
+	asking   tally               // runs with a question open
 	attended int                 // runs that a request is waiting for
 	stopping bool
 }
@@ -65,7 +63,9 @@ func Open(c Config) (*Engine, error) {
 	e := &Engine{
 		config:     c,
 		broker:     broker,
-		pool:       worker.NewPool(worker.Config{Limits: c.Limits, Workers: maxWorkers}),
+		pool:       worker.NewPool(worker.Config{Limits: c.Limits, Workers: workerPlaces.most, Warm: workerPlaces.own + workerPlaces.shared}),
+		queue:      newQueue(),
+		asking:     tally{},
 		workspaces: newWorkspaces(c),
 		folder:     waiting.In(c.StateDir),
 		runs:       map[string]*Run{},

@@ -110,8 +110,12 @@ func (r *Run) progress() Report {
 	}
 	report := r.interim(r.output.take)
 	report.Resume = r.id
-	report.Text += fmt.Sprintf("[still running after %.0f s; call execute with {\"resume\": %q} to wait for more, or {\"cancel\": %[2]q} to end it]\n",
-		report.Duration.Seconds(), r.id)
+	state := "running"
+	if r.Queued() {
+		state = "waiting for a free worker"
+	}
+	report.Text += fmt.Sprintf("[still %s after %.0f s; call execute with {\"resume\": %q} to wait for more, or {\"cancel\": %[3]q} to end it]\n",
+		state, report.Duration.Seconds(), r.id)
 	return report
 }
 
@@ -182,7 +186,7 @@ func (r *Run) expire() {
 // handOver returns the last report, with the news that its caller has missed.
 func (r *Run) handOver() Report {
 	r.forget()
-	if r.req.KeepReply { // nobody reads its text
+	if r.req.KeepReply || r.endedWithSession() { // nobody reads its text
 		return r.final
 	}
 	r.engine.mu.Lock()

@@ -39,9 +39,6 @@ type answer struct {
 	err      error
 }
 
-// Runs that wait for the person keep their workers, so they may not have them all.
-const maxAskingRuns = maxWorkers * 2 / 3
-
 // Context ends when the question is settled or withdrawn.
 func (q *Question) Context() context.Context { return q.ctx }
 
@@ -115,8 +112,10 @@ func (r *Run) await(ctx context.Context, q *Question) answer {
 func (r *Run) add(q *Question) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.questions) == 0 && !r.engine.countAsking(1) {
-		return fmt.Errorf("%d runs already wait for a person; settle those first", maxAskingRuns)
+	if len(r.questions) == 0 {
+		if err := r.engine.startAsking(r.req.Caller); err != nil {
+			return err
+		}
 	}
 	r.questions = append(r.questions, q)
 	r.signal()
@@ -131,7 +130,7 @@ func (r *Run) remove(q *Question) {
 	}
 	r.questions = slices.DeleteFunc(r.questions, func(other *Question) bool { return other == q })
 	if len(r.questions) == 0 {
-		r.engine.countAsking(-1)
+		r.engine.stopAsking(r.req.Caller)
 	}
 	r.signal()
 }
@@ -154,12 +153,21 @@ func (r *Run) openQuestions() []*Question {
 	return slices.DeleteFunc(slices.Clone(r.questions), func(q *Question) bool { return cmp.Or(q.ctx.Err(), r.ctx.Err()) != nil })
 }
 
-func (e *Engine) countAsking(n int) bool {
+func (e *Engine) startAsking(caller string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.asking+n > maxAskingRuns {
-		return false
+	if askingPlaces.hasRoom(e.asking, caller) {
+		e.asking.add(caller, 1)
+		return nil
 	}
-	e.asking += n
-	return true
+	if e.asking[caller] < askingPlaces.own {
+		return fmt.Errorf("%d runs of all callers already wait for a person; try again later", askingPlaces.most)
+	}
+	return fmt.Errorf("%d runs already wait for a person; settle those first", e.asking[caller])
+}
+
+func (e *Engine) stopAsking(caller string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.asking.add(caller, -1)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -32,6 +33,7 @@ type Request struct {
 	KeepReply bool // its output goes whole to [Outcome.Reply], and not to Stdout
 
 	Caller    string // workspaces, waiting runs and redaction tokens are kept apart by it
+	Session   string // see [Engine.EndSession]; may be empty
 	Workspace string
 	DryRun    bool
 	Last      bool // the engine closes after this run
@@ -81,6 +83,8 @@ type Run struct {
 	onHost    []policy.FileChange // set when its script has ended
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
+	hasWorker atomic.Bool
+	queuedFor time.Duration // its wait for that, which counts against its time
 
 	// The rest is for a started run.
 	output  *output
@@ -152,6 +156,9 @@ func (r *Run) Activity() string {
 	if len(r.Questions()) > 0 {
 		return "waiting for the person"
 	}
+	if r.Queued() {
+		return "waiting for a free worker"
+	}
 	return fmt.Sprintf("running for %.0f s; %d tool calls so far", time.Since(r.started).Seconds(), len(r.tools.Calls()))
 }
 
@@ -173,7 +180,7 @@ func (r *Run) noteKept(path string) {
 }
 
 func (r *Run) carryOut() Outcome {
-	work := r.runStored
+	work := r.runInTurn
 	if r.req.Tool != "" {
 		work = r.callTool
 	}
@@ -201,7 +208,7 @@ func (r *Run) runScript() (worker.Result, error) {
 		files.Watch(r.rehearsed.add)
 	}
 	r.req.Dir = r.engine.config.startFolder(files)
-	return r.runJob(worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout}, files)
+	return r.runJob(worker.Job{Script: r.req.Script, FS: files, Tools: r.tools, Timeout: r.req.Timeout, Spent: r.queuedFor}, files)
 }
 
 func (r *Run) callTool() (result worker.Result, err error) {
@@ -243,6 +250,8 @@ func (r *Run) ending(o Outcome) string {
 		return r.outOfTime(o.Limit)
 	case o.Limit != nil:
 		return o.Limit.Error()
+	case errors.Is(o.Err, errSessionEnded):
+		return "the run was cancelled, since its session ended"
 	case errors.Is(o.Err, context.Canceled):
 		return "the run was cancelled"
 	case o.Err != nil:

@@ -17,9 +17,9 @@ type clock struct {
 	seenWaiting bool // whether lastCPU was read during a wait
 }
 
-func newClock(tools command.Tools) *clock {
+func newClock(tools command.Tools, spent time.Duration) *clock {
 	attended, _ := tools.(command.Attended)
-	return &clock{started: time.Now(), tools: attended}
+	return &clock{started: time.Now().Add(-spent), tools: attended}
 }
 
 func (c *clock) waited() (total time.Duration, waiting bool) {

@@ -27,6 +27,7 @@ import (
 type Config struct {
 	Limits  policy.Limits
 	Workers int // how many processes there may be; 16 if zero
+	Warm    int // past this many, a new process takes the place of an idle one; Workers if zero
 }
 
 // A Job is a script with all that it may reach.
@@ -44,6 +45,7 @@ type Job struct {
 	// Timeout stands in for Limits.TimeoutSeconds if it is not zero. A negative one
 	// means no time limit.
 	Timeout time.Duration
+	Spent   time.Duration // how much of that time went by before the job came here
 }
 
 // A Result says how a run ended. Its Limit has not been written to Stderr.
@@ -75,11 +77,11 @@ func NewPool(config Config) *Pool {
 func (p *Pool) Run(ctx context.Context, job Job) (Result, error) {
 	limits := p.config.Limits
 	if len(job.Source) > limits.ScriptKB<<10 {
-		return outcome(&policy.LimitError{Key: "scriptKB", Value: float64(limits.ScriptKB),
+		return Ended(&policy.LimitError{Key: "scriptKB", Value: float64(limits.ScriptKB),
 			What: "the script is too long, and nothing was run"})
 	}
 	if job.FS == nil {
-		return outcome(errors.New("worker: the job has no FS"))
+		return Ended(errors.New("worker: the job has no FS"))
 	}
 	if fork := dryrun.Fork(job.FS, job.Tools); fork != nil {
 		defer fork.Close()
@@ -89,12 +91,12 @@ func (p *Pool) Run(ctx context.Context, job Job) (Result, error) {
 	case p.turns <- struct{}{}:
 		defer func() { <-p.turns }()
 	case <-ctx.Done():
-		return outcome(ctx.Err())
+		return Ended(ctx.Err())
 	}
 	for {
 		proc, warm, err := p.take(job.FS)
 		if err != nil {
-			return outcome(err)
+			return Ended(err)
 		}
 		if !proc.interactive {
 			proc.pid, proc.releasePID = pids.Claim()
@@ -128,7 +130,7 @@ func (p *Pool) take(fs command.FS) (proc *process, warm bool, err error) {
 			return proc, true, nil
 		}
 	}
-	if len(p.idle) > 0 && len(p.idle)+len(p.turns) > cap(p.turns) {
+	if len(p.idle) > 0 && len(p.idle)+len(p.turns) > cmp.Or(p.config.Warm, cap(p.turns)) {
 		p.idle[0].kill()
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}

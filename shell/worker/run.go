@@ -62,7 +62,7 @@ const (
 
 func newRun(ctx context.Context, proc *process, job Job, config Config) *run {
 	job.Timeout = cmp.Or(job.Timeout, config.Limits.Timeout())
-	r := &run{ctx: ctx, proc: proc, job: job, config: config, clock: newClock(job.Tools), done: make(chan ending, 1)}
+	r := &run{ctx: ctx, proc: proc, job: job, config: config, clock: newClock(job.Tools, job.Spent), done: make(chan ending, 1)}
 	r.tools = newToolServer(ctx, r)
 	return r
 }
@@ -95,9 +95,9 @@ func (r *run) wait(ctx context.Context) (Result, error) {
 	result, err := Result{Result: end.Result}, error(nil)
 	switch {
 	case r.stopped != nil:
-		result, err = outcome(r.stopped)
+		result, err = Ended(r.stopped)
 	case !finished:
-		result, err = outcome(r.proc.causeOfDeath())
+		result, err = Ended(r.proc.causeOfDeath())
 	}
 	r.worn = end.worn || !finished || r.stopped != nil
 	result.Notes = r.notes.take()
@@ -205,8 +205,8 @@ func (r *run) reusable() bool {
 	return !r.worn
 }
 
-// outcome is the result of a run that something other than its script ended.
-func outcome(why error) (Result, error) {
+// Ended is the result of a run that something other than its script ended.
+func Ended(why error) (Result, error) {
 	var result Result
 	limit, isLimit := errors.AsType[*policy.LimitError](why)
 	switch {

@@ -15,6 +15,7 @@ import (
 func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request engine.Request) *mcp.CallToolResult {
 	client := s.askerOf(req)
 	request.Caller, request.Elicits = caller(req), client.forms || client.urls
+	request.Session = s.sessionOf(req)
 	run, err := s.engine.Start(request)
 	if err != nil {
 		return refusal("%v; nothing was run", err)
@@ -24,6 +25,8 @@ func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request en
 
 // attend waits for a run's next report. round counts the input requests since the client's own call.
 func (s *Server) attend(ctx context.Context, req *mcp.CallToolRequest, run *engine.Run, round int) *mcp.CallToolResult {
+	ctx, untie := s.tieToClient(ctx, req, run)
+	defer untie()
 	if req.Params.GetProgressToken() != nil {
 		defer reportProgress(ctx, req, run)()
 	}

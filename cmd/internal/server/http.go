@@ -48,13 +48,13 @@ func (s *Server) handler(tokens map[string]string) http.Handler {
 	maxBody := int64(MaxRequestBytes(s.engine.Config().Limits.ScriptKB))
 	stateful := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
 	stateless := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
-	protocol := requireToken(tokens, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	protocol := requireToken(tokens, s.watchClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= firstWithInputRequests {
 			stateless.ServeHTTP(w, r)
 		} else {
 			stateful.ServeHTTP(w, r)
 		}
-	}))
+	})))
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", protocol)
 	routes.Handle("/{$}", protocol)

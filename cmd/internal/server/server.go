@@ -30,6 +30,7 @@ type Server struct {
 	prompts prompts
 	notice  notice
 	relay   rootsRelay
+	clients clients
 }
 
 // New returns a server for an engine, and waits for no upstream. Until ctx ends, it also
