@@ -20,7 +20,8 @@ func (r *Run) Apply(ctx context.Context, patch policy.Patch, apply func() (strin
 	}
 	terms := r.broker.terms.Load()
 	c.rules = terms.book.Tool(false, policy.ApplyTool)
-	c.rules.Write, c.tool.Tool = true, &source.Tool{}
+	c.rules.MakeWrite()
+	c.tool.Tool = &source.Tool{}
 	c.tool.ruled.Do(func() { c.tool.ruling = c.rules })
 	if reply := c.begin(); reply != nil {
 		return *reply

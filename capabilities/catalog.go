@@ -183,10 +183,14 @@ func newCatalog(s *server, list *source.List, writers map[string]bool) *catalog 
 	return c
 }
 
-// narrowed reports whether the config holds back the server's own tools in any way.
-func (c *catalog) narrowed(s *server) bool {
-	return len(s.include)+len(s.exclude) > 0 || c.terms.book.NarrowsServer(s.name) ||
-		slices.ContainsFunc(c.tools, func(t *tool) bool { return t.Kind != source.StandIn && t.rules().Narrowed() })
+// ownRules returns the rules of the server's own tools.
+func (c *catalog) ownRules() (rules []*rulebook.ToolRules) {
+	for _, t := range c.tools {
+		if t.Kind != source.StandIn {
+			rules = append(rules, t.rules())
+		}
+	}
+	return rules
 }
 
 func (c *catalog) name(t *tool) {
@@ -237,8 +241,8 @@ func (t *tool) rules() *rulebook.ToolRules {
 		t.leftOut = t.server.leavesOut(t.Tool)
 		t.ruling = t.catalog.terms.book.Tool(t.reads, t.command, t.server.name+"."+spelling.Safe(t.Name))
 		// A resource may be the very thing that a rule on the server's tools keeps from a script.
-		if t.Kind == source.StandIn && t.catalog.narrowed(t.server) {
-			t.ruling.Guard()
+		if s := t.server; t.Kind == source.StandIn {
+			t.ruling.Guard(s.name, t.catalog.ownRules(), len(s.include)+len(s.exclude) > 0)
 		}
 	})
 	return t.ruling
