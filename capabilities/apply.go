@@ -26,6 +26,7 @@ func (r *Run) Apply(ctx context.Context, patch policy.Patch, apply func() (strin
 	if reply := c.begin(); reply != nil {
 		return *reply
 	}
+	ctx = c.startSpan(ctx)
 	switch reply := c.authorize(ctx); {
 	case reply != nil:
 		return *c.end(reply)

@@ -14,6 +14,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/internal/ledger"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -34,6 +35,7 @@ type call struct {
 	redactor *redact.Redactor
 	rules    *rulebook.ToolRules // the tool's, as they bear on these arguments
 	record   Call
+	traced   *telemetry.Call
 	admitted bool                   // the audit log says that it goes on
 	unasked  atomic.Pointer[string] // says that the upstream's question reached nobody
 
@@ -58,6 +60,7 @@ func (r *Run) call(ctx context.Context, t *tool, line schema.Line, parseErr erro
 	if reply := c.begin(); reply != nil {
 		return nil, reply
 	}
+	ctx = c.startSpan(ctx)
 	reply = c.authorize(ctx)
 	if reply == nil && c.record.Decision == decisionDryRun {
 		c.result = textResult("{}", false)
@@ -194,6 +197,7 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	if r.options.OnSend != nil {
 		r.options.OnSend(c.record)
 	}
+	c.traced.Sending()
 	ctx, stopClock := limitCall(ctx)
 	defer stopClock()
 	result, err := t.server.source.Call(ctx, source.Call{
@@ -290,6 +294,7 @@ func (c *call) end(reply *command.Reply) *command.Reply {
 		reply.Note = strings.TrimSpace(reply.Note + "\n" + *unasked)
 	}
 	c.publish()
+	c.endSpan(reply.Status, telemetry.ToolError)
 	if c.admitted {
 		c.warnIfUnlogged(c.logOutcome())
 	}

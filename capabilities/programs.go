@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -32,18 +33,19 @@ func (r *Run) programCall(name string, arguments any) (c *call, err error) {
 // program.NAME with the arguments {"args", "dir"}. It returns what logs the exit status,
 // or else the refusal.
 func (r *Run) AdmitProgram(ctx context.Context, name string, args []string, dir string) (ended func(status int), refusal *command.Reply) {
-	name = rulebook.ProgramPrefix + spelling.Safe(name)
-	c, err := r.programCall(name, map[string]any{"args": append([]string{}, args...), "dir": dir})
+	tool := rulebook.ProgramPrefix + spelling.Safe(name)
+	c, err := r.programCall(tool, map[string]any{"args": append([]string{}, args...), "dir": dir})
 	if err != nil {
-		refusal = failure(statusRefused, name, "refused: %v", err)
-	} else {
-		refusal = c.authorizeProgram(ctx)
+		return nil, failure(statusRefused, tool, "refused: %v", err)
 	}
-	if refusal != nil {
+	c.traced = telemetry.StartProgram(ctx, name, r.options.Installed)
+	if refusal := c.authorizeProgram(ctx); refusal != nil {
+		c.endSpan(refusal.Status, telemetry.Refused)
 		return nil, refusal
 	}
 	return func(status int) {
 		c.record.Status, c.record.Duration = status, time.Since(c.record.Start)
+		c.endSpan(status, telemetry.ExitStatus)
 		c.warnIfUnlogged(c.logOutcome())
 	}, nil
 }

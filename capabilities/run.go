@@ -35,6 +35,9 @@ type RunOptions struct {
 	// and blobs that it does not take are written to the script's /tmp.
 	Keep func(name string, content []byte) (path string, err error)
 
+	// Installed says whether telemetry may show the name of a program.
+	Installed func(program string) bool
+
 	// OnSend is told of each call just before it is sent, and OnCall of each that has
 	// ended, refused ones too.
 	OnSend, OnCall func(Call)

@@ -23,19 +23,20 @@ var parts = []struct {
 	{"internal/text", nil},
 	{"internal/budget", nil},
 	{"internal/ledger", nil},
+	{"internal/telemetry", nil},
 	{"policy", nil},
 	{"vfs", []string{"internal/text", "internal/budget"}},
 	{"shell/command", nil},
 	{"shell", []string{"shell/command", "vfs", "policy", "internal/text", "internal/budget", "internal/ledger"}},
 	{"builtins", []string{"shell/command", "vfs", "internal/text"}},
-	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text", "internal/ledger"}},
+	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text", "internal/ledger", "internal/telemetry"}},
 	{"internal/sandbox", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"internal/store", []string{"vfs"}},
-	{"internal/engine", []string{"internal/store", "internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/budget"}},
+	{"internal/engine", []string{"internal/store", "internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/telemetry", "internal/budget"}},
 	{"toolpipe.go", frontDoor},
 	{"options.go", frontDoor},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
-	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/engine", "internal/sandbox", "internal/store"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/telemetry", "internal/engine", "internal/sandbox", "internal/store"}},
 }
 
 var frontDoor = []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/engine", "internal/sandbox"}
@@ -76,6 +77,9 @@ func violations(name string, source any) (found []string) {
 			if other, _ := partOf(ours); other != part && !slices.Contains(allowed, other) {
 				found = append(found, "imports "+ours)
 			}
+		}
+		if part != "cmd" && (within(imported, "go.opentelemetry.io/otel/sdk") || within(imported, "go.opentelemetry.io/otel/exporters")) {
+			found = append(found, "imports "+imported+", which is for a program to choose")
 		}
 		for host, names := range hostPackages {
 			if !sandboxed || !within(imported, host) || imported == "net/url" { // which only parses
@@ -137,6 +141,7 @@ func TestTheImportCheckCatchesPlantedViolations(t *testing.T) {
 		"internal/engine/k.go":     `import "` + module + `cmd/internal/config"`,
 		"capabilities/l.go":        `import "` + module + `internal/engine"`,
 		"cmd/m.go":                 `import "` + strings.TrimSuffix(module, "/") + `"`,
+		"internal/telemetry/n.go":  `import "go.opentelemetry.io/otel/sdk/trace"`,
 		"util/j.go":                ``,
 	} {
 		if len(violations(name, "package p; "+source)) == 0 {

@@ -19,7 +19,7 @@ func (e *Engine) Start(req Request) (*Run, error) {
 	if err := e.refuseRepeat(req); err != nil {
 		return nil, err
 	}
-	r := e.newRun(context.Background(), req)
+	r := e.newRun(req.Parent.Context(), req)
 	r.output = &output{run: r}
 	r.changed, r.done = make(chan struct{}, 1), make(chan struct{})
 	r.req.Stdout, r.req.Stderr = r.output.streams()

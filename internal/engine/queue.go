@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/worker"
 )
@@ -138,6 +139,7 @@ func (r *Run) awaitTurn(t *turn) error {
 		return context.Cause(r.ctx)
 	default:
 	}
+	defer r.traced.Wait(telemetry.ForWorker)()
 	limit := cmp.Or(r.req.Timeout, r.engine.config.Limits.Timeout())
 	var timeUp <-chan time.Time
 	if limit > 0 {

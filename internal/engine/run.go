@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine/waiting"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/worker"
@@ -53,6 +54,8 @@ type Request struct {
 	Afterword io.Writer
 
 	OnSend, OnCall func(capabilities.Call) // as in [capabilities.RunOptions]
+
+	Parent telemetry.Parent // of a started run's span; a streamed run's is in its context
 }
 
 // An Outcome is what a run did.
@@ -78,6 +81,7 @@ type Run struct {
 	started   time.Time
 	workspace *workspace
 	tools     *capabilities.Run
+	traced    *telemetry.Run
 	reply     []byte
 	rehearsed changeList          // by a dry run
 	onHost    []policy.FileChange // set when its script has ended
@@ -109,19 +113,22 @@ const idLength = 8
 
 func (e *Engine) newRun(ctx context.Context, req Request) *Run {
 	r := &Run{engine: e, req: req, id: strings.ToLower(rand.Text()[:idLength]), started: time.Now()}
+	ctx, r.traced = telemetry.StartRun(ctx, r.id, req.DryRun)
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	return r
 }
 
 // begin gives the run its workspace and its tools. Unless it fails, end must follow.
 func (r *Run) begin() (err error) {
+	defer r.traceRefusal(&err)
+	r.countWaits()
 	e, req := r.engine, r.req
 	if r.workspace, err = e.workspaces.acquire(req.Caller, req.Workspace); err != nil {
 		return err
 	}
 	r.tools = e.broker.Begin(capabilities.RunOptions{
 		ID: r.id, Caller: req.Caller, DryRun: req.DryRun, Keep: r.keep, Ask: req.Ask, Elicit: req.Elicit,
-		OnSend: r.journalled(req.OnSend), OnCall: r.journalled(req.OnCall),
+		OnSend: r.journalled(req.OnSend), OnCall: r.journalled(req.OnCall), Installed: e.Sandbox().Installed,
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -191,6 +198,7 @@ func (r *Run) carryOut() Outcome {
 	outcome.Notes = slices.Concat(outcome.Notes, r.tools.Notes(), outcome.brokenPipeNote())
 	outcome.OnHost = r.onHost
 	r.accountForMoves(&outcome)
+	r.traced.End(outcome.Status, outcome.failure())
 	return outcome
 }
 

@@ -29,7 +29,7 @@ func (e *Engine) Stream(ctx context.Context, req Request) (outcome Outcome) {
 		defer r.end()
 		outcome = r.carryOut()
 	} else {
-		outcome.Status = 2
+		outcome.Status = statusNotBegun
 	}
 	r.printAfterword(cmp.Or(req.Afterword, req.Stderr), outcome, stderr.text())
 	return outcome

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolpipe/toolpipe/cmd/internal/otlp"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -39,6 +40,8 @@ func Main(args []string) int {
 		loginCommand(), approveCommand(), auditCommand(), workspacesCommand(), diffCommand(), applyCommand(), discardCommand())
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	flush := otlp.Start(root.Version, func(err error) { fmt.Fprintf(os.Stderr, "toolpipe: %v\n", err) })
+	defer flush()
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteC()

@@ -17,6 +17,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -154,7 +155,7 @@ func (o runOptions) run(script shell.Script) error {
 	if o.trace {
 		req.OnCall = func(call capabilities.Call) { fmt.Fprintln(os.Stderr, engine.Printable(traceLine(call))) }
 	}
-	outcome := e.Stream(ctx, req)
+	outcome := e.Stream(telemetry.FromEnvironment(ctx), req)
 	if cause, ok := errors.AsType[signalled](context.Cause(ctx)); ok {
 		return command.Exit(128 + int(cause.signal))
 	}

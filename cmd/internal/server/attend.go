@@ -9,10 +9,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 )
 
 // start begins a run and attends it.
 func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request engine.Request) *mcp.CallToolResult {
+	request.Parent = telemetry.ParentIn(ctx)
 	client := s.askerOf(req)
 	request.Caller, request.Elicits = caller(req), client.forms || client.urls
 	request.Session = s.sessionOf(req)

@@ -47,7 +47,7 @@ func New(ctx context.Context, e *engine.Engine, version string, expose []string)
 	})
 	s.offer(Surface(e))
 	s.startExposing(ctx, expose)
-	s.mcp.AddReceivingMiddleware(s.keepCurrent)
+	s.mcp.AddReceivingMiddleware(s.traced, s.keepCurrent)
 	go s.followPrompts(ctx)
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 )
 
 // A target is a base URL with the credentials that belong to its origin.
@@ -54,12 +55,13 @@ func (t *target) setsCookie(name string) bool {
 	return err == nil
 }
 
-// authorize adds the credentials to a request for the target's origin, and to no other.
+// authorize adds the credentials and the trace to a request for the target's origin, and to no other.
 func (t *target) authorize(req *http.Request) {
 	if t == nil || httpclient.Origin(req.URL) != t.origin {
 		httpclient.SetHeaders(req, nil)
 		return
 	}
+	telemetry.SetHeaders(req)
 	cookies := req.Header.Get("Cookie")
 	httpclient.SetHeaders(req, t.headers)
 	if configured := t.headers.Get("Cookie"); configured != "" && cookies != "" {

@@ -16,6 +16,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 )
 
 const (
@@ -229,6 +230,7 @@ func (s *session) sendWith(token string, req *http.Request, body []byte) (*http.
 	if len(body) > 0 {
 		req.Body = io.NopCloser(bytes.NewReader(body))
 	}
+	telemetry.SetHeaders(req)
 	httpclient.SetHeaders(req, s.server.headers)
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)

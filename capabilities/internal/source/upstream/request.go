@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/internal/telemetry"
 )
 
 const (
@@ -73,7 +75,7 @@ func carryExchanges(client *mcp.Client) (err error) {
 			if ex == nil || strings.HasPrefix(method, "notifications/") {
 				return next(ctx, method, req)
 			}
-			params := &ownParams{mcp.ParamsBase{Meta: req.GetParams().GetMeta()}, ex.params}
+			params := &ownParams{mcp.ParamsBase{Meta: telemetry.WithMeta(ctx, req.GetParams().GetMeta())}, ex.params}
 			result, err := next(ctx, ex.method, &mcp.ClientRequest[*ownParams]{Session: req.GetSession().(*mcp.ClientSession), Params: params})
 			if method == carrier {
 				result = &mcp.ResultBase{}
