@@ -18,7 +18,7 @@ func (r *Run) Apply(ctx context.Context, patch policy.Patch, apply func() (strin
 	if err != nil {
 		return *failure(statusRefused, policy.ApplyTool, "refused: %v", err)
 	}
-	terms := r.broker.terms.Load()
+	terms := r.view().currentTerms()
 	c.rules = terms.book.Tool(false, policy.ApplyTool)
 	c.rules.MakeWrite()
 	c.tool.Tool = &source.Tool{}
@@ -32,7 +32,7 @@ func (r *Run) Apply(ctx context.Context, patch policy.Patch, apply func() (strin
 		return *c.end(reply)
 	case c.record.Decision == decisionDryRun:
 		return *c.end(&command.Reply{})
-	case terms != r.broker.terms.Load():
+	case terms != r.view().currentTerms():
 		return *c.end(c.refuse(decisionRefused, "not applied: the config changed while the call waited; call it again"))
 	}
 	return *c.end(c.apply(ctx, apply))

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
@@ -30,6 +30,7 @@ var errClosed = errors.New("the broker is closed")
 // Config sets up a [Broker]. Files and folders are made when first needed.
 type Config struct {
 	Policy    policy.Policy
+	Callers   Callers // may be nil
 	Limits    policy.Limits
 	AuditPath string       // the audit log; none if empty
 	CacheDir  string       // for tool lists and result shapes; none are kept if empty
@@ -40,6 +41,8 @@ type Config struct {
 // A Broker holds the tools and the policy that all runs share. It is safe for
 // concurrent use.
 type Broker struct {
+	View
+
 	config Config // with defaults filled in; its policy is only the first
 	terms  atomic.Pointer[terms]
 	audit  *auditlog.Log  // may be nil
@@ -57,6 +60,11 @@ type Broker struct {
 	servers []*server     // by name; replaced, never changed
 	secrets []*secret.Set // of every source that it has had
 
+	seats          map[string]*seat // by caller; guarded by mu
+	hasPersonal    bool             // a server's headers take a caller's variables; guarded by mu
+	callerSecrets  secret.Set       // the callers' variables, and the credentials of their sessions
+	callerIdleTime time.Duration
+
 	changing  sync.Mutex // held to add a function, and to reload
 	redactors redactors
 	index     searchIndex
@@ -64,7 +72,7 @@ type Broker struct {
 
 // New returns a Broker with no tools. It fails if the policy is not valid.
 func New(config Config) (*Broker, error) {
-	first, err := newTerms(config.Policy)
+	first, err := newTerms(config.Policy, config.Callers)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +83,10 @@ func New(config Config) (*Broker, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	b := &Broker{config: config, ledger: ledger.New()}
+	b := &Broker{config: config, ledger: ledger.New(), seats: map[string]*seat{}, callerIdleTime: callerIdleTime}
+	b.View, b.secrets = b.For(""), []*secret.Set{&b.callerSecrets}
+	b.maskCallers(config.Callers)
 	b.terms.Store(first)
-	b.redactors.use(first.kinds)
 	if config.AuditPath != "" {
 		b.audit = &auditlog.Log{Path: config.AuditPath}
 	}
@@ -91,6 +100,9 @@ func (b *Broker) add(name string, src source.Source, entry entry) error {
 	if err == nil {
 		b.mu.Lock()
 		err = b.setServers(append(slices.Clone(b.servers), s))
+		if entry.personal() {
+			b.maskCallers(b.terms.Load().callers)
+		}
 		b.mu.Unlock()
 	}
 	if err != nil {
@@ -116,39 +128,20 @@ func (b *Broker) setServers(servers []*server) error {
 		}
 		b.watchers.Go(s.awaitStart)
 	}
-	for _, s := range without(b.servers, servers) {
+	b.retire(without(b.servers, servers))
+	b.servers = servers
+	b.hasPersonal = slices.ContainsFunc(servers, func(s *server) bool { return s.entry.personal() })
+	return nil
+}
+
+func (b *Broker) retire(servers []*server) {
+	for _, s := range servers {
 		b.watchers.Go(s.retire)
 	}
-	b.servers = servers
-	return nil
 }
 
 func without(servers, others []*server) []*server {
 	return slices.DeleteFunc(slices.Clone(servers), func(s *server) bool { return slices.Contains(others, s) })
-}
-
-func (b *Broker) allServers() []*server {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.servers
-}
-
-// server finds a server by any spelling of its name. The exact one wins.
-func (b *Broker) server(name string) *server {
-	var found []*server
-	folded := spelling.Fold(name)
-	for _, s := range b.allServers() {
-		if s.name == name {
-			return s
-		}
-		if s.folded == folded && folded != "" {
-			found = append(found, s)
-		}
-	}
-	if len(found) != 1 || spelling.Safe(name) != name {
-		return nil
-	}
-	return found[0]
 }
 
 // Close stops every server that the broker started, and waits for them.

@@ -22,8 +22,8 @@ type savedList struct {
 	Sketchy bool // it has no whole schemas, and so is good only for names
 }
 
-func (s *server) loadList() *savedList {
-	if saved := new(savedList); s.load("lists", saved) {
+func (s *link) loadList() *savedList {
+	if saved := new(savedList); loadCached(s.listPath(), saved) {
 		return saved
 	}
 	return nil
@@ -32,42 +32,51 @@ func (s *server) loadList() *savedList {
 func (s *server) wholeInCache() bool { return s.cached() != nil && !s.cached().Sketchy }
 
 func (s *server) saveList() {
-	c := s.latest.Load()
-	if c == nil || s.saved.Swap(c.list) == c.list || s.cachePath("lists") == "" {
+	list := s.last.Load()
+	if list == nil || s.saved.Swap(list) == list || s.listPath() == "" {
 		return
 	}
-	saved := savedList{List: *c.list}
+	saved := savedList{List: *list}
 	saved.Tools = slices.Clone(saved.Tools)
-	for i, t := range c.tools {
+	for i, t := range list.Tools {
 		switch {
 		case t.Schemas == nil:
-		case len(c.tools) <= fewTools:
+		case len(list.Tools) <= fewTools:
 			saved.Tools[i].InputSchema, saved.Tools[i].OutputSchema = t.Schemas()
 		default: // to make them all would cost as much as the start that the cache stands in for
 			saved.Tools[i], saved.Sketchy = source.Tool{Name: t.Name, ReadOnly: t.ReadOnly}, true
 		}
 	}
-	s.save("lists", saved)
+	s.save(s.listPath(), saved)
+}
+
+func (s *link) listPath() string { return s.cachePath("lists", s.owner) }
+
+// shapesPath keeps a caller's apart even for a shared link, since its policy may hide what another's results hold.
+func (s *server) shapesPath() string {
+	if s.seat != nil {
+		return s.cachePath("shapes", s.seat.caller)
+	}
+	return s.cachePath("shapes", "")
 }
 
 // cachePath returns "" if there is no cache, or no way to tell this server from another of its name.
-func (s *server) cachePath(kind string) string {
+func (s *link) cachePath(kind, caller string) string {
 	identified, ok := s.source.(source.Identified)
 	if !ok || s.broker.config.CacheDir == "" {
 		return ""
 	}
-	key := sha256.Sum256([]byte(s.name + "\x00" + identified.Identity()))
+	key := sha256.Sum256([]byte(s.name + "\x00" + identified.Identity() + caller))
 	return filepath.Join(s.broker.config.CacheDir, kind, fmt.Sprintf("%x.json", key[:12]))
 }
 
-// load reports whether the cache had a value.
-func (s *server) load(kind string, value any) bool {
-	data, err := os.ReadFile(s.cachePath(kind))
+// loadCached reports whether the cache had a value.
+func loadCached(path string, value any) bool {
+	data, err := os.ReadFile(path)
 	return err == nil && json.Unmarshal(data, value) == nil
 }
 
-func (s *server) save(kind string, value any) {
-	path := s.cachePath(kind)
+func (s *server) save(path string, value any) {
 	data, err := json.Marshal(value)
 	if old, _ := os.ReadFile(path); err == nil && !bytes.Equal(old, data) {
 		err = placeFile(path, data, os.Rename)
@@ -96,7 +105,7 @@ func placeFile(path string, data []byte, place func(from, to string) error) erro
 
 func (s *server) savedShapes() map[string]string {
 	var shapes map[string]string
-	s.load("shapes", &shapes)
+	loadCached(s.shapesPath(), &shapes)
 	return shapes
 }
 
@@ -108,10 +117,10 @@ func (s *server) saveShapes() {
 			learnt[name.(string)] = text
 		}
 	}
-	if len(learnt) > 0 && s.cachePath("shapes") != "" {
+	if len(learnt) > 0 && s.shapesPath() != "" {
 		shapes := map[string]string{}
 		maps.Copy(shapes, s.savedShapes())
 		maps.Copy(shapes, learnt)
-		s.save("shapes", shapes)
+		s.save(s.shapesPath(), shapes)
 	}
 }

@@ -1,15 +1,10 @@
 package capabilities
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
@@ -18,136 +13,6 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 )
-
-// An entry is what a config says of a server.
-type entry struct {
-	config           any      // all of it, to tell whether it has changed; nil for functions
-	include, exclude []string // globs over the tools' own names
-	lazy             bool
-}
-
-// A server is a source under the name that its commands begin with.
-type server struct {
-	broker           *Broker
-	name, folded     string
-	source           source.Source
-	entry            entry
-	include, exclude []toolPattern
-
-	added time.Time
-	awake context.Context // ends at the first use, or when it is closed
-	wake  context.CancelFunc
-	calls sync.RWMutex // read-locked by each call in flight
-	told  atomic.Bool  // a search has said that it is not available
-
-	building sync.Mutex
-	writers  map[string]bool // the tools that any list has had as writes; guarded by building
-	latest   atomic.Pointer[catalog]
-	earlier  atomic.Pointer[catalog] // made from cached
-	cached   func() *savedList       // as an earlier start saw it, or nil
-	saved    atomic.Pointer[source.List]
-	learners sync.Map // *shape.Learner by the tool's own name
-}
-
-type toolPattern struct {
-	text  string
-	match func(string) bool
-}
-
-func newServer(b *Broker, name string, src source.Source, entry entry) (s *server, err error) {
-	if name == "" {
-		return nil, errors.New("a server needs a name")
-	}
-	s = &server{broker: b, name: spelling.Safe(name), folded: spelling.Fold(name), source: src, entry: entry, added: time.Now(), writers: map[string]bool{}}
-	s.awake, s.wake = context.WithCancel(context.Background())
-	s.cached = sync.OnceValue(s.loadList)
-	if s.include, err = compileToolPatterns(entry.include); err != nil {
-		return nil, fmt.Errorf("%s: includeTools: %w", name, err)
-	}
-	if s.exclude, err = compileToolPatterns(entry.exclude); err != nil {
-		return nil, fmt.Errorf("%s: excludeTools: %w", name, err)
-	}
-	return s, nil
-}
-
-func compileToolPatterns(texts []string) ([]toolPattern, error) {
-	patterns := make([]toolPattern, len(texts))
-	for i, text := range texts {
-		match, err := policy.Glob(strings.ReplaceAll(text, ".", "_"))
-		if err != nil {
-			return nil, err
-		}
-		patterns[i] = toolPattern{text, match}
-	}
-	return patterns, nil
-}
-
-// leavesOut returns the config key that takes a tool away, or "".
-func (s *server) leavesOut(t *source.Tool) string {
-	matches := func(p toolPattern) bool { return p.match(spelling.Safe(t.Name)) }
-	switch {
-	case slices.ContainsFunc(s.exclude, matches):
-		return "excludeTools"
-	case len(s.include) > 0 && t.Kind != source.StandIn && !slices.ContainsFunc(s.include, matches):
-		return "includeTools"
-	}
-	return ""
-}
-
-func (s *server) asleep() bool { return s.entry.lazy && s.awake.Err() == nil }
-
-func (s *server) awaitStart() {
-	if s.entry.lazy {
-		<-s.awake.Done()
-	}
-	if _, err := s.catalog(s.broker.ctx); err == nil {
-		s.saveList()
-	}
-}
-
-func (s *server) close() error {
-	err := s.source.Close()
-	s.wake()
-	s.saveList()
-	s.saveShapes()
-	return err
-}
-
-// catalog returns the server's present tools. It waits while the server starts.
-func (s *server) catalog(ctx context.Context) (*catalog, error) {
-	s.wake()
-	list, err := s.source.Tools(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return s.catalogFor(list), nil
-}
-
-// catalogFor returns one of the source's lists under the present policy.
-func (s *server) catalogFor(list *source.List) *catalog {
-	s.building.Lock()
-	defer s.building.Unlock()
-	return s.renew(&s.latest, list, s.writers)
-}
-
-func (s *server) renew(kept *atomic.Pointer[catalog], list *source.List, writers map[string]bool) *catalog {
-	c := kept.Load()
-	if c == nil || c.list != list || c.terms != s.broker.terms.Load() {
-		c = newCatalog(s, list, writers)
-		kept.Store(c)
-	}
-	return c
-}
-
-// known returns the last tools that the server gave, at this start or else an earlier one, or nil. It never waits.
-func (s *server) known() *catalog {
-	if c := s.latest.Load(); c != nil {
-		return s.catalogFor(c.list)
-	} else if cached := s.cached(); cached != nil {
-		return s.renew(&s.earlier, &cached.List, map[string]bool{})
-	}
-	return nil
-}
 
 // A catalog is one list of a server's, as commands under one policy. It never changes.
 type catalog struct {
@@ -160,12 +25,15 @@ type catalog struct {
 	visible  func() []*tool // those not denied
 }
 
-func newCatalog(s *server, list *source.List, writers map[string]bool) *catalog {
-	c := &catalog{list: list, terms: s.broker.terms.Load(), exact: map[string]*tool{}, folded: map[string][]*tool{}}
+func newCatalog(s *server, list *source.List, writers *sync.Map) *catalog {
+	c := &catalog{list: list, terms: s.terms(), exact: map[string]*tool{}, folded: map[string][]*tool{}}
 	for i := range list.Tools {
 		t := &tool{Tool: &list.Tools[i], server: s, catalog: c}
-		writers[t.Name] = writers[t.Name] || !t.ReadOnly
-		t.reads = !writers[t.Name]
+		if !t.ReadOnly {
+			writers.Store(t.Name, true)
+		}
+		_, wrote := writers.Load(t.Name)
+		t.reads = !wrote
 		if t.ReadOnly && !t.reads {
 			c.problems = append(c.problems, fmt.Sprintf("%q turned readOnlyHint on while toolpipe ran, and stays a write", t.Name))
 		}

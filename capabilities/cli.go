@@ -104,7 +104,7 @@ func (r *Run) cliHelp(ctx context.Context, line []string, arguments []byte) stri
 	if !slices.Equal(line[1:], []string{"--help"}) {
 		return ""
 	}
-	t, _ := r.findTool(ctx, r.broker.server(cliServer), line[0])
+	t, _ := r.findTool(ctx, r.view().server(cliServer), line[0])
 	if t == nil || t.denied() {
 		return ""
 	}

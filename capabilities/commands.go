@@ -30,7 +30,7 @@ func runTools(ctx context.Context, r *Run, req command.Request) command.Reply {
 		}
 	}
 	query := spelling.Clip(strings.Join(words, " "), maxQueryBytes)
-	tools, listings := r.broker.list(ctx, query)
+	tools, listings := r.view().list(ctx, query)
 	var reply command.Reply
 	for _, t := range tools {
 		reply.Stdout = appendLine(reply.Stdout, t.command)
@@ -45,18 +45,18 @@ func runTools(ctx context.Context, r *Run, req command.Request) command.Reply {
 	return reply
 }
 
-func (b *Broker) list(ctx context.Context, query string) ([]*tool, []listing) {
-	ctx, cancel := b.briefly(ctx)
+func (v View) list(ctx context.Context, query string) ([]*tool, []listing) {
+	ctx, cancel := v.briefly(ctx)
 	defer cancel()
-	servers := b.allServers()
-	switch s := b.server(query); {
+	servers := v.allServers()
+	switch s := v.server(query); {
 	case s != nil:
 		servers = []*server{s}
 	case strings.Contains(query, "*") && !strings.Contains(query, " ") && len(query) < maxNameBytes:
-		return b.matching(ctx, query)
+		return v.matching(ctx, query)
 	case query != "":
 		listings := listAll(ctx, servers, (*server).list)
-		return b.rank(listings, query, 20), listings
+		return v.rank(listings, query, 20), listings
 	}
 	listings := listAll(ctx, servers, (*server).list)
 	return visibleTools(listings), listings

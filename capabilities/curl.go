@@ -30,17 +30,18 @@ func (b *Broker) AllowNetwork(sites ...Site) error {
 	if len(sites) == 0 {
 		return nil
 	}
-	allowed, err := b.openNetwork(sites)
+	allowed, err := b.openNetwork(sites, nil)
 	if err != nil {
 		return err
 	}
 	return b.add(networkServer, allowed, entry{config: sites})
 }
 
-func (b *Broker) openNetwork(sites []Site) (source.Source, error) {
+func (b *Broker) openNetwork(sites []Site, vars map[string]string) (source.Source, error) {
 	allowed := network.New(b.config.Limits.ResultMB, b.ledger)
 	for i, site := range sites {
-		if err := allowed.Allow(site.URL, site.Headers); err != nil {
+		headers, withheld := fillHeaders(site.Headers, vars)
+		if err := allowed.Allow(site.URL, headers, withheld); err != nil {
 			return nil, fmt.Errorf("network.allow[%d]: %w", i, err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -60,17 +61,13 @@ func (b *Broker) hostCommand(name string) hostCommand {
 	return nil
 }
 
-func (b *Broker) deniesBuiltin(name string) bool {
-	return slices.Contains(b.terms.Load().policy.DeniedBuiltins(), name)
-}
-
 // Has implements [command.Tools]. It waits only for the server that name begins with.
 func (r *Run) Has(ctx context.Context, name string) bool {
 	if r.broker.hostCommand(name) != nil {
-		return !r.broker.deniesBuiltin(name)
+		return r.view().currentTerms().deniedBuiltins[name] == ""
 	}
 	serverName, toolName, dotted := strings.Cut(r.broker.toolName(name), ".")
-	s := r.broker.server(serverName)
+	s := r.view().server(serverName)
 	if s == nil || !dotted || len(name) > maxNameBytes {
 		return s != nil && !dotted
 	}
@@ -83,11 +80,14 @@ func (r *Run) Has(ctx context.Context, name string) bool {
 }
 
 // Denied implements [command.Tools].
-func (r *Run) Denied() []string { return r.broker.terms.Load().policy.DeniedBuiltins() }
+func (r *Run) Denied() []string {
+	return slices.Sorted(maps.Keys(r.view().currentTerms().deniedBuiltins))
+}
 
 // Run implements [command.Tools].
 func (r *Run) Run(ctx context.Context, req command.Request) (reply command.Reply) {
 	defer r.broker.survive(&reply)
+	defer r.view().hold()()
 	var wrote atomic.Bool
 	ctx = context.WithValue(ctx, wroteKey{}, &wrote)
 	reply = r.dispatch(context.WithValue(ctx, fedByKey{}, req.FedBy), req)
@@ -109,8 +109,8 @@ func (r *Run) dispatch(ctx context.Context, req command.Request) command.Reply {
 	}
 	name, words := req.Args[0], req.Args[1:]
 	if run := r.broker.hostCommand(name); run != nil {
-		if r.broker.deniesBuiltin(name) {
-			return *failure(statusRefused, name, "denied by policy.deny")
+		if by := r.view().currentTerms().deniedBuiltins[name]; by != "" {
+			return *failure(statusRefused, name, "denied by %s", by)
 		}
 		return run(ctx, r, req)
 	}
@@ -118,10 +118,10 @@ func (r *Run) dispatch(ctx context.Context, req command.Request) command.Reply {
 		return *r.runCLI(ctx, req)
 	}
 	serverName, toolName, dotted := strings.Cut(name, ".")
-	s := r.broker.server(serverName)
+	s := r.view().server(serverName)
 	switch {
 	case s == nil:
-		return r.broker.notFound(name)
+		return r.view().notFound(name)
 	case !dotted && (len(words) == 0 || words[0] == "--help" || words[0] == "-h"):
 		return r.serverHelp(ctx, s, len(words) > 0)
 	case !dotted:
@@ -158,6 +158,8 @@ func (r *Run) catalogOf(ctx context.Context, s *server, typed string) (*catalog,
 	c, err := s.catalog(ctx)
 	if err == nil {
 		return c, nil
+	} else if isWithheld(err) {
+		return nil, failure(statusRefused, typed, "refused: %v", err)
 	}
 	redactor, keyErr := r.broker.redactor(r.options.Caller)
 	if keyErr != nil {
@@ -214,6 +216,7 @@ func argumentCost(text []byte) int {
 // Images in the result go to [Run.Images].
 func (r *Run) Call(ctx context.Context, name string, arguments json.RawMessage) (reply command.Reply) {
 	defer r.broker.survive(&reply)
+	defer r.view().hold()()
 	serverName, toolName, _ := strings.Cut(name, ".")
 	memory := ledger.Account{Budget: r.memory}
 	defer memory.Close(ctx)
@@ -246,7 +249,7 @@ func (r *Run) callTool(ctx context.Context, server, tool string, arguments json.
 }
 
 func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, arguments []byte, memory *ledger.Account) (*call, *command.Reply) {
-	s := r.broker.server(serverName)
+	s := r.view().server(serverName)
 	if s == nil {
 		return nil, failure(statusNotFound, spelling.Clip(serverName+"."+toolName, maxNameBytes), "no such tool")
 	}

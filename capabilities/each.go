@@ -12,7 +12,7 @@ import (
 func (r *Run) toolAfter(ctx context.Context, req command.Request) (*tool, *command.Reply) {
 	if len(req.Args) > 1 {
 		serverName, toolName, _ := strings.Cut(r.broker.toolName(req.Args[1]), ".")
-		if s := r.broker.server(serverName); s != nil {
+		if s := r.view().server(serverName); s != nil {
 			return r.findTool(ctx, s, toolName)
 		}
 	}

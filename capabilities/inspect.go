@@ -28,6 +28,7 @@ type ServerReport struct {
 	Name     string
 	Err      error    // why it has not started
 	Starting bool     // Err says only that the wait for it ended
+	Withheld bool     // Err says that the caller lacks a variable that the headers take
 	Problems []string // what was left out or mended
 	Tools    []Tool   // denied ones too
 
@@ -48,11 +49,11 @@ type Tool struct {
 }
 
 // Inspect waits for every server, for as long as ctx allows, and reports on them.
-func (b *Broker) Inspect(ctx context.Context) Report {
+func (v View) Inspect(ctx context.Context) Report {
 	var report Report
 	var commands, absent []string
-	for _, l := range listAll(ctx, b.allServers(), (*server).listLive) {
-		server := ServerReport{Name: l.server.name, Err: l.err, Starting: errors.Is(l.err, errStarting)}
+	for _, l := range listAll(ctx, v.namedServers(), (*server).listLive) {
+		server := ServerReport{Name: l.server.name, Err: l.err, Starting: errors.Is(l.err, errStarting), Withheld: isWithheld(l.err)}
 		if l.err != nil {
 			absent = append(absent, l.server.name)
 		} else {
@@ -65,7 +66,7 @@ func (b *Broker) Inspect(ctx context.Context) Report {
 		}
 		report.Servers = append(report.Servers, server)
 	}
-	for key, pattern := range b.terms.Load().book.Unmatched(append(commands, policy.ApplyTool)) {
+	for key, pattern := range v.currentTerms().book.Unmatched(append(commands, policy.ApplyTool)) {
 		if !slices.ContainsFunc(absent, couldMatch(pattern)) && !strings.HasPrefix(pattern, rulebook.ProgramPrefix) && !guardsResources(pattern, report.Servers) {
 			report.UnmatchedRules = append(report.UnmatchedRules, fmt.Sprintf("%s %q", key, pattern))
 		}
@@ -108,8 +109,8 @@ func (l listing) idlePatterns() (problems []string) {
 
 // Tools returns the tools that match a glob and are not denied. It waits, for as long
 // as ctx allows, only for the servers that could have one.
-func (b *Broker) Tools(ctx context.Context, pattern string) []Tool {
-	tools, _ := b.matching(ctx, pattern)
+func (v View) Tools(ctx context.Context, pattern string) []Tool {
+	tools, _ := v.matching(ctx, pattern)
 	described := make([]Tool, len(tools))
 	for i, t := range tools {
 		described[i] = t.describe()
@@ -117,13 +118,13 @@ func (b *Broker) Tools(ctx context.Context, pattern string) []Tool {
 	return described
 }
 
-func (b *Broker) matching(ctx context.Context, pattern string) (tools []*tool, listings []listing) {
+func (v View) matching(ctx context.Context, pattern string) (tools []*tool, listings []listing) {
 	match, err := policy.Glob(pattern)
 	if err != nil {
 		return nil, nil
 	}
 	could := couldMatch(pattern)
-	listings = listAll(ctx, slices.DeleteFunc(slices.Clone(b.allServers()), func(s *server) bool { return !could(s.name) }), (*server).list)
+	listings = listAll(ctx, slices.DeleteFunc(v.allServers(), func(s *server) bool { return !could(s.name) }), (*server).list)
 	return slices.DeleteFunc(visibleTools(listings), func(t *tool) bool { return !match(t.command) }), listings
 }
 

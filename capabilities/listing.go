@@ -33,7 +33,7 @@ func listAll(ctx context.Context, servers []*server, list func(*server, context.
 	listings := make([]listing, len(servers))
 	var waiting sync.WaitGroup
 	for i, s := range servers {
-		if s.latest.Load() == nil {
+		if s.last.Load() == nil {
 			waiting.Go(func() { listings[i] = list(s, ctx) })
 		} else {
 			listings[i] = list(s, ctx)
@@ -49,7 +49,7 @@ func (s *server) listLive(ctx context.Context) listing {
 	switch {
 	case err == nil || ctx.Err() == nil || !errors.Is(err, ctx.Err()):
 		return listing{s, c, err}
-	case s.latest.Load() != nil:
+	case s.last.Load() != nil:
 		return listing{s, s.known(), nil}
 	}
 	return listing{s, nil, errStarting}
@@ -69,7 +69,7 @@ func (s *server) list(ctx context.Context) listing {
 
 // listQuickly hardly waits for a server that the cache can stand in for.
 func (s *server) listQuickly(ctx context.Context) listing {
-	if s.latest.Load() == nil && s.wholeInCache() {
+	if s.last.Load() == nil && s.wholeInCache() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, cachedWait)
 		defer cancel()
@@ -78,9 +78,9 @@ func (s *server) listQuickly(ctx context.Context) listing {
 }
 
 // briefly bounds the wait for a listing that need not be whole.
-func (b *Broker) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+func (v View) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
 	wait := startWait / 30
-	if slices.ContainsFunc(b.allServers(), func(s *server) bool { return time.Since(s.added) < patience || s.asleep() }) {
+	if slices.ContainsFunc(v.allServers(), func(s *server) bool { return time.Since(s.added) < patience || s.awake.Err() == nil }) {
 		wait = startWait
 	}
 	return context.WithTimeout(ctx, wait)

@@ -18,9 +18,9 @@ type serverSummary struct {
 // Overview describes the tools in at most maxBytes: a small catalog whole, or else as
 // many servers as fit. It never waits; for a server that is still starting it uses the
 // list cached at the last start. It is empty if there are no tools.
-func (b *Broker) Overview(maxBytes int) string {
+func (v View) Overview(maxBytes int) string {
 	var servers []serverSummary
-	for _, s := range b.allServers() {
+	for _, s := range v.allServers() {
 		if c := s.known(); c == nil {
 			servers = append(servers, serverSummary{name: s.name})
 		} else if len(c.visible()) > 0 {

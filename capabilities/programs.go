@@ -51,7 +51,7 @@ func (r *Run) AdmitProgram(ctx context.Context, name string, args []string, dir 
 }
 
 func (c *call) authorizeProgram(ctx context.Context) *command.Reply {
-	decision, by, err := c.run.broker.terms.Load().book.Program(c.tool.command).Decide(ctx, c.sent)
+	decision, by, err := c.run.view().currentTerms().book.Program(c.tool.command).Decide(ctx, c.sent)
 	switch {
 	case ctx.Err() != nil:
 		return c.refuse(decisionRefused, "not started: it was stopped first")

@@ -17,16 +17,16 @@ type Prompt struct {
 
 // Prompts returns the prompts of the servers whose commands for them are not denied. It waits a few
 // seconds at most for servers that are starting, and starts none. If ctx has ended, it sends no request.
-func (b *Broker) Prompts(ctx context.Context) (prompts []Prompt) {
-	ctx, cancel := b.briefly(ctx)
+func (v View) Prompts(ctx context.Context) (prompts []Prompt) {
+	ctx, cancel := v.briefly(ctx)
 	defer cancel()
 	soon := func(s *server, ctx context.Context) listing {
-		if s.latest.Load() == nil && (s.asleep() || ctx.Err() != nil) {
+		if s.last.Load() == nil && (s.asleep() || ctx.Err() != nil) {
 			return listing{server: s, catalog: s.known()}
 		}
 		return s.listQuickly(ctx)
 	}
-	for _, l := range listAll(ctx, b.allServers(), soon) {
+	for _, l := range listAll(ctx, v.allServers(), soon) {
 		if l.catalog == nil || len(l.catalog.list.Prompts) == 0 {
 			continue
 		}

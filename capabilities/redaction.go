@@ -19,38 +19,29 @@ import (
 
 type redactors struct {
 	mu       sync.Mutex
-	kinds    redact.Kinds
 	key      []byte
 	byCaller map[string]*redact.Redactor
+	madeFor  map[string]*terms // by caller
 }
 
-// use changes what is redacted from here on. The tokens that are out stay good.
-func (r *redactors) use(kinds redact.Kinds) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.kinds = kinds
-	for caller, old := range r.byCaller {
-		r.byCaller[caller] = old.With(kinds)
-	}
-}
-
-// redactor returns nil if no policy has redacted anything for the caller.
+// redactor returns nil if no policy has redacted anything for the caller. When its terms change, the tokens that are out stay good.
 func (b *Broker) redactor(caller string) (_ *redact.Redactor, err error) {
-	r := &b.redactors
+	r, now := &b.redactors, b.For(caller).currentTerms()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.kinds) == 0 {
+	if old := r.byCaller[caller]; old != nil && r.madeFor[caller] != now {
+		r.byCaller[caller], r.madeFor[caller] = old.With(now.kinds), now
+	}
+	if len(now.kinds) == 0 || r.byCaller[caller] != nil {
 		return r.byCaller[caller], nil
 	}
 	if r.key == nil {
 		if r.key, err = redactionKey(b.config.StateDir); err != nil {
 			return nil, fmt.Errorf("the redaction key cannot be kept: %w", err)
 		}
-		r.byCaller = map[string]*redact.Redactor{}
+		r.byCaller, r.madeFor = map[string]*redact.Redactor{}, map[string]*terms{}
 	}
-	if r.byCaller[caller] == nil {
-		r.byCaller[caller] = r.kinds.Redactor(slices.Concat(r.key, []byte(caller)))
-	}
+	r.byCaller[caller], r.madeFor[caller] = now.kinds.Redactor(slices.Concat(r.key, []byte(caller))), now
 	return r.byCaller[caller], nil
 }
 

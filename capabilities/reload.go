@@ -7,36 +7,19 @@ import (
 	"slices"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/rulebook"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// terms is a policy with what is compiled from it. It never changes once a broker has it.
-type terms struct {
-	policy policy.Policy
-	book   *rulebook.Rulebook
-	kinds  redact.Kinds
-}
-
-func newTerms(p policy.Policy) (t *terms, err error) {
-	t = &terms{policy: p}
-	if t.book, err = rulebook.New(p); err == nil {
-		t.kinds, err = redact.Compile(p.Redact)
-	}
-	return t, err
-}
-
-// Reload puts a policy, servers, APIs and sites in the place of the present ones, or fails and changes
+// Reload puts a policy, callers, servers, APIs and sites in the place of the present ones, or fails and changes
 // nothing. What is described as before keeps running, and so do functions. What is gone stops when its
 // calls have ended. The policy holds for every call that has not been sent yet, and what has been
 // counted against a rate, like every redaction token, is kept.
-func (b *Broker) Reload(p policy.Policy, servers map[string]Server, apis map[string]API, sites []Site) (changed bool, err error) {
+func (b *Broker) Reload(p policy.Policy, callers Callers, servers map[string]Server, apis map[string]API, sites []Site) (changed bool, err error) {
 	b.changing.Lock()
 	defer b.changing.Unlock()
-	next, err := newTerms(p)
+	next, err := newTerms(p, callers)
 	if err != nil {
 		return false, err
 	}
@@ -48,10 +31,14 @@ func (b *Broker) Reload(p policy.Policy, servers map[string]Server, apis map[str
 		err = b.setServers(after)
 	}
 	old := b.terms.Load()
-	if changed = err == nil && !reflect.DeepEqual(old.policy, p); changed {
+	changed = err == nil && !next.sameAs(old)
+	if changed {
 		next.book.Succeed(old.book)
 		b.terms.Store(next)
-		b.redactors.use(next.kinds)
+	}
+	if err == nil {
+		b.maskCallers(callers)
+		b.renewSeats()
 	}
 	b.mu.Unlock()
 	if err != nil {
@@ -61,6 +48,15 @@ func (b *Broker) Reload(p policy.Policy, servers map[string]Server, apis map[str
 		return false, err
 	}
 	return changed || !slices.Equal(before, after), nil
+}
+
+// renewSeats has no session go on with a credential that the config no longer gives. The caller holds mu.
+func (b *Broker) renewSeats() {
+	for caller, s := range b.seats {
+		if s.watched {
+			b.furnish(b.For(caller).seat())
+		}
+	}
 }
 
 // successors returns the servers for a new config. With an error, they are those that could be made.
@@ -80,13 +76,13 @@ func (b *Broker) successors(before []*server, servers map[string]Server, apis ma
 		}
 	}
 	for name, s := range servers {
-		want(name, s.entry(), func() source.Source { return orBroken(b.startServer(name, s)) })
+		want(name, s.entry(), func() source.Source { return orBroken(b.startServer(name, s, nil)) })
 	}
 	for name, a := range apis {
-		want(name, a.entry(), func() source.Source { return orBroken(b.startAPI(a)) })
+		want(name, a.entry(), func() source.Source { return orBroken(b.startAPI(a, nil)) })
 	}
 	if len(sites) > 0 {
-		allowed, err := b.openNetwork(sites)
+		allowed, err := b.openNetwork(sites, nil)
 		failure = errors.Join(failure, err)
 		want(networkServer, entry{config: sites}, func() source.Source { return orBroken(allowed, err) })
 	}
@@ -95,12 +91,14 @@ func (b *Broker) successors(before []*server, servers map[string]Server, apis ma
 
 // retire stops a server that the config no longer has, once its calls have ended.
 func (s *server) retire() {
-	idle, done := context.WithCancel(s.broker.ctx)
-	go func() {
-		s.calls.Lock() // for good
-		done()
-	}()
-	<-idle.Done()
+	if !s.borrowed() {
+		idle, done := context.WithCancel(s.broker.ctx)
+		go func() {
+			s.calls.Lock() // for good
+			done()
+		}()
+		<-idle.Done()
+	}
 	_ = s.close()
 }
 
@@ -108,11 +106,13 @@ func (s *server) retire() {
 // for the person or for its turn, so it is refused if the config has since come to hold it back more.
 func (c *call) enter(ctx context.Context) (leave func(), refusal *command.Reply) {
 	const stale = "not sent: the config changed while the call waited; call it again"
-	t, s := c.tool, c.tool.server
-	if !slices.Contains(s.broker.allServers(), s) || !s.calls.TryRLock() {
+	t, servers := c.tool, c.run.view().namedServers()
+	i := slices.IndexFunc(servers, func(s *server) bool { return s.link == t.server.link })
+	if i < 0 || !t.server.calls.TryRLock() {
 		return nil, c.refuse(decisionRefused, stale)
 	}
-	if t.catalog.terms == s.broker.terms.Load() {
+	s := servers[i]
+	if t.catalog.terms == s.terms() {
 		return s.calls.RUnlock, nil
 	}
 	present := s.catalogFor(t.catalog.list).tools[slices.Index(t.catalog.tools, t)]

@@ -22,7 +22,7 @@ func reload(t *testing.T, b *Broker, policyJSON string, servers map[string]Serve
 	if err := json.Unmarshal([]byte(policyJSON), &p); err != nil {
 		t.Fatal(err)
 	}
-	changed, err := b.Reload(p, servers, nil, nil)
+	changed, err := b.Reload(p, nil, servers, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -36,7 +36,7 @@ var detailForms = map[string]func(*tool) string{
 
 // Search returns the best tools for q as text, followed by any notes. It waits a few
 // seconds at most for servers that are starting, and uses their cached lists. Denied tools never show.
-func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
+func (v View) Search(ctx context.Context, q Query) (string, error) {
 	form := detailForms[cmp.Or(q.Detail, "descriptions")]
 	if form == nil {
 		return "", fmt.Errorf(`detail is %q; it can be "names", "descriptions" or "full"`, q.Detail)
@@ -55,9 +55,9 @@ func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
 			return "", err
 		}
 	}
-	ctx, cancel := b.briefly(ctx)
+	ctx, cancel := v.briefly(ctx)
 	defer cancel()
-	listings := listAll(ctx, b.allServers(), (*server).listQuickly)
+	listings := listAll(ctx, v.allServers(), (*server).listQuickly)
 	var hits []*tool
 	switch {
 	case strings.TrimSpace(q.Text) == "" || q.Text == "*":
@@ -65,7 +65,7 @@ func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
 	case q.Regex:
 		hits = matchRegexp(visibleTools(listings), re)
 	default:
-		hits = b.rank(listings, q.Text, limit)
+		hits = v.rank(listings, q.Text, limit)
 	}
 	var out strings.Builder
 	for _, t := range hits[:min(limit, len(hits))] {
@@ -74,7 +74,7 @@ func (b *Broker) Search(ctx context.Context, q Query) (string, error) {
 	if len(hits) > limit && q.Detail != "names" {
 		fmt.Fprintf(&out, "%d more match; raise limit to see them.\n", len(hits)-limit)
 	} else if len(hits) == 0 {
-		fmt.Fprintf(&out, "No tool matches. %s\n", cmp.Or(b.Overview(1000), "There are none."))
+		fmt.Fprintf(&out, "No tool matches. %s\n", cmp.Or(v.Overview(1000), "There are none."))
 	}
 	if fresh := news(listings, q.Text); len(hits) > 0 {
 		listings = fresh
@@ -119,13 +119,13 @@ func (x *searchIndex) of(listings []listing) (*search.Index, []*tool) {
 }
 
 // rank puts first the tools that the query names outright.
-func (b *Broker) rank(listings []listing, query string, limit int) []*tool {
+func (v View) rank(listings []listing, query string, limit int) []*tool {
 	query = strings.TrimSpace(query[:min(len(query), maxQueryBytes)])
 	var hits []*tool
 	if !strings.Contains(query, " ") && strings.ContainsAny(query, "._-") {
 		hits = named(listings, query)
 	}
-	index, tools := b.index.of(listings)
+	index, tools := v.searchIndex().of(listings)
 	outright := len(hits)
 	for _, i := range index.Search(query, limit) {
 		if !slices.Contains(hits[:outright], tools[i]) {

@@ -83,13 +83,18 @@ func (s Server) oauthConfig(name string) oauth.Config {
 // fails only for a name or glob that cannot be used. A server that cannot start
 // gives the cause to each call, and one that dies is started again.
 func (b *Broker) AddServer(name string, s Server) error {
-	return b.add(name, orBroken(b.startServer(name, s)), s.entry())
+	return b.add(name, orBroken(b.startServer(name, s, nil)), s.entry())
+}
+
+type serverConfig struct {
+	Server
+	connects bool
 }
 
 func (s Server) entry() entry {
 	connects := s.Connect != nil
 	s.Connect = nil // functions cannot be compared
-	return entry{config: []any{s, connects}, include: s.IncludeTools, exclude: s.ExcludeTools, lazy: s.Lazy}
+	return entry{config: serverConfig{s, connects}, include: s.IncludeTools, exclude: s.ExcludeTools, lazy: s.Lazy}
 }
 
 func orBroken(src source.Source, err error) source.Source {
@@ -99,7 +104,7 @@ func orBroken(src source.Source, err error) source.Source {
 	return src
 }
 
-func (b *Broker) startServer(name string, s Server) (source.Source, error) {
+func (b *Broker) startServer(name string, s Server, vars map[string]string) (_ source.Source, err error) {
 	switch {
 	case s.Err != nil:
 		return nil, s.Err
@@ -107,6 +112,9 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 		return nil, errors.New("it has neither a command nor a URL")
 	case s.Command != "" && s.URL != "", s.Connect != nil && s.Command+s.URL != "":
 		return nil, errors.New("it has more than one way to be reached; keep the command or the URL")
+	}
+	if s.Headers, err = fillHeaders(s.Headers, vars); err != nil {
+		return nil, err
 	}
 	config := upstream.Config{
 		Name: name, Connect: s.Connect, URL: s.URL, Headers: s.Headers, SSE: s.SSE && s.URL != "",
@@ -116,7 +124,6 @@ func (b *Broker) startServer(name string, s Server) (source.Source, error) {
 	switch {
 	case s.URL == "":
 	case s.OAuth.ClientCredentials:
-		var err error
 		if config.Tokens, err = oauth.NewUnattended(s.oauthConfig(name)); err != nil {
 			return nil, err
 		}
@@ -145,6 +152,8 @@ func Login(ctx context.Context, stateDir string, s Server, show func(url string)
 		return s.Err
 	case s.URL == "":
 		return errors.New("only a server with a URL has a login; give this one its credentials in its env")
+	case s.entry().personal():
+		return errors.New("its headers take ${caller:NAME}, which a login has no value for; log in without those headers")
 	case s.OAuth.ClientCredentials:
 		return errors.New("it has oauth.clientCredentials, and so needs no login")
 	case stateDir == "":
@@ -171,17 +180,21 @@ type API struct {
 // AddAPI makes an API's operations the commands NAME.OPERATION. It loads the
 // description in the background, and fails as [Broker.AddServer] does.
 func (b *Broker) AddAPI(name string, a API) error {
-	return b.add(name, orBroken(b.startAPI(a)), a.entry())
+	return b.add(name, orBroken(b.startAPI(a, nil)), a.entry())
 }
 
 func (a API) entry() entry { return entry{config: a, include: a.IncludeTools, exclude: a.ExcludeTools} }
 
-func (b *Broker) startAPI(a API) (source.Source, error) {
+func (b *Broker) startAPI(a API, vars map[string]string) (source.Source, error) {
 	switch {
 	case a.Err != nil:
 		return nil, a.Err
 	case a.Spec == "":
 		return nil, errors.New("it has no spec")
 	}
-	return openapi.Start(openapi.Config{Spec: a.Spec, BaseURL: a.BaseURL, Headers: a.Headers, Limits: b.config.Limits, Ledger: b.ledger})
+	headers, err := fillHeaders(a.Headers, vars)
+	if err != nil {
+		return nil, err
+	}
+	return openapi.Start(openapi.Config{Spec: a.Spec, BaseURL: a.BaseURL, Headers: headers, Limits: b.config.Limits, Ledger: b.ledger})
 }

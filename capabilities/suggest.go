@@ -9,10 +9,10 @@ import (
 )
 
 // notFound answers a name that begins with no server's. It waits for none of them.
-func (b *Broker) notFound(name string) command.Reply {
+func (v View) notFound(name string) command.Reply {
 	var listings []listing
 	var serverNames []string
-	for _, s := range b.allServers() {
+	for _, s := range v.allServers() {
 		if c := s.known(); c == nil || len(c.visible()) > 0 {
 			listings = append(listings, listing{server: s, catalog: c})
 			serverNames = append(serverNames, s.name)

@@ -24,6 +24,7 @@ type Config struct {
 	Workdir  string   // where runs start, if not in /home/agent
 	Programs sandbox.Config
 	Policy   policy.Policy
+	Callers  capabilities.Callers
 	Limits   policy.Limits
 
 	Store     string // the SQLite file in which workspaces last; with none they live in memory

@@ -55,7 +55,7 @@ func Open(c Config) (*Engine, error) {
 	own := []string{c.Audit, c.StateDir, c.CacheDir, folders.Config(), folders.State(), folders.Cache()}
 	c.Private = slices.DeleteFunc(append(own, c.Private...), isEmpty)
 	broker, err := capabilities.New(capabilities.Config{
-		Policy: c.Policy, Limits: c.Limits, AuditPath: c.Audit, CacheDir: c.CacheDir, StateDir: c.StateDir, Log: c.Log,
+		Policy: c.Policy, Callers: c.Callers, Limits: c.Limits, AuditPath: c.Audit, CacheDir: c.CacheDir, StateDir: c.StateDir, Log: c.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -110,6 +110,9 @@ type Catalog interface {
 
 // Catalog returns the engine's tools.
 func (e *Engine) Catalog() Catalog { return e.broker }
+
+// CatalogFor returns the tools as one caller has them.
+func (e *Engine) CatalogFor(caller string) capabilities.View { return e.broker.For(caller) }
 
 // Protections starts a worker, and reports how it could be confined.
 func (e *Engine) Protections() ([]worker.Protection, error) { return e.pool.Protections() }

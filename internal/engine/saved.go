@@ -13,7 +13,7 @@ import (
 
 // Search finds tools, and the scripts saved in a caller's default workspace. query needs a Limit.
 func (e *Engine) Search(ctx context.Context, caller string, query capabilities.Query) (string, error) {
-	tools, err := e.broker.Search(ctx, query)
+	tools, err := e.broker.For(caller).Search(ctx, query)
 	if err != nil {
 		return "", err
 	}

@@ -34,6 +34,7 @@ var (
 type Set struct {
 	mu      sync.RWMutex
 	entries []entry // longest first, so that no part of a longer one is left
+	copy    *Set    // gets every entry too; may be nil
 }
 
 type entry struct {
@@ -73,12 +74,25 @@ func base64Forms(value string) (forms []string) {
 func (s *Set) insert(value string, doubted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.copy != nil {
+		s.copy.insert(value, doubted)
+	}
 	if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.value == value }); i >= 0 {
 		s.entries[i].doubted = s.entries[i].doubted && doubted
 		return
 	}
 	s.entries = append(s.entries, newEntry(value, doubted))
 	slices.SortStableFunc(s.entries, func(a, b entry) int { return cmp.Compare(len(b.value), len(a.value)) })
+}
+
+// CopyTo adds the credentials to a set that outlives s, and from now on each new one.
+func (s *Set) CopyTo(other *Set) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.copy = other
+	for _, e := range s.entries {
+		other.insert(e.value, e.doubted)
+	}
 }
 
 func newEntry(value string, doubted bool) entry {

@@ -65,6 +65,7 @@ func (a *Arguments) SetBody(body []byte) {
 type site struct {
 	origin, path string
 	headers      http.Header
+	withheld     error // why no request may go to it after all
 }
 
 // A Network is a [source.Source].
@@ -84,8 +85,9 @@ func New(resultMB int, results *ledger.Ledger) *Network {
 	return n
 }
 
-// Allow adds a site. It must not be called once the Network is in use.
-func (n *Network) Allow(address string, headers map[string]string) error {
+// Allow adds a site. If withheld is set, the site is not listed, and its requests are refused with that
+// cause: they do not fall to a site around it. It must not be called once the Network is in use.
+func (n *Network) Allow(address string, headers map[string]string, withheld error) error {
 	u, err := httpclient.ParseURL(address)
 	if err != nil {
 		return err
@@ -93,7 +95,7 @@ func (n *Network) Allow(address string, headers map[string]string) error {
 	if u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Host+u.Path, "*") {
 		return errors.New("a site is a scheme, a host and a path, without a query or a wildcard")
 	}
-	s := site{origin: httpclient.Origin(u), path: normalPath(u)}
+	s := site{origin: httpclient.Origin(u), path: normalPath(u), withheld: withheld}
 	if s.headers, err = httpclient.Headers(headers, u.User); err != nil {
 		return err
 	}
@@ -128,9 +130,11 @@ func (n *Network) describe() {
 func (n *Network) allowed() string {
 	var addresses []string
 	for _, s := range n.sites {
-		addresses = append(addresses, secret.URL(s.origin+s.path))
+		if s.withheld == nil {
+			addresses = append(addresses, secret.URL(s.origin+s.path))
+		}
 	}
-	return strings.Join(addresses, " ")
+	return cmp.Or(strings.Join(addresses, " "), "no site")
 }
 
 // Tools returns a tool for each method.
@@ -171,6 +175,9 @@ func (n *Network) siteOf(u *url.URL) (*site, error) {
 	at := slices.IndexFunc(n.sites, func(s site) bool { return s.origin == origin && under(path, s.path) })
 	if at < 0 {
 		return nil, fmt.Errorf("%s is not in network.allow, which has %s", origin+path, n.allowed())
+	}
+	if err := n.sites[at].withheld; err != nil {
+		return nil, fmt.Errorf("%s: %w", origin+path, err)
 	}
 	return &n.sites[at], checkHiddenDots(path)
 }

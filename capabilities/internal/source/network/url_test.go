@@ -31,7 +31,7 @@ func FuzzAllowlist(f *testing.F) {
 		f.Add(seed)
 	}
 	n := New(1, nil)
-	if err := n.Allow("http://site.invalid/v1", nil); err != nil {
+	if err := n.Allow("http://site.invalid/v1", nil, nil); err != nil {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, rest string) {
