@@ -1,55 +1,12 @@
 // With PLAYGROUND_PICTURE=../../docs/playground.png, this also takes the manual's picture.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { after, test } from "node:test";
-import { chromium } from "playwright-core";
-import { installed, newMachine, start } from "./harness.js";
+import { test } from "node:test";
+import { open, result, run } from "./browser.js";
+import { installed } from "./harness.js";
 
 /** @typedef {import("playwright-core").Page} Page */
-
-const browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
-after(() => browser.close());
-
-/**
- * Starts `toolpipe ui` and opens its link. The test fails if the page throws, breaks
- * its content policy, or asks for anything that is not under the link.
- * @param {import("node:test").TestContext} t
- * @param {{lesson?: number, config?: (home: string) => object}} [options]
- */
-async function open(t, { lesson = 1, config } = {}) {
-  const [link] = await start(t, newMachine(t, config).env, ["ui"], /http:\/\/127\.0\.0\.1:\S+/);
-  const page = await browser.newPage({ viewport: { width: 1440, height: 980 }, reducedMotion: "reduce" });
-  /** @type {string[]} */
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(link) || faults.push(request.url()));
-  t.after(() => assert.deepEqual(faults, []));
-  await page.goto(`${link}#${lesson}`);
-  await page.locator("#tools button").first().waitFor();
-  return page;
-}
-
-/**
- * Waits for the run to end, and returns what the agent would get.
- * @param {Page} page
- */
-async function result(page) {
-  await page.locator("#status", { hasText: "exit" }).waitFor();
-  return (await page.textContent("#result")) ?? "";
-}
-
-/**
- * @param {Page} page
- * @param {string} [script]
- */
-async function run(page, script) {
-  if (script) await page.getByRole("textbox", { name: "Script" }).fill(script);
-  await page.getByRole("button", { name: "Run", exact: true }).click();
-  return result(page);
-}
 
 /**
  * Presses Tab until a control has the focus, and then Enter.
@@ -97,7 +54,7 @@ test("the keyboard alone runs, approves, refuses, searches and opens", async (t)
   await page.locator(".approval:focus", { hasText: '"channel": "support"' }).waitFor();
   await tabTo(page, "Allow");
   assert.match(await result(page), /^posted to #support: 4 errors today\n[^]*refused by the person/);
-  assert.deepEqual((await page.locator("#calls .value").allInnerTexts()).slice(1), ["refused", "approved"]);
+  assert.deepEqual((await page.locator("#calls .value").allInnerTexts()).slice(1), ["not sent", "approved"]);
 
   await tabTo(page, (await page.textContent("#calls summary")) ?? "");
   await page.keyboard.press("End");
@@ -173,6 +130,27 @@ test("with a config it has those servers, and no lessons", async (t) => {
   assert.deepEqual((await page.locator("#tools button").allInnerTexts()).filter((name) => !name.startsWith("real.")), []);
   assert.match(await run(page, `real.echo --message hi; show "$(real.get-tiny-image | grep '^/calls/')"`), /Echo: hi/);
   assert.ok(await page.locator("#images img").evaluate((/** @type {HTMLImageElement} */ image) => image.decode().then(() => image.naturalWidth > 0)));
+});
+
+test("the lessons on files join a CSV file, and change only the demo's own copy of a project", async (t) => {
+  const page = await open(t, { lesson: 7, flags: ["--demo"] });
+  assert.match(await run(page), /Sample Games +3330\nSample Bakery +2130/);
+  assert.ok(await page.locator("#changes").isHidden());
+
+  await page.getByRole("button", { name: "Next: Edit" }).click();
+  await run(page);
+  await page.locator("#change-count", { hasText: "2 files" }).waitFor();
+  assert.deepEqual(await page.locator("#patch pre :is(.good, .bad)").allTextContents(),
+    ["+- Exports keep their last row.", "-    for invoice in invoices[:-1]:", "+    for invoice in invoices:"]);
+  await page.getByRole("button", { name: "Apply" }).click();
+  const [, copy] = (await page.locator("#changes-outcome:visible").innerText()).match(/applied 2 changes to (\S*toolpipe-demo-\d+)/) ?? [];
+  assert.match(readFileSync(`${copy}/shop/billing/export.py`, "utf8"), /in invoices:/);
+});
+
+test("a stored workspace gets no demo files, which would make it another workspace", async (t) => {
+  const page = await open(t, { flags: ["--demo", "--workspace", "notes"] });
+  assert.equal(await page.locator("#lessons .step").count(), 6);
+  assert.match(await run(page, "ls /demo"), /No such file/);
 });
 
 test("changes to an overlay show as a diff, and are applied or discarded", async (t) => {

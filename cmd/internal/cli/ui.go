@@ -15,7 +15,7 @@ import (
 
 func uiCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ui", Short: "Try scripts and tools in a playground page", Args: cobra.NoArgs,
-		Long: "Serve a playground page to this machine only, at a secret link.\nWith no servers of your own, it has the demo servers and six lessons on them."}
+		Long: "Serve a playground page to this machine only, at a secret link.\nWith no servers of your own, it has the demo servers and lessons on them."}
 	setup := addSetupFlags(cmd)
 	setup.addWorkspaceFlag(cmd)
 	port := cmd.Flags().Uint16("port", 0, "listen on this `PORT` of 127.0.0.1 (default: any free one)")
@@ -24,6 +24,18 @@ func uiCommand() *cobra.Command {
 		c, onDemo, err := loadForPlayground(*setup)
 		if err != nil {
 			return err
+		}
+		has := ui.Demo{Servers: onDemo}
+		if onDemo && demo.CanAddFiles(c) {
+			folder, err := os.MkdirTemp("", "toolpipe-demo-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(folder)
+			if err := demo.AddFiles(c, folder); err != nil {
+				return err
+			}
+			has.Files = true
 		}
 		e, err := c.Open(nil)
 		if err != nil {
@@ -34,7 +46,7 @@ func uiCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		playground := ui.New(e, onDemo, c.Problems)
+		playground := ui.New(e, has, c.Problems)
 		fmt.Println(playground.Link(listener.Addr()))
 		fmt.Fprintln(os.Stderr, "Open this link in a browser. Whoever has it can call your tools. Ctrl-C stops the playground.")
 		return playground.Serve(ctx, listener)

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/policy"
@@ -20,11 +21,13 @@ var answers = map[string]policy.Answer{
 }
 
 // attendant sends a run's approvals to the page.
-func attendant(events *eventQueue) engine.Attendant {
+func attendant(events *eventQueue, runStarted time.Time) engine.Attendant {
 	return engine.Attendant{
 		AllAtOnce: true,
 		CanAsk:    func(q *engine.Question) bool { return q.Approval != nil },
 		Ask: func(q *engine.Question) {
+			events.add(event{Call: &call{ID: q.ID, Awaits: "approval", Tool: q.Approval.Tool, Arguments: string(q.Approval.Arguments),
+				StartMS: milliseconds(time.Since(runStarted))}})
 			events.add(event{Question: &question{ID: q.ID, Text: q.Approval.Text()}})
 			<-q.Context().Done()
 			events.add(event{Settled: q.ID})

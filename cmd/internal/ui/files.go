@@ -3,16 +3,21 @@ package ui
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
+	"strconv"
+	"strings"
 
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
 const (
+	home            = "/home/agent"
 	maxListedFiles  = 500
 	maxPreviewBytes = 128 << 10
 )
@@ -23,9 +28,15 @@ type folder struct {
 }
 
 type entry struct {
-	Name     string `json:"name"`
+	Name     string `json:"name"`  // to be read
+	InURL    string `json:"inUrl"` // to be asked for, since JSON cannot carry a name that is not UTF-8
 	IsFolder bool   `json:"isFolder"`
 	Size     int64  `json:"size"`
+}
+
+func newEntry(name string) entry {
+	quoted := strconv.QuoteToGraphic(name)
+	return entry{Name: strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`), InURL: url.QueryEscape(name)}
 }
 
 // A preview is the start of a file.
@@ -51,8 +62,8 @@ func (p *Playground) listFolder(r *http.Request) (found folder, err error) {
 		infos, err := files.ReadDir(name)
 		found.More = max(0, len(infos)-maxListedFiles)
 		for _, info := range infos[:len(infos)-found.More] {
-			e := entry{Name: info.Name()}
-			if target, err := files.Stat(path.Join(name, e.Name)); err == nil {
+			e := newEntry(info.Name())
+			if target, err := files.Stat(path.Join(name, info.Name())); err == nil {
 				if e.IsFolder = target.IsDir(); !e.IsFolder {
 					e.Size = target.Size()
 				}
@@ -66,15 +77,18 @@ func (p *Playground) listFolder(r *http.Request) (found folder, err error) {
 
 func (p *Playground) previewFile(r *http.Request) (found preview, err error) {
 	err = p.atPath(r, func(files *vfs.FS, name string) error {
+		info, err := files.Stat(name)
+		if err != nil {
+			return err
+		}
+		if !info.Mode().IsRegular() && !info.IsDir() { // to read a pipe would wait, and take a script's data
+			return errors.New("a pipe or a device has no content to show")
+		}
 		file, err := files.Open(name)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return err
-		}
 		start, err := io.ReadAll(io.LimitReader(file, maxPreviewBytes))
 		found = previewOf(start, info.Size())
 		return err

@@ -33,6 +33,9 @@ func open(t *testing.T, c *config.Config) browser {
 	if err := demo.AddDistantServers(c, DemoLatency); err != nil {
 		t.Fatal(err)
 	}
+	if err := demo.AddFiles(c, t.TempDir()); err != nil {
+		t.Fatal(err)
+	}
 	e, err := c.Open(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -43,7 +46,7 @@ func open(t *testing.T, c *config.Config) browser {
 		t.Fatal(err)
 	}
 	e.Catalog().Inspect(t.Context()) // waits for the servers
-	p, served := New(e, true, nil), make(chan error)
+	p, served := New(e, Demo{Servers: true, Files: true}, nil), make(chan error)
 	go func() { served <- p.Serve(t.Context(), listener) }()
 	t.Cleanup(func() {
 		if err := <-served; err != nil {
@@ -97,7 +100,7 @@ func get[T any](b browser, route string) (found T) {
 func (b browser) follow(ctx context.Context, args runArguments, onEvent func(event)) *report {
 	b.Helper()
 	body, _ := json.Marshal(args)
-	resp, err := http.DefaultClient.Do(b.request(ctx, http.MethodPost, "api/runs", string(body)))
+	resp, err := http.DefaultClient.Do(b.request(ctx, http.MethodPost, "api/runs/0", string(body)))
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -13,6 +13,8 @@ type lesson struct {
 	Text   string `json:"text"`
 	Script string `json:"script"`
 	Try    string `json:"try"`
+
+	needsFiles bool // those of the demo
 }
 
 var lessons = []lesson{{
@@ -65,7 +67,7 @@ github.get_checks --help`,
 	Script: `errors=$(chat.list_messages --channel alerts | grep -o ERROR | wc -l)
 for channel in releases support; do
   chat.post_message --channel $channel --text "$errors errors today" |
-    jq -r '"posted to #\(.channel): \(.text)"'
+    jq -r 'select(.ts) | "posted to #\(.channel): \(.text)"'
 done`,
 	Try: "Refuse one of the two. Then tick Dry run, which lists the writes and sends none.",
 }, {
@@ -77,4 +79,34 @@ done`,
 echo "fetched ${#text} bytes"
 while true; do text+=$text; done`,
 	Try: "Run `github.list_pull_requests | jq '. + .'` for too much output: the agent gets its ends, its shape and a file.",
+}, {
+	Name:  "SQL",
+	Title: "Which customers have outgrown the free plan?",
+	Text: "The orders are in a CSV file, and the plans come from a tool as JSON. `sqlite3` is built in, " +
+		"so one query joins the two, and neither table enters the model's context.",
+	Script: `crm.list_customers > customers.json
+sqlite3 -column -header <<'SQL'
+.import --csv /demo/usage.csv usage
+select value ->> 'name' as customer, sum(orders) as orders
+from json_each(readfile('customers.json'))
+join usage on cast(customer_id as int) = value ->> 'id'
+where value ->> 'plan' = 'free'
+group by customer having sum(orders) > 1000
+order by 2 desc;
+SQL`,
+	Try:        "Write `-json` in place of `-column -header`, and the answer is ready for `jq` or for another tool.",
+	needsFiles: true,
+}, {
+	Name:  "Edit",
+	Title: "Fix a bug, and review the change",
+	Text: "`/demo/shop` is a small project in a temporary folder, mounted as an overlay. The script sees its own edits, " +
+		"but the real files stay as they are until you press Apply under Changes.",
+	Script: `cd /demo/shop
+github.get_issue --number 102 | jq -r .title
+grep -rn 'for invoice' .
+
+replace billing/export.py 'invoices[:-1]' 'invoices' &&
+  echo '- Exports keep their last row.' >> CHANGELOG.md`,
+	Try:        "Run `changes --stat` to see what the agent can know of its edits. Discard them, and the lesson starts afresh.",
+	needsFiles: true,
 }}

@@ -11,7 +11,7 @@ import (
 func TestLessons(t *testing.T) {
 	b := open(t, config.Empty())
 	served := get[setup](b, "api/setup").Lessons
-	if len(served) != 6 {
+	if len(served) != 8 {
 		t.Fatalf("there are %d lessons", len(served))
 	}
 	discover, filter, fanOut, join, approve, limit := served[0], served[1], served[2], served[3], served[4], served[5]
@@ -56,4 +56,12 @@ func TestLessons(t *testing.T) {
 	ended := b.run(limit.Script)
 	wantIn(t, ended.Text, "fetched 15354 bytes", "exit status 137", "limits.memoryMB", ended.Calls[0].ResultPath[:len("/calls/12345678/")])
 	wantIn(t, b.run(suggested(limit)).Text, `"number": 1,`, "/calls/", "createdAt")
+
+	sql, edit := served[6], served[7]
+	want(b.run(sql.Script), 1, "  customer     orders\n-------------  ------\nSample Games     3330\nSample Bakery    2130\n")
+	want(b.run(strings.Replace(sql.Script, "-column -header", suggested(sql), 1)), 1,
+		`[{"customer":"Sample Games","orders":3330},`+"\n"+`{"customer":"Sample Bakery","orders":2130}]`+"\n")
+
+	want(b.run(edit.Script), 1, "Billing drops the last row of an export\n./billing/export.py:9:    for invoice in invoices[:-1]:\n")
+	wantIn(t, b.run(suggested(edit)).Text, "shop/CHANGELOG.md", "shop/billing/export.py", "2 files changed")
 }

@@ -3,6 +3,9 @@ package ui
 import (
 	"context"
 	"encoding/base64"
+	"errors"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -18,6 +21,7 @@ type report struct {
 	Text       string    `json:"text"`
 	Images     []string  `json:"images"` // as data URLs
 	Status     int       `json:"status"`
+	Abandoned  bool      `json:"abandoned"` // its page went away, which ended it
 	DurationMS float64   `json:"durationMs"`
 	Calls      []*call   `json:"calls"`
 	OneAtATime demo.Cost `json:"oneAtATime"`
@@ -25,10 +29,13 @@ type report struct {
 }
 
 type call struct {
+	ID          string  `json:"id"`     // its number in the run, or the id of the question that holds it up
+	Awaits      string  `json:"awaits"` // "approval" or "answer", until it has ended
 	Tool        string  `json:"tool"`
 	Arguments   string  `json:"arguments"` // as text, because JavaScript would round large numbers
 	Decision    string  `json:"decision"`
 	Write       bool    `json:"write"`
+	Unanswered  bool    `json:"unanswered"`
 	Status      int     `json:"status"`
 	Error       string  `json:"error"`
 	StartMS     float64 `json:"startMs"`
@@ -40,7 +47,8 @@ type call struct {
 func (p *Playground) describeRun(ctx context.Context, args runArguments, run engine.Report, started time.Time) *report {
 	sent, _ := json.Marshal(args)
 	r := &report{Text: run.Text, Status: run.Status, DurationMS: milliseconds(run.Duration),
-		OneAtATime: demo.OneAtATime(p.catalog(ctx), run.Calls),
+		Abandoned:  ctx.Err() != nil && errors.Is(run.Err, context.Canceled),
+		OneAtATime: demo.OneAtATime(p.catalog(context.WithoutCancel(ctx)), run.Calls),
 		Scripted: demo.Cost{Turns: 1, Definitions: server.SurfaceSize(server.Surface(p.engine)),
 			Traffic: len("execute") + len(sent) + len(run.Text)}}
 	for _, image := range run.Images {
@@ -54,7 +62,11 @@ func (p *Playground) describeRun(ctx context.Context, args runArguments, run eng
 }
 
 func describeCall(c capabilities.Call, runStarted time.Time) *call {
-	return &call{Tool: c.Tool, Arguments: string(c.Arguments), Decision: c.Decision, Write: c.Write, Status: c.Status, Error: c.Error,
+	if c.Unanswered && strings.HasSuffix(c.Error, context.Canceled.Error()) {
+		c.Error = "it was stopped before its answer came"
+	}
+	return &call{ID: strconv.Itoa(c.Number), Tool: c.Tool, Arguments: string(c.Arguments), Decision: c.Decision, Write: c.Write,
+		Unanswered: c.Unanswered, Status: c.Status, Error: c.Error,
 		StartMS: milliseconds(c.Start.Sub(runStarted)), DurationMS: milliseconds(c.Duration), ResultBytes: c.ResultBytes, ResultPath: c.ResultPath}
 }
 

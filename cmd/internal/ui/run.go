@@ -23,7 +23,7 @@ type runArguments struct {
 // An event is one line of a run's response. It has one field set.
 type event struct {
 	Started  string    `json:"started,omitzero"` // the id that stops the run
-	Call     *call     `json:"call,omitzero"`    // one that has ended
+	Call     *call     `json:"call,omitzero"`    // one that has begun to wait, or has ended
 	Question *question `json:"question,omitzero"`
 	Settled  string    `json:"settled,omitzero"` // a question's id
 	Report   *report   `json:"report,omitzero"`  // always the last
@@ -31,6 +31,11 @@ type event struct {
 
 // run runs a script and streams its events. The run ends if the page goes away.
 func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
+	lesson, err := lessonOf(r)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusNotFound)
+		return
+	}
 	var args runArguments
 	limit := p.engine.Config().Limits.ScriptKB
 	body := http.MaxBytesReader(w, r.Body, int64(server.MaxRequestBytes(limit)))
@@ -43,27 +48,42 @@ func (p *Playground) run(w http.ResponseWriter, r *http.Request) {
 	}
 	started := time.Now()
 	events := &eventQueue{added: make(chan struct{}, 1)}
-	req := engine.Request{DryRun: args.DryRun, OnCall: func(c capabilities.Call) { events.add(event{Call: describeCall(c, started)}) }}
-	req.Source = args.Script
-	run, err := p.engine.Start(req)
+	run, err := p.engine.Start(args.request(events, started))
 	if err != nil {
 		http.Error(w, err.Error()+"; nothing was run", http.StatusServiceUnavailable)
 		return
 	}
 	events.add(event{Started: run.ID()})
+	remember := p.history.begin(lesson)
 	go func() {
-		events.add(event{Report: p.describeRun(r.Context(), args, run.Attend(r.Context(), attendant(events)), started)})
+		last := p.describeRun(r.Context(), args, run.Attend(r.Context(), attendant(events, started)), started)
+		remember(last)
+		events.add(event{Report: last})
 	}()
 
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	for {
 		for _, e := range events.take() {
-			if writeLine(w, e); e.Report != nil {
+			writeLine(w, e)
+			if e.Report != nil {
 				return
 			}
 		}
 		_ = http.NewResponseController(w).Flush()
 	}
+}
+
+// request returns what starts the script, and tells the page of its calls.
+func (args runArguments) request(events *eventQueue, started time.Time) engine.Request {
+	req := engine.Request{DryRun: args.DryRun}
+	req.Source = args.Script
+	req.OnSend = func(c capabilities.Call) {
+		sent := describeCall(c, started)
+		sent.Awaits = "answer"
+		events.add(event{Call: sent})
+	}
+	req.OnCall = func(c capabilities.Call) { events.add(event{Call: describeCall(c, started)}) }
+	return req
 }
 
 func (p *Playground) stop(w http.ResponseWriter, r *http.Request) {

@@ -97,6 +97,9 @@ func TestAWaitingRunEnds(t *testing.T) {
 			if how == "stop" {
 				wantIn(t, r.Text, "cancelled")
 			}
+			if last := get[report](b, "api/runs/0"); last.Abandoned != (how != "stop") || len(last.Calls) != 1 {
+				t.Errorf("the run is remembered as %+v", last)
+			}
 			for _, err := b.playground.engine.Find("", run); err == nil; _, err = b.playground.engine.Find("", run) {
 				time.Sleep(10 * time.Millisecond)
 			}
@@ -116,7 +119,7 @@ func TestBadRunsAreRefused(t *testing.T) {
 	for body, want := range map[string]string{
 		"touch ran": "nothing was run", `{"script":"touch ran","dryRun":true}`: "dryRun", string(huge): "limits.scriptKB",
 	} {
-		wantIn(t, b.send(http.MethodPost, "api/runs", body).body, want)
+		wantIn(t, b.send(http.MethodPost, "api/runs/0", body).body, want)
 	}
 	wantIn(t, b.run("touch ran #"+strings.Repeat("x", 2000)).Text, "limits.scriptKB")
 	if left := get[folder](b, "api/folder?path=/home/agent").Entries; len(left) > 0 {

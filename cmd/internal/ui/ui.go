@@ -3,6 +3,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -11,14 +12,17 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolpipe/toolpipe/cmd/internal/demo"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 //go:embed page
@@ -27,15 +31,19 @@ var embedded embed.FS
 // A Playground serves the page to whoever has its link.
 type Playground struct {
 	engine   *engine.Engine
-	onDemo   bool
+	demo     Demo
 	problems []string
 	token    string
+	history  history
 }
 
-// New returns a playground with a new token. onDemo says that the engine has the demo
-// servers, which the lessons need. problems are the config's.
-func New(e *engine.Engine, onDemo bool, problems []string) *Playground {
-	return &Playground{engine: e, onDemo: onDemo, problems: problems, token: strings.ToLower(rand.Text())}
+// Demo says which parts of the demo an engine has. A lesson is offered if it has what it needs.
+type Demo struct{ Servers, Files bool }
+
+// New returns a playground with a new token. problems are the config's.
+func New(e *engine.Engine, has Demo, problems []string) *Playground {
+	return &Playground{engine: e, demo: has, problems: problems, token: strings.ToLower(rand.Text()),
+		history: history{last: map[int]*pastRun{}}}
 }
 
 // Link returns the page's address. The token is the first part of every path, and
@@ -74,7 +82,8 @@ func (p *Playground) routes() http.Handler {
 	routes.Handle("GET /api/changes", answering(p.showChanges))
 	routes.Handle("POST /api/changes/{digest}/apply", p.decide(true))
 	routes.Handle("POST /api/changes/{digest}/discard", p.decide(false))
-	routes.HandleFunc("POST /api/runs", p.run)
+	routes.Handle("GET /api/runs/{lesson}", answering(p.history.lastReport))
+	routes.HandleFunc("POST /api/runs/{lesson}", p.run)
 	routes.HandleFunc("POST /api/runs/{id}/stop", p.stop)
 	routes.HandleFunc("POST /api/questions/{id}/{answer}", p.answer)
 	return routes
@@ -126,18 +135,28 @@ func writeLine(w http.ResponseWriter, value any) {
 type setup struct {
 	Lessons   []lesson `json:"lessons"`
 	LatencyMS int64    `json:"latencyMs"`
-	Folders   []string `json:"folders"`
+	Folders   []entry  `json:"folders"` // where runs start comes first
 	Problems  []string `json:"problems"`
-	Overlay   bool     `json:"overlay"`
+	Overlay   bool     `json:"overlay"` // of the person's own
 }
 
 func (p *Playground) describeSetup(*http.Request) (setup, error) {
-	s := setup{Folders: []string{"/home/agent", "/tmp", "/calls"}, Problems: p.problems, Overlay: p.engine.Config().HasOverlay()}
-	if p.onDemo {
-		s.Lessons, s.LatencyMS = lessons, DemoLatency.Milliseconds()
+	config := p.engine.Config()
+	s := setup{Problems: p.problems}
+	if p.demo.Servers {
+		s.LatencyMS = DemoLatency.Milliseconds()
+		s.Lessons = slices.DeleteFunc(slices.Clone(lessons), func(l lesson) bool { return l.needsFiles && !p.demo.Files })
 	}
-	for _, mount := range p.engine.Config().Mounts {
-		s.Folders = append(s.Folders, mount.Guest)
+	folders := []string{cmp.Or(config.Workdir, home), home, "/tmp", "/calls"}
+	for _, mount := range config.Mounts {
+		folders = append(folders, mount.Guest)
+		isDemo := p.demo.Files && mount.Guest == demo.Folder
+		s.Overlay = s.Overlay || mount.Mode == vfs.Overlay && !isDemo
+	}
+	for _, name := range append(folders, "/") {
+		if top := newEntry(name); !slices.Contains(s.Folders, top) {
+			s.Folders = append(s.Folders, top)
+		}
 	}
 	return s, nil
 }

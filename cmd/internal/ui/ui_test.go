@@ -17,14 +17,14 @@ func TestOnlyThePageWithTheLinkIsServed(t *testing.T) {
 		"no token":      func(r *http.Request) { r.URL.Path = strings.TrimPrefix(r.URL.Path, "/"+token) },
 		"a short token": func(r *http.Request) { r.URL.Path = strings.Replace(r.URL.Path, token, token[:len(token)-1], 1) },
 		"another start's token": func(r *http.Request) {
-			r.URL.Path = strings.Replace(r.URL.Path, token, New(nil, false, nil).token, 1)
+			r.URL.Path = strings.Replace(r.URL.Path, token, New(nil, Demo{}, nil).token, 1)
 		},
 		"a foreign Host":   func(r *http.Request) { r.Host = "site.example" },
 		"a foreign Origin": func(r *http.Request) { r.Header.Set("Origin", "http://site.example") },
 		"another port":     func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") },
 		"a null Origin":    func(r *http.Request) { r.Header.Set("Origin", "null") },
 	} {
-		for route, method := range map[string]string{"": "GET", "main.js": "GET", "api/tools": "GET", "api/runs": "POST"} {
+		for route, method := range map[string]string{"": "GET", "main.js": "GET", "api/tools": "GET", "api/runs/0": "POST"} {
 			req := b.request(t.Context(), method, route, `{"script":"touch ran"}`)
 			change(req)
 			if got := b.do(req); got.status != http.StatusForbidden || strings.Contains(got.body, token) {
@@ -74,8 +74,8 @@ func TestCatalog(t *testing.T) {
 
 func TestFiles(t *testing.T) {
 	b := open(t, config.Empty())
-	b.run(`mkdir many; touch many/{1..502}; echo '{"id":9007199254740993}' > 'a&b.json'; printf '\0' > binary; seq 100000 > long; ln -s many link`)
-	want := []entry{{Name: "a&b.json", Size: 24}, {Name: "binary", Size: 1}, {Name: "link", IsFolder: true}, {Name: "long", Size: 588895}, {Name: "many", IsFolder: true}}
+	b.run(`mkdir many; touch many/{1..502}; echo '{"id":9007199254740993}' > 'a&b.json'; printf '\0' > binary; seq 100000 > long; ln -s many link; mkfifo /tmp/pipe`)
+	want := []entry{{"a&b.json", "a%26b.json", false, 24}, {"binary", "binary", false, 1}, {"link", "link", true, 0}, {"long", "long", false, 588895}, {"many", "many", true, 0}}
 	if got := get[folder](b, "api/folder?path=/home/agent").Entries; !slices.Equal(got, want) {
 		t.Errorf("the home folder holds %+v", got)
 	}
@@ -90,5 +90,6 @@ func TestFiles(t *testing.T) {
 		t.Errorf("a long file shows as %d bytes, cut %v", len(got.Text), got.Cut)
 	}
 	wantIn(t, b.send(http.MethodGet, "api/file?path=/home/agent/none", "").body, "No such file")
+	wantIn(t, b.send(http.MethodGet, "api/file?path=/tmp/pipe", "").body, "a pipe or a device")
 	wantIn(t, b.send(http.MethodGet, "api/file?path=/home/agent/many", "").body, "Is a directory")
 }

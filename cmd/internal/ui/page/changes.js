@@ -9,11 +9,23 @@ const applyButton = find("apply", HTMLButtonElement);
 const discardButton = find("discard", HTMLButtonElement);
 const outcome = find("changes-outcome", HTMLElement);
 let digest = "";
+let changedFiles = 0;
+let hasOwnOverlay = false;
 
-/** @param {boolean} hasOverlay */
-export function startChanges(hasOverlay) {
-  card.hidden = !hasOverlay;
+/** @param {boolean} ownOverlay whether the person has one; the demo's shows only once it is changed */
+export function startChanges(ownOverlay) {
+  hasOwnOverlay = ownOverlay;
   return refreshChanges();
+}
+
+export function hideOutcome() {
+  outcome.hidden = true;
+  card.hidden = !hasOwnOverlay && changedFiles === 0;
+}
+
+/** @param {boolean} waiting for the server */
+function showButtons(waiting) {
+  applyButton.disabled = discardButton.disabled = waiting || changedFiles === 0;
 }
 
 /** @param {string} patch of one file */
@@ -33,11 +45,11 @@ function showFile(patch) {
 }
 
 export async function refreshChanges() {
-  if (card.hidden) return;
   const review = await api.changes();
   digest = review.digest;
-  outcome.hidden = true;
-  applyButton.disabled = discardButton.disabled = review.files === 0;
+  changedFiles = review.files;
+  hideOutcome();
+  showButtons(false);
   find("change-count", HTMLElement).textContent = review.files === 0 ? "none" : review.files === 1 ? "1 file" : `${review.files} files`;
   find("patch", HTMLElement).replaceChildren(
     ...review.patch.split(/\n(?=diff --git |# )/).filter(Boolean).map((part) => (part.startsWith("# ") ? make("p", "name", part.slice(2)) : showFile(part.replace(/\n?$/, "\n")))),
@@ -49,10 +61,15 @@ export async function refreshChanges() {
  */
 async function decide(verdict) {
   if (verdict === "discard" && !confirm("Throw away all these changes? This cannot be undone.")) return;
-  applyButton.disabled = discardButton.disabled = true;
-  const { text, failed } = await api.decide(verdict, digest);
-  await Promise.all([refreshChanges(), refreshFiles()]);
-  Object.assign(outcome, { textContent: text, className: failed ? "bad" : "good", hidden: false });
+  showButtons(true);
+  try {
+    const { text, failed } = await api.decide(verdict, digest);
+    await Promise.all([refreshChanges(), refreshFiles()]);
+    Object.assign(outcome, { textContent: text, className: failed ? "bad" : "good", hidden: false });
+    card.hidden = false;
+  } finally {
+    showButtons(false);
+  }
 }
 
 applyButton.addEventListener("click", () => decide("apply"));

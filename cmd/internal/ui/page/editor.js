@@ -45,6 +45,7 @@ export const script = () => area.value;
 export function setScript(text) {
   area.value = text;
   paint();
+  area.parentElement?.scrollTo(0, 0);
 }
 
 /** @param {() => void} listener */

@@ -5,40 +5,47 @@ import { button, find, make } from "./dom.js";
 import { bytes } from "./format.js";
 import { view } from "./viewer.js";
 
-/** @type {string[]} */
+/**
+ * @typedef {object} Path
+ * @property {string} name as it is read
+ * @property {string} inUrl as it is asked for
+ * @property {string} row its place in the tree, where a folder shows both by itself and under /
+ */
+
+/** @type {api.Entry[]} */
 let roots = [];
 /** @type {Set<string>} */
 const opened = new Set();
 
-/** @param {string[]} folders of which the first starts open */
+/** @param {api.Entry[]} folders of which the first starts open */
 export function startFiles(folders) {
   roots = folders;
-  opened.add(folders[0]);
+  opened.add(folders[0].inUrl);
   return refreshFiles();
 }
 
 export async function refreshFiles() {
-  find("files", HTMLElement).replaceChildren(...(await Promise.all(roots.map((path) => folder(path, path)))));
+  find("files", HTMLElement).replaceChildren(...(await Promise.all(roots.map(({ name, inUrl }) => folder({ name, inUrl, row: inUrl }, name)))));
 }
 
 /** @param {unknown} error */
 const whyMissing = (error) => (error instanceof api.NotFound ? error.message : Promise.reject(error));
 
 /**
- * @param {string} path
+ * @param {Path} path
  * @param {string} name
  */
 async function folder(path, name) {
   const content = make("div", "inside");
   const details = make("details", "", make("summary", "row", make("span", "name", name)), content);
   const fill = async () => content.replaceChildren(...(await entries(path)));
-  if (opened.has(path)) await fill();
-  details.open = opened.has(path);
+  if (opened.has(path.row)) await fill();
+  details.open = opened.has(path.row);
   details.addEventListener("toggle", async () => {
     if (!details.open) {
-      opened.delete(path);
-    } else if (!opened.has(path)) {
-      opened.add(path);
+      opened.delete(path.row);
+    } else if (!opened.has(path.row)) {
+      opened.add(path.row);
       await fill();
     }
   });
@@ -46,15 +53,15 @@ async function folder(path, name) {
 }
 
 /**
- * @param {string} path
+ * @param {Path} path
  * @returns {Promise<HTMLElement[]>}
  */
 async function entries(path) {
-  const found = await api.folder(path).catch(whyMissing);
+  const found = await api.folder(path.inUrl).catch(whyMissing);
   if (typeof found === "string") return [make("p", "problem", found)];
-  const rows = await Promise.all(found.entries.map(({ name, isFolder, size }) => {
-    const inside = `${path}/${name}`;
-    const open = async () => view(inside, await previewText(inside));
+  const rows = await Promise.all(found.entries.map(({ name, inUrl, isFolder, size }) => {
+    const inside = { name: `${path.name.replace(/\/$/, "")}/${name}`, inUrl: `${path.inUrl}/${inUrl}`, row: `${path.row}/${inUrl}` };
+    const open = async () => view(inside.name, await previewText(inside.inUrl));
     return isFolder ? folder(inside, name) : button("row", open, make("span", "name", name), make("span", "quiet", bytes(size)));
   }));
   if (rows.length > 0 && found.more === 0) return rows;
@@ -63,10 +70,10 @@ async function entries(path) {
 
 /**
  * Returns the start of a file, or else why it cannot be shown.
- * @param {string} path
+ * @param {string} pathInUrl
  */
-export async function previewText(path, indentJSON = false) {
-  const file = await api.file(path).catch(whyMissing);
+export async function previewText(pathInUrl, indentJSON = false) {
+  const file = await api.file(pathInUrl).catch(whyMissing);
   if (typeof file === "string") return `(${file})`;
   if (file.binary) return `(${bytes(file.size)} of binary data)`;
   if (file.cut) return `${file.text}\n(this is the start of ${bytes(file.size)})`;

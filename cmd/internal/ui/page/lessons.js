@@ -1,9 +1,12 @@
-// The lessons, and a last page for the person's own script. Edits last as long as the tab.
+// The lessons, and a last page for the person's own script. The address says which is shown.
 
 import { button, find, make } from "./dom.js";
-import * as editor from "./editor.js";
+import { openDraft } from "./drafts.js";
 
-/** @typedef {import("./api.js").Lesson} Lesson */
+/**
+ * @typedef {import("./api.js").Lesson} Lesson
+ * @typedef {{index: number, name: string}} Place
+ */
 
 /** @type {Lesson} */
 const own = {
@@ -15,51 +18,49 @@ const own = {
   try: "Pick a tool from the list to read its help. `each --help` shows how to call one many times.",
 };
 
-const nav = find("lessons", HTMLElement);
-const reset = find("reset", HTMLButtonElement);
 const next = find("next", HTMLButtonElement);
 
 /** @param {string} text in which backticks mark code */
 export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? make("code", "", part) : part));
 
+/** @param {number} index */
+export function turnTo(index) {
+  location.hash = String(index + 1);
+  dispatchEvent(new Event("hashchange")); // the browser's own comes later, perhaps after the next key
+}
+
 /**
  * @param {Lesson[]} lessons
- * @param {() => void} onTurn is called when another lesson is shown
+ * @param {(place: Place) => unknown} onTurn is called when another lesson is shown
  */
 export function startLessons(lessons, onTurn) {
   const pages = [...lessons, own];
-  const tabs = pages.map((page, i) => button("", () => show(i), page === own ? "" : make("span", "step", String(i + 1)), make("span", "", page.name)));
-  let at = 0;
+  const tabs = pages.map((page, i) => button("", () => turnTo(i), page === own ? "" : make("span", "step", String(i + 1)), make("span", "", page.name)));
+  let at = -1;
 
-  /** @param {number} index */
-  function show(index) {
-    const page = pages[(at = index)];
+  function followAddress() {
+    const linked = Number(location.hash.slice(1)) - 1;
+    const index = linked in pages ? linked : 0;
     history.replaceState(null, "", `#${index + 1}`);
+    if (index === at) return;
+    at = index;
+    const page = pages[index];
     tabs.forEach((tab, i) => (tab.ariaCurrent = i === index ? "step" : null));
     find("lesson-title", HTMLElement).textContent = page.title;
     find("lesson-text", HTMLElement).replaceChildren(...prose(page.text));
     find("lesson-try", HTMLElement).replaceChildren(...prose(page.try));
     next.hidden = page === own;
     next.textContent = `Next: ${pages[index + 1]?.name}`;
-    editor.setScript(sessionStorage.getItem(page.name) ?? page.script);
-    reset.hidden = editor.script() === page.script;
-    onTurn();
+    openDraft(page);
+    onTurn({ index, name: page.name });
   }
 
-  editor.onEdit(() => {
-    reset.hidden = editor.script() === pages[at].script;
-    sessionStorage.setItem(pages[at].name, editor.script());
-  });
-  reset.addEventListener("click", () => {
-    sessionStorage.removeItem(pages[at].name);
-    show(at);
-    editor.focus();
-  });
+  addEventListener("hashchange", followAddress);
   next.addEventListener("click", () => {
-    show(at + 1);
     find("run", HTMLElement).focus();
+    turnTo(at + 1);
+    scrollTo(0, 0);
   });
-  if (lessons.length > 0) nav.append(...tabs);
-  const linked = Number(location.hash.slice(1)) - 1;
-  show(linked in pages ? linked : 0);
+  if (lessons.length > 0) find("lessons", HTMLElement).append(...tabs);
+  followAddress();
 }

@@ -2,21 +2,13 @@
 
 import * as api from "./api.js";
 import { focusSearch, refreshTools } from "./catalog.js";
-import { startChanges } from "./changes.js";
+import { hideOutcome, startChanges } from "./changes.js";
 import { find } from "./dom.js";
 import { startFiles } from "./files.js";
 import { prose, startLessons } from "./lessons.js";
-import { clearRun, run } from "./run.js";
+import { run, showRunOf } from "./run.js";
+import "./trouble.js";
 import { isViewing } from "./viewer.js";
-
-const trouble = find("trouble", HTMLElement);
-
-/** @param {string} text */
-function showTrouble(text) {
-  trouble.textContent = text;
-  trouble.hidden = text === "";
-}
-addEventListener("unhandledrejection", ({ reason }) => showTrouble(reason instanceof Error ? reason.message : String(reason)));
 
 addEventListener("keydown", (event) => {
   const typing = event.target instanceof Element && event.target.matches("textarea, input[type=search]");
@@ -35,16 +27,20 @@ const { style } = document.documentElement;
 style.colorScheme = sessionStorage.getItem("theme") ?? "";
 find("theme", HTMLElement).addEventListener("click", () => {
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  sessionStorage.setItem("theme", (style.colorScheme = isDark ? "light" : "dark"));
+  style.colorScheme = isDark ? "light" : "dark";
+  sessionStorage.setItem("theme", style.colorScheme);
 });
 
 async function start() {
   const { lessons, latencyMs, folders, problems, overlay } = await api.setup();
-  showTrouble(problems.join("\n"));
+  find("problems", HTMLElement).textContent = problems.join("\n");
   find("setup-note", HTMLElement).append(...prose(lessons.length > 0
     ? `github, chat and crm are demo servers with made-up data. They take about ${latencyMs} ms a call, to act like remote ones.`
-    : "These are your own servers, and calls to them are real. `toolpipe ui --demo` adds six lessons."));
-  startLessons(lessons, clearRun);
+    : "These are your own servers, and calls to them are real. `toolpipe ui --demo` adds lessons."));
+  startLessons(lessons, (place) => {
+    hideOutcome();
+    return showRunOf(place);
+  });
   await Promise.all([refreshTools(), startFiles(folders), startChanges(overlay)]);
 }
 start();

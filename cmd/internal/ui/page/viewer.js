@@ -3,6 +3,7 @@
 import { find } from "./dom.js";
 
 const dialog = find("viewer", HTMLDialogElement);
+const body = find("viewer-text", HTMLElement);
 const insert = find("viewer-insert", HTMLButtonElement);
 
 /**
@@ -12,13 +13,14 @@ const insert = find("viewer-insert", HTMLButtonElement);
  */
 export function view(title, text, addToScript) {
   find("viewer-title", HTMLElement).textContent = title;
-  find("viewer-text", HTMLElement).textContent = text;
+  body.textContent = text;
   insert.hidden = !addToScript;
   insert.onclick = () => {
     dialog.close();
     addToScript?.();
   };
   dialog.showModal();
+  body.scrollTo(0, 0); // which does nothing while the dialog is closed
 }
 
 export const isViewing = () => dialog.open;
