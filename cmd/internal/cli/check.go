@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,13 @@ func checkCommand() *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "name every tool, however many a server has")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		ctx := untilSignal()
-		e, conf, err := setup.open(nil)
+		conf, err := setup.load()
+		if err != nil {
+			return err
+		}
+		access, accessErr := conf.Access()
+		conf.Callers = access.Callers
+		e, err := conf.Open(nil)
 		if err != nil {
 			return err
 		}
@@ -39,8 +46,14 @@ func checkCommand() *cobra.Command {
 
 		c := &checker{engine: e, config: conf, out: os.Stdout, all: *all, problems: slices.Clone(conf.Problems)}
 		c.files()
+		if accessErr != nil {
+			c.printf("Note       'serve --http' would not start: %v\n", accessErr)
+		}
 		c.servers(report)
 		c.rules(starting, report)
+		signingIn, cancel := context.WithTimeout(ctx, *wait)
+		defer cancel()
+		c.callers(signingIn, access, report)
 		c.protections()
 		c.programs()
 		return c.verdict()
@@ -74,9 +87,6 @@ func (c *checker) files() {
 	if len(conf.Unread) > 0 {
 		c.printf("Note       these keys are not toolpipe's, and change nothing: %q\n", conf.Unread)
 	}
-	if _, err := conf.Tokens(); err != nil {
-		c.printf("Note       'serve --http' would not start: %v\n", err)
-	}
 }
 
 func canAppend(path string) error {
@@ -94,7 +104,10 @@ func (c *checker) servers(report capabilities.Report) {
 	c.printf("\nServers\n")
 	definitions := 0
 	for _, upstream := range report.Servers {
-		if upstream.Err != nil {
+		if upstream.Withheld {
+			c.printf("  %s: a session for each caller\n", upstream.Name)
+			continue
+		} else if upstream.Err != nil {
 			c.printf("  %s: FAILED\n", upstream.Name)
 			c.problemf("%s: %v", upstream.Name, upstream.Err)
 			continue
@@ -141,14 +154,10 @@ func (c *checker) rules(ctx context.Context, report capabilities.Report) {
 	for _, rule := range report.UnmatchedRules {
 		c.problemf("%s matches no tool; compare it with the names above", rule)
 	}
-	known := engine.BuiltinNames()
-	for _, name := range c.config.Policy.DeniedBuiltins() {
-		if !slices.Contains(known, name) {
-			c.problemf("policy.deny %q is no builtin, and matches no tool; for a server's tools write \"%s.*\"", name, name)
-		}
-	}
+	c.builtins("", c.config.Policy.DeniedBuiltins())
 	for _, pattern := range c.config.Expose {
-		if len(c.engine.Catalog().Tools(ctx, pattern)) == 0 {
+		matchesFor := func(caller string) bool { return len(c.engine.CatalogFor(caller).Tools(ctx, pattern)) > 0 }
+		if !matchesFor("") && !slices.ContainsFunc(slices.Collect(maps.Keys(c.config.Callers)), matchesFor) {
 			c.problemf("expose %q matches no tool that is running and not denied", pattern)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,10 +17,11 @@ import (
 
 // A reloader keeps a server in step with its config.
 type reloader struct {
-	engine *engine.Engine
-	server *server.Server
-	roots  *capabilities.Roots // nil over HTTP, where clients share the servers
-	log    *slog.Logger
+	engine   *engine.Engine
+	server   *server.Server
+	roots    *capabilities.Roots // nil over HTTP, where clients share the servers
+	log      *slog.Logger
+	overHTTP bool
 
 	mu    sync.Mutex // held through a reload, so that no call overtakes one
 	watch *config.Watch
@@ -41,7 +43,7 @@ func (r *reloader) look() {
 	defer r.mu.Unlock()
 	c, restart, err := r.watch.Next()
 	if c != nil {
-		err = r.apply(c)
+		err = r.apply(c, restart)
 	} else if err == nil {
 		return
 	}
@@ -56,7 +58,16 @@ func (r *reloader) look() {
 	}
 }
 
-func (r *reloader) apply(c *config.Config) error {
+func (r *reloader) apply(c *config.Config, restart []string) error {
+	// The callers that go with other tokens could leave an old token without its policy, or give its entry to a subject.
+	c.Callers = r.engine.Config().Callers
+	if r.overHTTP && !slices.Contains(restart, "http") {
+		access, err := c.Access()
+		if err != nil {
+			return err
+		}
+		c.Callers = access.Callers
+	}
 	if c.OfferRoots(r.roots) {
 		r.server.PassRoots(r.roots)
 	}

@@ -28,9 +28,17 @@ func serveCommand() *cobra.Command {
 		}
 		c.Lasting = true
 		var roots *capabilities.Roots
-		if !cmd.Flags().Changed("http") { // over HTTP, clients share the servers
+		var access config.Access
+		overHTTP := cmd.Flags().Changed("http")
+		if overHTTP {
+			access, err = c.Access()
+		} else { // over HTTP, clients share the servers
 			roots = capabilities.NewRoots()
 		}
+		if err != nil {
+			return err
+		}
+		c.Callers = access.Callers
 		rootsTaken := c.OfferRoots(roots)
 		e, err := c.Open(log)
 		if err != nil {
@@ -44,9 +52,9 @@ func serveCommand() *cobra.Command {
 		if rootsTaken {
 			s.PassRoots(roots)
 		}
-		(&reloader{engine: e, server: s, roots: roots, log: log, watch: watch}).start(ctx)
-		if cmd.Flags().Changed("http") {
-			return serveHTTP(ctx, s, c, *address)
+		(&reloader{engine: e, server: s, roots: roots, log: log, watch: watch, overHTTP: overHTTP}).start(ctx)
+		if overHTTP {
+			return serveHTTP(ctx, s, access, *address)
 		}
 		return s.ServeLines(ctx, os.Stdin, os.Stdout)
 	}
@@ -61,22 +69,18 @@ func listen(address string) (net.Listener, error) {
 	return net.Listen("tcp", address)
 }
 
-func serveHTTP(ctx context.Context, s *server.Server, c *config.Config, address string) error {
-	tokens, err := c.Tokens()
-	if err != nil {
-		return err
-	}
+func serveHTTP(ctx context.Context, s *server.Server, access config.Access, address string) error {
 	listener, err := listen(address)
 	if err != nil {
 		return fmt.Errorf("--http: %w", err)
 	}
 	fmt.Fprintf(os.Stderr, "toolpipe: serving MCP at http://%s/mcp\n", listener.Addr())
-	if len(tokens) == 0 {
-		tokens["generated"] = rand.Text()
-		fmt.Fprintf(os.Stderr, "toolpipe: http.tokens is not set, so until it stops send the header Authorization: Bearer %s\n", tokens["generated"])
+	if len(access.Tokens) == 0 && access.OIDC == nil {
+		access.Tokens["generated"] = rand.Text()
+		fmt.Fprintf(os.Stderr, "toolpipe: http.tokens is not set, so until it stops send the header Authorization: Bearer %s\n", access.Tokens["generated"])
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		fmt.Fprintln(os.Stderr, "toolpipe: this address is open to other machines, and the traffic is not encrypted; put a TLS proxy in front")
 	}
-	return s.ServeHTTP(ctx, listener, tokens)
+	return s.ServeHTTP(ctx, listener, access)
 }

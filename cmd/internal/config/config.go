@@ -34,7 +34,7 @@ type Config struct {
 	Unread   []string // top-level keys that are taken for another client's
 	Problems []string // what was left out, and why
 
-	tokens   map[string]string
+	http     httpSection
 	envFiles []string
 	vars     variables
 }
@@ -55,9 +55,7 @@ type own struct {
 	Limits   policy.Limits  `json:"limits"`
 	Audit    string         `json:"audit"`
 	Store    string         `json:"store"`
-	HTTP     struct {
-		Tokens map[string]string `json:"tokens"`
-	} `json:"http"`
+	HTTP     httpSection    `json:"http"`
 }
 
 type apiEntry struct {
@@ -116,10 +114,10 @@ func (c *Config) readOwn(doc *document) error {
 	if err := checkPolicy(file.Policy); err != nil {
 		return doc.errorAt("/policy", "%v", err)
 	}
-	if err := cmp.Or(checkLimits(doc), c.readStore(doc, file.Store), c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
+	if err := cmp.Or(checkLimits(doc), c.readHTTP(doc, file.HTTP), c.readStore(doc, file.Store), c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
 		return err
 	}
-	c.Expose, c.Policy, c.Limits, c.tokens = file.Expose, file.Policy, file.Limits.WithDefaults(), file.HTTP.Tokens
+	c.Expose, c.Policy, c.Limits = file.Expose, file.Policy, file.Limits.WithDefaults()
 	c.Hide = file.Hide
 	c.readCLIs(file.CLI)
 	if file.Audit != "" {
@@ -200,27 +198,6 @@ func (c *Config) resolveAPI(entry apiEntry) capabilities.API {
 	}
 	api.Err = e.err
 	return api
-}
-
-// Tokens returns the bearer tokens of `serve --http` by their names.
-func (c *Config) Tokens() (map[string]string, error) {
-	tokens, owners := map[string]string{}, map[string]string{}
-	for name, text := range c.tokens {
-		e := c.vars.expander()
-		token := e.text(text)
-		switch {
-		case e.err != nil:
-		case token == "":
-			e.err = errors.New("it is empty")
-		case owners[token] != "":
-			e.err = fmt.Errorf("it is the same as %q; give each its own", owners[token])
-		}
-		if e.err != nil {
-			return nil, fmt.Errorf("%s: http.tokens.%s: %w", c.Path, name, e.err)
-		}
-		tokens[name], owners[token] = token, name
-	}
-	return tokens, nil
 }
 
 // Open starts an engine under the config. log may be nil.

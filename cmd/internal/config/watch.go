@@ -111,5 +111,9 @@ func (c *Config) fixedValues() (map[string]any, error) {
 			values[key] = doc.file.Get(key).Any
 		}
 	}
+	values["http"] = nil
+	if c.http.Tokens != nil || c.http.OIDC != nil { // but its callers can change
+		values["http"] = []any{c.http.Tokens, c.http.OIDC}
+	}
 	return values, nil
 }

@@ -37,7 +37,7 @@ func (s *Server) askerOf(req *mcp.CallToolRequest) asker {
 	if can := req.ClientCapabilities(); can != nil && can.Elicitation != nil {
 		client.urls = can.Elicitation.URL != nil
 		client.forms = can.Elicitation.Form != nil || !client.urls
-		client.approvals = client.forms && s.engine.Config().Policy.Approvals != "outside"
+		client.approvals = client.forms && !s.engine.CatalogFor(caller(req)).ApprovesOutside()
 	}
 	return client
 }

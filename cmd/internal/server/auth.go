@@ -3,50 +3,133 @@ package server
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
 )
 
-func requireToken(tokens map[string]string, next http.Handler) http.Handler {
+const metadataPath = "/.well-known/oauth-protected-resource" // RFC 9728
+
+var (
+	errNoToken     = errors.New("no bearer token")
+	errNotAdmitted = errors.New(`is not let in: neither it nor "*" stands under http.callers`)
+)
+
+// A gate finds out who sends a request over HTTP.
+type gate struct {
+	server *Server
+
 	// Looking up a digest takes no time that depends on how much of a token is right.
-	names := map[[sha256.Size]byte]string{}
-	for name, token := range tokens {
-		names[sha256.Sum256([]byte(token))] = name
+	names map[[sha256.Size]byte]string
+
+	issuer   *issuer  // nil without http.oidc, and then
+	audience *url.URL // so is this
+}
+
+func (s *Server) newGate(access config.Access) *gate {
+	g := &gate{server: s, names: map[[sha256.Size]byte]string{}}
+	for name, token := range access.Tokens {
+		g.names[sha256.Sum256([]byte(token))] = name
 	}
-	guarded := auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
-		name, ok := names[sha256.Sum256([]byte(token))]
-		if !ok {
-			return nil, auth.ErrInvalidToken
-		}
-		return &auth.TokenInfo{UserID: "token " + name, Expiration: time.Now().Add(httpIdleTime)}, nil
-	}, nil)(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Del("WWW-Authenticate")
-		next.ServeHTTP(w, r)
-	}))
-	// The SDK sends a challenge only where it has an authorization server to name.
+	if access.OIDC != nil {
+		g.issuer = newIssuer(*access.OIDC)
+		g.audience, _ = url.Parse(access.OIDC.Audience) // the config has checked it
+	}
+	return g
+}
+
+// around adds the metadata by which a client finds where to sign in, and refuses requests that are meant for another site.
+func (g *gate) around(routes *http.ServeMux) http.Handler {
+	if g.issuer == nil {
+		return SameSite(routes)
+	}
+	metadata := auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+		Resource: g.issuer.Audience, AuthorizationServers: []string{g.issuer.Issuer}, BearerMethodsSupported: []string{"header"}, ResourceName: "toolpipe",
+	})
+	routes.Handle(metadataPath, metadata)
+	routes.Handle(metadataPath+"/", metadata)
+	return SameSite(routes, strings.ToLower(g.audience.Hostname()))
+}
+
+// guard lets a request through with its caller as the user of its token.
+func (g *gate) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		challenge := `Bearer realm="toolpipe"`
-		if r.Header.Get("Authorization") != "" {
-			challenge += `, error="invalid_token"`
+		switch caller, err := g.callerOf(r); {
+		case errors.Is(err, errIssuerAway):
+			g.server.engine.Config().Log.Warn(err.Error())
+			w.Header().Set("Retry-After", "5")
+			http.Error(w, errIssuerAway.Error(), http.StatusServiceUnavailable)
+		case errors.Is(err, errNotAdmitted):
+			http.Error(w, err.Error(), http.StatusForbidden)
+		case err != nil:
+			w.Header().Set("WWW-Authenticate", g.challenge(r))
+			http.Error(w, err.Error(), http.StatusUnauthorized)
+		default: // the SDK's own guard is the only way to hand it the user
+			auth.RequireBearerToken(func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
+				return &auth.TokenInfo{UserID: caller, Expiration: time.Now().Add(httpIdleTime)}, nil
+			}, nil)(next).ServeHTTP(w, r)
 		}
-		w.Header().Set("WWW-Authenticate", challenge)
-		guarded.ServeHTTP(w, r)
 	})
 }
 
+func (g *gate) callerOf(r *http.Request) (string, error) {
+	words := strings.Fields(r.Header.Get("Authorization"))
+	if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
+		return "", errNoToken
+	}
+	if name, known := g.names[sha256.Sum256([]byte(words[1]))]; known {
+		return capabilities.TokenPrefix + name, nil
+	}
+	if g.issuer == nil {
+		return "", auth.ErrInvalidToken
+	}
+	subject, err := g.issuer.subject(r.Context(), words[1])
+	if err != nil {
+		return "", err
+	}
+	if g.server.BeforeRequest != nil { // an edit of the config may have let it in, or shut it out
+		g.server.BeforeRequest()
+	}
+	caller := capabilities.SubjectPrefix + subject
+	if !g.server.engine.CatalogFor(caller).Admitted() {
+		return "", fmt.Errorf("the subject %q %w", subject, errNotAdmitted)
+	}
+	return caller, nil
+}
+
+func (g *gate) challenge(r *http.Request) string {
+	challenge := `Bearer realm="toolpipe"`
+	if r.Header.Get("Authorization") != "" {
+		challenge += `, error="invalid_token"`
+	}
+	if g.issuer != nil {
+		metadata := url.URL{Scheme: g.audience.Scheme, Host: g.audience.Host, Path: metadataPath + strings.TrimSuffix(g.audience.Path, "/")}
+		challenge += fmt.Sprintf(", resource_metadata=%q", metadata.String())
+	}
+	return challenge
+}
+
 // SameSite refuses a request that a page on another site made a browser send: one
-// with a foreign Origin, or one that reached loopback under a foreign Host.
-func SameSite(next http.Handler) http.Handler {
+// with a foreign Origin, or one that reached loopback under a foreign Host. ownHosts,
+// in lower case, are the names under which a proxy on this machine forwards.
+func SameSite(next http.Handler, ownHosts ...string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		origin, err := url.Parse(r.Header.Get("Origin"))
+		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 		switch {
-		case local != nil && local.IP.IsLoopback() && !IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case local != nil && local.IP.IsLoopback() && !config.IsLoopback(host) && !slices.Contains(ownHosts, host):
 			http.Error(w, "the Host header must name this machine's loopback", http.StatusForbidden)
 		case r.Header.Get("Origin") != "" && (err != nil || !strings.EqualFold(origin.Host, r.Host)):
 			http.Error(w, "requests from another origin are refused", http.StatusForbidden)
@@ -54,9 +137,4 @@ func SameSite(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-// IsLoopback reports whether a host name or address stands for this machine's loopback.
-func IsLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }

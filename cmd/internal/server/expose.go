@@ -36,22 +36,22 @@ const (
 	exposeHeadStart = 500 * time.Millisecond
 )
 
-func (s *Server) startExposing(ctx context.Context, patterns []string) {
-	s.exposed = exposed{serving: ctx, following: map[string]context.CancelFunc{}, byPattern: map[string][]capabilities.Tool{}}
+func (f *face) startExposing(ctx context.Context, patterns []string) {
+	f.exposed = exposed{serving: ctx, following: map[string]context.CancelFunc{}, byPattern: map[string][]capabilities.Tool{}}
 	if len(patterns) == 0 {
 		return
 	}
-	firstLook := s.Expose(patterns)
+	firstLook := f.expose(patterns)
 	ready, markReady := context.WithCancel(ctx)
 	go func() { firstLook.Wait(); markReady() }()
 	headStart, stop := context.WithTimeout(ready, exposeHeadStart)
 	context.AfterFunc(ready, stop)
 
-	s.mcp.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+	f.mcp.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if method == "tools/list" {
 				<-headStart.Done()
-			} else if call, ok := req.(*mcp.CallToolRequest); ok && !s.lists(call.Params.Name) {
+			} else if call, ok := req.(*mcp.CallToolRequest); ok && !f.lists(call.Params.Name) {
 				select {
 				case <-ready.Done():
 				case <-ctx.Done():
@@ -62,9 +62,9 @@ func (s *Server) startExposing(ctx context.Context, patterns []string) {
 	})
 }
 
-// Expose changes the patterns of the tools that are listed. The group waits for a first look at each new one.
-func (s *Server) Expose(patterns []string) *sync.WaitGroup {
-	x, firstLook := &s.exposed, new(sync.WaitGroup)
+// expose changes the patterns of the tools that are listed. The group waits for a first look at each new one.
+func (f *face) expose(patterns []string) *sync.WaitGroup {
+	x, firstLook := &f.exposed, new(sync.WaitGroup)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for pattern, stop := range x.following {
@@ -79,30 +79,26 @@ func (s *Server) Expose(patterns []string) *sync.WaitGroup {
 			ctx, stop := context.WithCancel(x.serving)
 			x.following[pattern] = stop
 			firstLook.Add(1)
-			go s.follow(ctx, pattern, sync.OnceFunc(firstLook.Done))
+			go f.follow(ctx, pattern, sync.OnceFunc(firstLook.Done))
 		}
 	}
-	s.relist()
+	f.relist()
 	return firstLook
 }
 
-func (s *Server) lists(name string) bool {
-	s.exposed.mu.Lock()
-	defer s.exposed.mu.Unlock()
-	_, listed := s.exposed.listed[name]
+func (f *face) lists(name string) bool {
+	f.exposed.mu.Lock()
+	defer f.exposed.mu.Unlock()
+	_, listed := f.exposed.listed[name]
 	return listed || argumentNames[name] != ""
 }
 
 // follow keeps the list in step with the tools that match one pattern.
-func (s *Server) follow(ctx context.Context, pattern string, looked func()) {
+func (f *face) follow(ctx context.Context, pattern string, looked func()) {
 	for ctx.Err() == nil {
-		tools := s.engine.Catalog().Tools(ctx, pattern)
-		s.exposed.mu.Lock()
-		if ctx.Err() == nil {
-			s.exposed.byPattern[pattern] = tools
-			s.relist()
+		if !f.resting() {
+			f.lookAt(ctx, pattern)
 		}
-		s.exposed.mu.Unlock()
 		looked()
 		select {
 		case <-time.After(exposeInterval):
@@ -112,9 +108,19 @@ func (s *Server) follow(ctx context.Context, pattern string, looked func()) {
 	looked()
 }
 
+func (f *face) lookAt(ctx context.Context, pattern string) {
+	tools := f.view.Tools(ctx, pattern)
+	f.exposed.mu.Lock()
+	defer f.exposed.mu.Unlock()
+	if ctx.Err() == nil {
+		f.exposed.byPattern[pattern] = tools
+		f.relist()
+	}
+}
+
 // relist is called with the mutex held.
-func (s *Server) relist() {
-	x := &s.exposed
+func (f *face) relist() {
+	x := &f.exposed
 	wanted := map[string]capabilities.Tool{}
 	for matches := range maps.Values(x.byPattern) {
 		for _, tool := range matches {
@@ -123,18 +129,18 @@ func (s *Server) relist() {
 	}
 	for name := range x.listed {
 		if _, stays := wanted[name]; !stays {
-			s.mcp.RemoveTools(name)
+			f.mcp.RemoveTools(name)
 		}
 	}
 	for name, tool := range wanted {
 		if !reflect.DeepEqual(x.listed[name], tool) {
-			s.list(tool)
+			f.list(tool)
 		}
 	}
 	x.listed = wanted
 }
 
-func (s *Server) list(tool capabilities.Tool) {
+func (f *face) list(tool capabilities.Tool) {
 	defer func() {
 		if why := recover(); why != nil { // the SDK's only way to refuse a schema
 			slog.Warn("a tool cannot be exposed", "tool", tool.Command, "why", why)
@@ -142,8 +148,8 @@ func (s *Server) list(tool capabilities.Tool) {
 	}()
 	definition := &mcp.Tool{Name: tool.Command, Description: tool.Description, InputSchema: objectSchema(tool.InputSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly}}
-	s.mcp.AddTool(definition, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return s.callOf(engine.Request{Tool: tool.Command, Arguments: withoutClientArguments(req.Params.Arguments, tool)})(ctx, req)
+	f.mcp.AddTool(definition, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return f.callOf(engine.Request{Tool: tool.Command, Arguments: withoutClientArguments(req.Params.Arguments, tool)})(ctx, req)
 	})
 }
 

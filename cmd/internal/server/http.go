@@ -9,15 +9,17 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpipe/toolpipe/cmd/internal/config"
 )
 
 // Over HTTP, a workspace or a session that nobody has used for this long is dropped.
 const httpIdleTime = time.Hour
 
-// ServeHTTP serves clients that hold one of the named tokens. When ctx ends it takes
+// ServeHTTP serves the clients that access lets in. When ctx ends it takes
 // no new run, lets those under way finish, and returns.
-func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, tokens map[string]string) error {
-	web := &http.Server{Handler: s.handler(tokens), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access config.Access) error {
+	web := &http.Server{Handler: s.handler(access), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	defer web.Close()
@@ -43,12 +45,12 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, tokens ma
 	return nil
 }
 
-func (s *Server) handler(tokens map[string]string) http.Handler {
-	server := func(*http.Request) *mcp.Server { return s.mcp }
+func (s *Server) handler(access config.Access) http.Handler {
+	gate := s.newGate(access) // it checks the Host, in place of the SDK
 	maxBody := int64(MaxRequestBytes(s.engine.Config().Limits.ScriptKB))
-	stateful := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
-	stateless := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
-	protocol := requireToken(tokens, s.watchClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	stateful := mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
+	stateless := mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
+	protocol := gate.guard(s.watchClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= firstWithInputRequests {
 			stateless.ServeHTTP(w, r)
 		} else {
@@ -59,7 +61,7 @@ func (s *Server) handler(tokens map[string]string) http.Handler {
 	routes.Handle("/mcp", protocol)
 	routes.Handle("/{$}", protocol)
 	routes.HandleFunc("GET /healthz", s.health)
-	return SameSite(routes)
+	return gate.around(routes)
 }
 
 // MaxRequestBytes is the largest request to read. It leaves room for a script that is

@@ -37,18 +37,19 @@ func (n *notice) addTo(result *mcp.TextContent, caller string) {
 }
 
 // keepCurrent has a request see the config as it now is, and its result carry the notice.
-func (s *Server) keepCurrent(next mcp.MethodHandler) mcp.MethodHandler {
+func (f *face) keepCurrent(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if s.BeforeRequest != nil && (strings.HasPrefix(method, "tools/") || strings.HasPrefix(method, "prompts/")) {
-			s.BeforeRequest()
+		f.touch()
+		if f.BeforeRequest != nil && (strings.HasPrefix(method, "tools/") || strings.HasPrefix(method, "prompts/")) {
+			f.BeforeRequest()
 		}
 		if strings.HasPrefix(method, "prompts/") {
-			s.listPrompts(ctx)
+			f.listPrompts(ctx)
 		}
 		result, err := next(ctx, method, req)
 		if called, ok := result.(*mcp.CallToolResult); ok && called != nil && len(called.Content) > 0 && ctx.Err() == nil {
 			if text, ok := called.Content[0].(*mcp.TextContent); ok {
-				s.notice.addTo(text, caller(req.(*mcp.CallToolRequest)))
+				f.notice.addTo(text, caller(req.(*mcp.CallToolRequest)))
 			}
 		}
 		return result, err

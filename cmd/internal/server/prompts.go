@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -22,33 +21,32 @@ type prompts struct {
 	listed map[string]capabilities.Prompt
 }
 
-// followPrompts tells clients of the prompts that have come or gone, until ctx ends.
-func (s *Server) followPrompts(ctx context.Context) {
-	atOnce, cancel := context.WithCancel(ctx)
+// followPrompts tells clients of the prompts that have come or gone.
+func (f *face) followPrompts() {
+	atOnce, cancel := context.WithCancel(context.Background())
 	cancel()
-	for ctx.Err() == nil {
-		time.Sleep(exposeInterval)
-		s.listPrompts(atOnce)
+	if !f.resting() {
+		f.listPrompts(atOnce)
 	}
 }
 
-func (s *Server) listPrompts(ctx context.Context) {
-	p := &s.prompts
+func (f *face) listPrompts(ctx context.Context) {
+	p := &f.prompts
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	wanted := map[string]capabilities.Prompt{}
-	for _, prompt := range s.engine.Catalog().Prompts(ctx) {
+	for _, prompt := range f.view.Prompts(ctx) {
 		wanted[prompt.Name] = prompt
 	}
 	for name := range p.listed {
 		if _, stays := wanted[name]; !stays {
-			s.mcp.RemovePrompts(name)
+			f.mcp.RemovePrompts(name)
 		}
 	}
 	for name, prompt := range wanted {
 		if !reflect.DeepEqual(p.listed[name], prompt) {
-			s.mcp.AddPrompt(&prompt.Prompt, func(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-				return s.getPrompt(ctx, req, prompt)
+			f.mcp.AddPrompt(&prompt.Prompt, func(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+				return f.getPrompt(ctx, req, prompt)
 			})
 		}
 	}

@@ -25,9 +25,7 @@ type Server struct {
 	BeforeRequest func()
 
 	engine  *engine.Engine
-	mcp     *mcp.Server
-	exposed exposed
-	prompts prompts
+	faces   faces
 	notice  notice
 	relay   rootsRelay
 	clients clients
@@ -36,42 +34,15 @@ type Server struct {
 // New returns a server for an engine, and waits for no upstream. Until ctx ends, it also
 // lists the upstreams' prompts, and the tools that match expose, as its own.
 func New(ctx context.Context, e *engine.Engine, version string, expose []string) *Server {
-	s := &Server{engine: e}
-	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "toolpipe", Version: version}, &mcp.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}, Prompts: &mcp.PromptCapabilities{ListChanged: true}},
-		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
-
-		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { s.relay.fetch(req.Session) },
-		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { s.relay.fetch(req.Session) }, //nolint:staticcheck // see roots.go
-	})
-	s.offer(Surface(e))
-	s.startExposing(ctx, expose)
-	s.mcp.AddReceivingMiddleware(s.traced, s.keepCurrent)
-	go s.followPrompts(ctx)
+	s := &Server{engine: e, faces: faces{serving: ctx, version: version, expose: expose, byCaller: map[string]*face{}}}
+	s.faceOf("") // so that the servers that expose names start now
 	return s
-}
-
-func (s *Server) offer(surface []*mcp.Tool) {
-	s.mcp.AddTool(surface[0], s.relay.before(s.search))
-	s.mcp.AddTool(surface[1], s.relay.before(s.execute))
-}
-
-// Announce tells clients that the catalog has changed, and again if new servers soon add to what execute says of it.
-func (s *Server) Announce() {
-	first := Surface(s.engine)
-	s.offer(first)
-	time.AfterFunc(exposeInterval, func() {
-		if later := Surface(s.engine); later[1].Description != first[1].Description {
-			s.offer(later)
-		}
-	})
 }
 
 // Serve serves one client until it goes away or ctx ends.
 func (s *Server) Serve(ctx context.Context, transport mcp.Transport) error {
 	defer context.AfterFunc(ctx, s.engine.EndRuns)()
-	return s.mcp.Run(ctx, transport)
+	return s.faceOf("").mcp.Run(ctx, transport)
 }
 
 // clientArguments are those that a client adds to every tool's, for its own use.
@@ -182,7 +153,7 @@ func refusal(format string, args ...any) *mcp.CallToolResult {
 	return result
 }
 
-// caller names the bearer token of a request over HTTP.
+// caller names the token or the subject of a request over HTTP.
 func caller(req *mcp.CallToolRequest) string {
 	if req.Extra == nil || req.Extra.TokenInfo == nil {
 		return ""

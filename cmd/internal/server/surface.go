@@ -11,6 +11,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
@@ -53,16 +54,21 @@ const executeSchema = `{"type":"object","properties":{"script":{"type":"string"}
 
 // Surface returns the definitions of search and execute. They name as much of the
 // catalog as fits and is known without waiting.
-func Surface(e *engine.Engine) []*mcp.Tool {
-	limits := e.Config().Limits
+func Surface(e *engine.Engine) []*mcp.Tool { return surfaceOf(e.Config(), e.CatalogFor("")) }
+
+func surfaceOf(c engine.Config, view capabilities.View) []*mcp.Tool {
+	c.Programs.Allow = slices.DeleteFunc(slices.Clone(c.Programs.Allow), view.DeniesProgram)
+	c.CLIs = maps.Clone(c.CLIs)
+	maps.DeleteFunc(c.CLIs, func(name string, _ capabilities.CLI) bool { return view.DeniesCLI(name) })
+	limits := c.Limits
 	search := &mcp.Tool{Name: "search", Description: searchDescription, InputSchema: json.RawMessage(searchSchema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(withStore(executeDescription, e.Config().Store), e.Config().Programs), e.Config()) + mountsLine(e.Config()) + workdirLine(e.Config()),
+	execute := &mcp.Tool{Name: "execute", Description: withCLIs(withPrograms(withStore(executeDescription, c.Store), c.Programs), c) + mountsLine(c) + workdirLine(c),
 		InputSchema: json.RawMessage(fmt.Appendf(nil, executeSchema, limits.TimeoutSeconds, limits.MaxTimeoutSeconds))}
 	tools, fixed := []*mcp.Tool{search, execute}, execute.Description
 	// Escapes make text longer on the wire, so ask for less until it fits.
 	for room := min(surfaceBytes-SurfaceSize(tools), descriptionLength-len(fixed)-1); room > 0; room = room * 9 / 10 {
-		execute.Description = strings.TrimSpace(fixed + "\n" + e.Catalog().Overview(room))
+		execute.Description = strings.TrimSpace(fixed + "\n" + view.Overview(room))
 		if SurfaceSize(tools) <= surfaceBytes {
 			return tools
 		}

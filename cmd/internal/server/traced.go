@@ -12,13 +12,13 @@ import (
 )
 
 // traced gives a span to each request that calls a tool or gets a prompt.
-func (s *Server) traced(next mcp.MethodHandler) mcp.MethodHandler {
+func (f *face) traced(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if method != telemetry.CallTool && method != "prompts/get" {
 			return next(ctx, method, req)
 		}
 		described := telemetry.Request{Method: method, Meta: req.GetParams().GetMeta()}
-		if call, ok := req.(*mcp.CallToolRequest); ok && s.lists(call.Params.Name) {
+		if call, ok := req.(*mcp.CallToolRequest); ok && f.lists(call.Params.Name) {
 			described.Tool = call.Params.Name
 		}
 		if extra := req.GetExtra(); extra != nil {
