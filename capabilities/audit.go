@@ -1,16 +1,34 @@
 package capabilities
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/auditlog"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
 const maxLoggedArguments = 256 << 10
+
+func (b *Broker) audits() bool { return b.audit != nil || b.config.Shared != nil }
+
+// log adds an entry to each log that there is. If it is awaited, a call goes on only once it is there.
+func (b *Broker) log(entry policy.AuditEntry, awaited bool) error {
+	if b.config.Shared != nil {
+		line, err := auditlog.Line(entry)
+		if err == nil {
+			err = b.config.Shared.Audit(entry, bytes.TrimSpace(line), awaited)
+		}
+		if err != nil || b.audit == nil {
+			return err
+		}
+	}
+	return b.audit.Append(entry)
+}
 
 func (c *call) auditEntry(event string) policy.AuditEntry {
 	return policy.AuditEntry{
@@ -20,7 +38,7 @@ func (c *call) auditEntry(event string) policy.AuditEntry {
 }
 
 func (c *call) logDecision(reason string) error {
-	if c.run.broker.audit == nil {
+	if !c.run.broker.audits() {
 		return nil
 	}
 	entry := c.auditEntry("call")
@@ -29,23 +47,24 @@ func (c *call) logDecision(reason string) error {
 		entry.SHA256 = fmt.Sprintf("%x", sha256.Sum256(entry.Arguments))
 		entry.Arguments = shorten(entry.Arguments, maxLoggedArguments)
 	}
-	return c.run.broker.audit.Append(entry)
+	refused := entry.Decision == decisionDeny || entry.Decision == decisionRefused
+	return c.run.broker.log(entry, !refused)
 }
 
 func (c *call) logOutcome() error {
-	if c.run.broker.audit == nil {
+	if !c.run.broker.audits() {
 		return nil
 	}
 	entry := c.auditEntry("outcome")
 	entry.Status, entry.Error, entry.ResultBytes = &c.record.Status, c.record.Error, c.record.ResultBytes
 	entry.DurationMs = float64(c.record.Duration.Microseconds()) / 1000
-	return c.run.broker.audit.Append(entry)
+	return c.run.broker.log(entry, false)
 }
 
 // LogFiles adds a line to the audit log for the files of the host that the run changed.
 func (r *Run) LogFiles(changes []policy.FileChange) {
 	b := r.broker
-	if b.audit == nil {
+	if !b.audits() {
 		return
 	}
 	entry := policy.AuditEntry{Time: time.Now().UTC(), Event: "files", Run: r.options.ID, Caller: r.options.Caller, Write: true}
@@ -53,7 +72,7 @@ func (r *Run) LogFiles(changes []policy.FileChange) {
 		change.Path, change.From = b.mask(change.Path), b.mask(change.From)
 		entry.Files = append(entry.Files, change)
 	}
-	if err := b.audit.Append(entry); err != nil {
+	if err := b.log(entry, false); err != nil {
 		b.config.Log.Error("cannot write the audit log", "run", r.options.ID, "error", err)
 	}
 }

@@ -36,6 +36,9 @@ type Config struct {
 	CacheDir  string       // for tool lists and result shapes; none are kept if empty
 	StateDir  string       // for logins and the redaction key; none are kept if empty
 	Log       *slog.Logger // may be nil
+
+	RedactionKey string // in place of the one in StateDir
+	Shared       Shared // nil unless the broker is one replica's
 }
 
 // A Broker holds the tools and the policy that all runs share. It is safe for

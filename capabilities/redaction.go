@@ -36,22 +36,27 @@ func (b *Broker) redactor(caller string) (_ *redact.Redactor, err error) {
 		return r.byCaller[caller], nil
 	}
 	if r.key == nil {
-		if r.key, err = redactionKey(b.config.StateDir); err != nil {
+		if r.key, err = b.config.LoadRedactionKey(); err != nil {
 			return nil, fmt.Errorf("the redaction key cannot be kept: %w", err)
 		}
 		r.byCaller, r.madeFor = map[string]*redact.Redactor{}, map[string]*terms{}
 	}
 	r.byCaller[caller], r.madeFor[caller] = now.kinds.Redactor(slices.Concat(r.key, []byte(caller))), now
+	b.shareTokens(r.byCaller[caller], caller)
 	return r.byCaller[caller], nil
 }
 
-// redactionKey is kept in the state folder, so that a value has one token in all of the log.
-func redactionKey(stateDir string) ([]byte, error) {
+// LoadRedactionKey returns the key that tokens are made with. Unless one is given, it is kept in
+// the state folder, so that a value has one token in all of the log.
+func (c Config) LoadRedactionKey() ([]byte, error) {
 	fresh := []byte(rand.Text())
-	if stateDir == "" {
+	if c.RedactionKey != "" {
+		return []byte(c.RedactionKey), nil
+	}
+	if c.StateDir == "" {
 		return fresh, nil
 	}
-	path := filepath.Join(stateDir, "redaction.key")
+	path := filepath.Join(c.StateDir, "redaction.key")
 	key, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A link, unlike a rename, leaves in place the key of a process that came first.

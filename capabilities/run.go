@@ -100,7 +100,11 @@ func (b *Broker) Begin(options RunOptions) *Run {
 		options.ID = rand.Text()[:10]
 	}
 	memory := &ledger.Budget{Limit: int64(b.config.Limits.MemoryMB) << 20}
-	return &Run{broker: b, options: options, quota: rulebook.NewQuota(b.config.Limits.ParallelCalls), memory: memory}
+	quota := rulebook.NewQuota(b.config.Limits.ParallelCalls)
+	if b.config.Shared != nil {
+		quota.TakeTurn = b.config.Shared.TakeTurn
+	}
+	return &Run{broker: b, options: options, quota: quota, memory: memory}
 }
 
 // Calls returns the calls so far, in the order in which they began. One that is still

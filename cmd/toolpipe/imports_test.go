@@ -32,11 +32,12 @@ var parts = []struct {
 	{"capabilities", []string{"shell/command", "vfs", "policy", "internal/text", "internal/ledger", "internal/telemetry"}},
 	{"internal/sandbox", []string{"shell/command", "vfs", "policy", "internal/text"}},
 	{"internal/store", []string{"vfs"}},
-	{"internal/engine", []string{"internal/store", "internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/telemetry", "internal/budget"}},
+	{"internal/fleet", []string{"internal/store", "policy"}},
+	{"internal/engine", []string{"internal/store", "internal/fleet", "internal/sandbox", "shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/telemetry", "internal/budget"}},
 	{"toolpipe.go", frontDoor},
 	{"options.go", frontDoor},
 	{"internal/dev", []string{"shell/command", "shell", "vfs", "policy", "builtins"}},
-	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/telemetry", "internal/engine", "internal/sandbox", "internal/store"}},
+	{"cmd", []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/text", "internal/telemetry", "internal/engine", "internal/sandbox", "internal/store", "internal/fleet"}},
 }
 
 var frontDoor = []string{"shell/command", "shell", "vfs", "policy", "builtins", "capabilities", "internal/engine", "internal/sandbox"}

@@ -16,7 +16,7 @@ const (
 
 // Start begins a run whose output is captured, and returns at once. Call [Run.Attend] next.
 func (e *Engine) Start(req Request) (*Run, error) {
-	if err := e.refuseRepeat(req); err != nil {
+	if err := e.register.refuseRepeat(req); err != nil {
 		return nil, err
 	}
 	r := e.newRun(req.Parent.Context(), req)
@@ -53,6 +53,9 @@ type Attendant struct {
 	// Resumes says that the caller can come back for a run that is not over. It then
 	// gets a report before its client gives up, and loses no waiting run if that happens.
 	Resumes bool
+
+	// Delivery, if set, ends once the report is on its way. If the server dies before that, the run is reported as lost.
+	Delivery context.Context
 }
 
 // Attend waits for the run's end, or until the attendant has to come back for it.
@@ -80,22 +83,28 @@ func (r *Run) attend(ctx context.Context, a Attendant) Report {
 		}
 		select {
 		case <-r.done:
+			if detached(ctx) {
+				return Report{Resume: r.id}
+			}
 			if ctx.Err() != nil {
 				r.giveUp()
 				return r.final
 			}
-			return r.handOver()
+			return r.handOver(a)
 		case <-r.changed:
 		case <-poll:
 		case <-due:
 			if report, paused := r.pause(a); paused {
 				return report
 			}
-			return r.progress()
+			return r.progress(a)
 		case <-replaced:
 			r.signal() // this one may have taken the other's
 			return Report{Outcome: r.soFar(), Resume: r.id, Text: "Another call has resumed this run, and gets its result."}
 		case <-ctx.Done():
+			if detached(ctx) {
+				return Report{Resume: r.id}
+			}
 			return r.abandon(a)
 		}
 	}
@@ -119,7 +128,8 @@ func (r *Run) takeOver() (replaced <-chan struct{}, leave func()) {
 	if r.replace != nil {
 		close(r.replace)
 	}
-	r.replace, r.givenUp = mine, false
+	r.replace = mine
+	r.setGivenUp(false)
 	return mine, func() {
 		r.engine.countAttended(-1)
 		r.mu.Lock()

@@ -27,9 +27,12 @@ type Config struct {
 	Callers  capabilities.Callers
 	Limits   policy.Limits
 
-	Store     string // the SQLite file in which workspaces last; with none they live in memory
+	Store     string // the SQLite file or PostgreSQL URL in which workspaces last; with none they live in memory
 	Source    string // the config file's path, which sets its workspaces apart in the store
 	Workspace string // the one that the person has asked for, in place of "default"
+
+	Database     string // the PostgreSQL URL through which it shares runs, approvals, rates, tokens and the audit log
+	RedactionKey string // in place of the one in StateDir
 
 	Audit    string   // the audit log's path
 	StateDir string   // for logins, the redaction key and the runs that wait

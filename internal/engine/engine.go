@@ -20,6 +20,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/engine/waiting"
+	"github.com/toolpipe/toolpipe/internal/fleet"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/worker"
 	"github.com/toolpipe/toolpipe/vfs"
@@ -35,47 +36,70 @@ type Engine struct {
 	pool       *worker.Pool
 	queue      *queue
 	workspaces *workspaces
-	folder     waiting.Folder
+	replica    *fleet.Replica // nil unless it shares a database
+	register   register
 	running    sync.WaitGroup
+
+	ended context.Context // by EndRuns
+	end   context.CancelFunc
 
 	// mu is never held while a Run's is taken.
 	mu       sync.Mutex
-	runs     map[string]*Run     // by id, until somebody has the report or it has expired
-	notices  map[string][]string // by caller: news of runs whose request was given up
-	asking   tally               // runs with a question open
-	attended int                 // runs that a request is waiting for
+	runs     map[string]*Run // by id, until somebody has the report or it has expired
+	asking   tally           // runs with a question open
+	attended int             // runs that a request is waiting for
 	stopping bool
 }
 
-// Open starts the config's servers in the background, and returns at once.
+// Open starts the config's servers in the background. It waits only for a first try at its database.
 func Open(c Config) (*Engine, error) {
 	c.Limits = c.Limits.WithDefaults()
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Patience = cmp.Or(c.Patience, 10*time.Minute)
 	own := []string{c.Audit, c.StateDir, c.CacheDir, folders.Config(), folders.State(), folders.Cache()}
 	c.Private = slices.DeleteFunc(append(own, c.Private...), isEmpty)
-	broker, err := capabilities.New(capabilities.Config{
-		Policy: c.Policy, Callers: c.Callers, Limits: c.Limits, AuditPath: c.Audit, CacheDir: c.CacheDir, StateDir: c.StateDir, Log: c.Log,
-	})
-	if err != nil {
+	e := &Engine{config: c, queue: newQueue(), asking: tally{}, runs: map[string]*Run{}}
+	e.ended, e.end = context.WithCancel(context.Background())
+	var err error
+	if e.workspaces, err = newWorkspaces(c); err != nil {
 		return nil, err
 	}
-	e := &Engine{
-		config:     c,
-		broker:     broker,
-		pool:       worker.NewPool(worker.Config{Limits: c.Limits, Workers: workerPlaces.most, Warm: workerPlaces.own + workerPlaces.shared}),
-		queue:      newQueue(),
-		asking:     tally{},
-		workspaces: newWorkspaces(c),
-		folder:     waiting.In(c.StateDir),
-		runs:       map[string]*Run{},
-		notices:    map[string][]string{},
+	if err := e.openBroker(); err != nil {
+		return nil, errors.Join(err, e.workspaces.close(), e.leaveFleet())
 	}
+	e.pool = worker.NewPool(worker.Config{Limits: c.Limits, Workers: workerPlaces.most, Warm: workerPlaces.own + workerPlaces.shared})
 	e.workspaces.sandbox, err = openSandbox(c)
 	if err := cmp.Or(err, e.workspaces.checkMounts(), e.addSources()); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
+}
+
+// openBroker first joins the other replicas, if there is a database.
+func (e *Engine) openBroker() (err error) {
+	c := e.config
+	config := capabilities.Config{
+		Policy: c.Policy, Limits: c.Limits, AuditPath: c.Audit, CacheDir: c.CacheDir, StateDir: c.StateDir, Log: c.Log,
+		Callers: c.Callers, RedactionKey: c.RedactionKey,
+	}
+	e.register = &localRegister{engine: e, folder: waiting.In(c.StateDir), notices: map[string][]string{}}
+	if c.Database != "" {
+		database, err := c.OpenDatabase()
+		if err != nil {
+			return err
+		}
+		e.replica = database.Join(c.Log)
+		e.register, config.Shared = fleetRegister{e, e.replica}, e.replica
+	}
+	e.broker, err = capabilities.New(config)
+	return err
+}
+
+func (e *Engine) leaveFleet() error {
+	if e.replica == nil {
+		return nil
+	}
+	return e.replica.Close()
 }
 
 func isEmpty(text string) bool { return text == "" }
@@ -153,6 +177,7 @@ func (e *Engine) EndRuns() {
 	e.stopping = true
 	runs := slices.Collect(maps.Values(e.runs))
 	e.mu.Unlock()
+	e.end()
 	for _, r := range runs {
 		r.Cancel()
 	}
@@ -164,5 +189,5 @@ func (e *Engine) Close() error {
 	e.EndRuns()
 	e.pool.Close()
 	err := e.broker.Close()
-	return errors.Join(err, e.workspaces.close(), e.Sandbox().Close())
+	return errors.Join(err, e.workspaces.close(), e.Sandbox().Close(), e.leaveFleet())
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/capabilities"
+	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/worker"
@@ -78,9 +79,9 @@ func (f *fixture) resume(id string) Report {
 
 func (f *fixture) decide(id string, answer policy.Answer) {
 	f.Helper()
-	call, err := f.folder.Find(id)
+	call, err := f.room().Find(id)
 	if err == nil {
-		err = f.folder.Decide(call, answer)
+		err = f.room().Decide(call, answer)
 	}
 	if err != nil {
 		f.Fatal(err)
@@ -121,11 +122,11 @@ func TestAPausedRunExpires(t *testing.T) {
 	f := newFixture(t, Config{Patience: 200 * time.Millisecond})
 	r := f.start("t.post; t.gate; t.merge; echo after")
 	<-f.reached
-	r.progress() // its request leaves
+	r.progress(Attendant{}) // its request leaves
 	close(f.opened)
 	<-r.done
 	f.wantIn(r.final.Text, "the run expired", "t.post {}")
-	if calls, _ := f.folder.List(); len(calls) > 0 || f.merged.Load() > 0 || strings.Contains(r.final.Text, "after") {
+	if calls, _ := f.room().List(); len(calls) > 0 || f.merged.Load() > 0 || strings.Contains(r.final.Text, "after") {
 		t.Errorf("%d calls still wait, and %d were sent: %s", len(calls), f.merged.Load(), r.final.Text)
 	}
 	for _, err := f.Find("", r.id); err == nil; _, err = f.Find("", r.id) {
@@ -223,3 +224,5 @@ func TestIdleWorkspacesAreDroppedButNotOneInUse(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func (f *fixture) room() *waiting.Room { return &waiting.Room{Folder: waiting.In(f.config.StateDir)} }

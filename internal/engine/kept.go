@@ -2,10 +2,12 @@ package engine
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -85,6 +87,23 @@ func (f *keptFile) finish() {
 	f.in.mu.Lock()
 	defer f.in.mu.Unlock()
 	f.in.finished = append(f.in.finished, f.path)
+}
+
+// adopt lets the files that other replicas have kept make room in their turn.
+func (k *keptFiles) adopt(theirs vfs.Delta) {
+	modified := map[string]time.Time{}
+	for _, r := range theirs.Records {
+		if info, err := k.files.Lstat(r.Path); err == nil && info.Mode().IsRegular() {
+			modified[r.Path] = info.ModTime()
+		}
+	}
+	byAge := func(a, b string) int { return modified[a].Compare(modified[b]) }
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.finished = append(k.finished, slices.SortedFunc(maps.Keys(modified), byAge)...)
+	for len(k.finished) > 0 && !k.has(k.finished[0]) { // the others remove the oldest too
+		k.finished = k.finished[1:]
+	}
 }
 
 // withRoom tries write again, for as long as there is an older file to remove.

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +11,7 @@ import (
 )
 
 // Find returns a caller's run by its id, or by that of one of its questions. For a run
-// that is gone, the error says what it had done.
+// that is gone, the error says what it had done. It is an [*Elsewhere] for another replica's.
 func (e *Engine) Find(caller, id string) (*Run, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
 	runID := id[:min(len(id), idLength)]
@@ -21,22 +21,7 @@ func (e *Engine) Find(caller, id string) (*Run, error) {
 	if r != nil && r.req.Caller == caller && r.output != nil {
 		return r, nil
 	}
-	past, found := e.folder.Recall(runID)
-	switch {
-	case !found || past.Caller != caller:
-		return nil, fmt.Errorf("no run of the last day has the id %.40q; this call ran nothing", id)
-	case past.Alive:
-		return nil, fmt.Errorf("the run %s goes on in another toolpipe server, and can be resumed only there", runID)
-	}
-	fate := "was lost when its server stopped"
-	if past.Ending != "" {
-		fate = "has ended (" + past.Ending + "), and its output is no longer kept"
-	}
-	if len(past.Writes) == 0 {
-		return nil, fmt.Errorf("the run %s %s. It had sent no write to a tool", runID, fate)
-	}
-	return nil, fmt.Errorf("the run %s %s. It had made these writes, which a rerun would repeat:\n%s",
-		runID, fate, strings.Join(past.Writes, "\n"))
+	return nil, e.register.recall(caller, runID)
 }
 
 // pause returns the report of a run that waits for the person, unless it no longer does.
@@ -92,21 +77,23 @@ func (r *Run) post() {
 		if q.Approval == nil || q.posting != nil {
 			continue
 		}
-		var err error
-		if q.posting, err = r.engine.folder.Post(r.id, *q.Approval, q.expires); err != nil {
+		posting, err := r.record.post(q)
+		if err != nil {
 			q.settle(answer{err: err})
+			continue
 		}
+		q.posting = posting
 	}
 }
 
 // progress returns what a run that goes on has printed since its last report.
-func (r *Run) progress() Report {
+func (r *Run) progress(a Attendant) Report {
 	r.mu.Lock()
 	r.openJournal()
 	over := r.final.ID != ""
 	r.mu.Unlock()
 	if over {
-		return r.handOver()
+		return r.handOver(a)
 	}
 	report := r.interim(r.output.take)
 	report.Resume = r.id
@@ -126,31 +113,14 @@ func (r *Run) openJournal() {
 		return
 	}
 	r.outlived = true
-	var err error
-	if r.journal, err = r.engine.folder.Begin(r.id, r.req.Caller); err != nil {
-		r.engine.config.Log.Warn("cannot keep a record of a run that waits", "error", err)
-		return
-	}
-	for _, call := range r.tools.Calls() {
-		r.noteWrite(call)
-	}
-}
-
-func (r *Run) noteWrite(call capabilities.Call) {
-	switch {
-	case r.journal == nil || !call.Write:
-	case call.Sent:
-		r.journal.Write(call.Number, describeWrite(call, 300))
-	default: // it may have been noted as it set out
-		r.journal.Write(call.Number, "")
-	}
+	r.record.open()
 }
 
 // journalled returns a hook that notes a write before it calls next, which may be nil.
 func (r *Run) journalled(next func(capabilities.Call)) func(capabilities.Call) {
 	return func(call capabilities.Call) {
 		r.mu.Lock()
-		r.noteWrite(call)
+		r.record.noteCall(call)
 		r.mu.Unlock()
 		if next != nil {
 			next(call)
@@ -161,13 +131,11 @@ func (r *Run) journalled(next func(capabilities.Call)) func(capabilities.Call) {
 // finish makes the last report, which waits a while for an attendant that is away.
 func (r *Run) finish(outcome Outcome) {
 	report := r.report(outcome)
+	report.Text = withNotes(report.Text, r.saveResults())
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.final = report
-	if r.journal != nil {
-		r.journal.End(r.statusLine(outcome))
-		r.journal = nil
-	}
+	r.record.finish(r.statusLine(outcome))
 	if r.outlived {
 		time.AfterFunc(2*r.engine.config.Patience, r.expire)
 	}
@@ -184,15 +152,17 @@ func (r *Run) expire() {
 }
 
 // handOver returns the last report, with the news that its caller has missed.
-func (r *Run) handOver() Report {
-	r.forget()
+func (r *Run) handOver(a Attendant) Report {
+	if a.Delivery == nil {
+		r.forget()
+	} else {
+		r.unlist()
+		context.AfterFunc(a.Delivery, r.record.close)
+	}
 	if r.req.KeepReply || r.endedWithSession() { // nobody reads its text
 		return r.final
 	}
-	r.engine.mu.Lock()
-	notices := r.engine.notices[r.req.Caller]
-	delete(r.engine.notices, r.req.Caller)
-	r.engine.mu.Unlock()
+	notices := r.engine.register.takeNotices(r.req.Caller)
 	report := r.final
 	notices = slices.DeleteFunc(notices, func(notice string) bool { return strings.Contains(notice, r.id) })
 	if remarks := bracket(append(notices, r.evictionRemark(report.Text))); remarks != "" {
@@ -207,9 +177,9 @@ func (r *Run) abandon(a Attendant) Report {
 	if a.Resumes && r.engine.Err() == nil {
 		if report, paused := r.pause(Attendant{CanAsk: a.CanAsk, Ask: a.Ask}); paused {
 			r.mu.Lock()
-			r.givenUp = true
+			r.setGivenUp(true)
 			r.mu.Unlock()
-			r.notify("an earlier call was given up while its run waited for the person; " + r.waysOn())
+			r.notify("an earlier call was given up while its run waited for the person; " + waysOn(r.id))
 			return report
 		}
 	}
@@ -219,8 +189,12 @@ func (r *Run) abandon(a Attendant) Report {
 	return r.final
 }
 
-func (r *Run) waysOn() string {
-	return fmt.Sprintf("call execute with {\"resume\": %q} for its result, or {\"cancel\": %[1]q} to end it", r.id)
+// setGivenUp says whether the run's request was cancelled, so that its caller has not seen its id. The caller holds r.mu.
+func (r *Run) setGivenUp(givenUp bool) {
+	if r.givenUp != givenUp {
+		r.givenUp = givenUp
+		r.record.setGivenUp(givenUp)
+	}
 }
 
 // giveUp forgets a run whose report nobody will read, but not its writes of unknown outcome.
@@ -232,34 +206,4 @@ func (r *Run) giveUp() {
 	}
 }
 
-// notify adds a remark to the next report that the run's caller gets.
-func (r *Run) notify(text string) {
-	const most = 20
-	e := r.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	notices := append(e.notices[r.req.Caller], text)
-	e.notices[r.req.Caller] = notices[max(0, len(notices)-most):]
-}
-
-// refuseRepeat keeps a client that tries again after its time limit from making the same writes twice.
-func (e *Engine) refuseRepeat(req Request) error {
-	var same []*Run
-	e.mu.Lock()
-	for _, r := range e.runs {
-		if r.req.Caller == req.Caller && r.req.Workspace == req.Workspace && r.req.DryRun == req.DryRun &&
-			r.req.Source == req.Source && r.req.Tool == req.Tool && bytes.Equal(r.req.Arguments, req.Arguments) {
-			same = append(same, r)
-		}
-	}
-	e.mu.Unlock()
-	for _, r := range same {
-		r.mu.Lock()
-		givenUp := r.givenUp
-		r.mu.Unlock()
-		if givenUp {
-			return fmt.Errorf("the same call was given up while its run waited for the person, and that run was kept: %s", r.waysOn())
-		}
-	}
-	return nil
-}
+func (r *Run) notify(text string) { r.engine.register.notify(r.req.Caller, r.id, text) }

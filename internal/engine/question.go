@@ -11,7 +11,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -28,9 +27,9 @@ type Question struct {
 	answers chan answer
 
 	// Under run.mu.
-	shown      bool             // an attendant's Ask has it
-	passedOver bool             // this attendant's person did not see it
-	posting    *waiting.Posting // set once `toolpipe approve` can see it
+	shown      bool    // an attendant's Ask has it
+	passedOver bool    // this attendant's person did not see it
+	posting    posting // set once `toolpipe approve` can see it
 }
 
 type answer struct {

@@ -45,7 +45,10 @@ func (e *Engine) WithChanges(caller, workspace string, use func(changes.Sets) er
 
 // PeekChanges is WithChanges for a stored workspace that has the config's mounts. It is left as it is, unused.
 func (c Config) PeekChanges(key store.Key, use func(changes.Sets) error) error {
-	ws := newWorkspaces(c)
+	ws, err := newWorkspaces(c)
+	if err != nil {
+		return err
+	}
 	defer ws.store.Close()
 	w, err := ws.create(ws.newOwner())
 	if err != nil {
@@ -54,7 +57,7 @@ func (c Config) PeekChanges(key store.Key, use func(changes.Sets) error) error {
 	defer w.files.Close()
 	held, err := ws.store.Peek(key)
 	if err == nil {
-		_, err = w.files.Journal("/tmp").Merge(held)
+		_, err = ws.journal(w.files).Merge(held)
 	}
 	if err != nil {
 		return err

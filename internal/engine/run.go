@@ -17,7 +17,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/internal/telemetry"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
@@ -81,6 +80,7 @@ type Run struct {
 	started   time.Time
 	workspace *workspace
 	tools     *capabilities.Run
+	record    record
 	traced    *telemetry.Run
 	reply     []byte
 	rehearsed changeList          // by a dry run
@@ -98,11 +98,10 @@ type Run struct {
 
 	mu        sync.Mutex
 	questions []*Question
-	showing   int              // calls of an attendant's Ask that have not returned
-	outlived  bool             // a request has left before the end
-	journal   *waiting.Journal // from then to the end
-	replace   chan struct{}    // closing it sends the attendant away; nil if there is none
-	givenUp   bool             // its request was cancelled, so its caller has not seen its id
+	showing   int           // calls of an attendant's Ask that have not returned
+	outlived  bool          // a request has left before the end
+	replace   chan struct{} // closing it sends the attendant away; nil if there is none
+	givenUp   bool          // its request was cancelled, so its caller has not seen its id
 	keptPaths []string
 	notesTold int   // how many of the stored copy's notes it has passed on, or came too late for
 	notLoaded error // why it began without the stored files
@@ -123,6 +122,9 @@ func (r *Run) begin() (err error) {
 	defer r.traceRefusal(&err)
 	r.countWaits()
 	e, req := r.engine, r.req
+	if err := e.Ready(); err != nil {
+		return err
+	}
 	if r.workspace, err = e.workspaces.acquire(req.Caller, req.Workspace); err != nil {
 		return err
 	}
@@ -130,9 +132,11 @@ func (r *Run) begin() (err error) {
 		ID: r.id, Caller: req.Caller, DryRun: req.DryRun, Keep: r.keep, Ask: req.Ask, Elicit: req.Elicit,
 		OnSend: r.journalled(req.OnSend), OnCall: r.journalled(req.OnCall), Installed: e.Sandbox().Installed,
 	})
+	r.record = e.register.enter(r)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.stopping {
+		r.record.close()
 		e.workspaces.release(r.workspace)
 		return errStopping
 	}
@@ -149,10 +153,19 @@ func (r *Run) end() {
 	r.engine.running.Done()
 }
 
+// forget is for a run that nobody will come back for.
 func (r *Run) forget() {
+	r.unlist()
+	r.record.close()
+}
+
+func (r *Run) unlist() {
 	r.engine.mu.Lock()
-	defer r.engine.mu.Unlock()
 	delete(r.engine.runs, r.id)
+	r.engine.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.setGivenUp(false)
 }
 
 // ID names the run in the audit log, under /calls, and for [Engine.Find].

@@ -17,7 +17,11 @@ import (
 )
 
 // retryAfter is how soon changes that could not be stored are tried again, if no run comes first.
-const retryAfter = 30 * time.Second
+// Replicas try sooner, since the next run may come to another.
+const (
+	retryAfter       = 30 * time.Second
+	retryAfterShared = time.Second
+)
 
 // A storedCopy keeps a workspace's files and the store in step. A nil one is for a
 // workspace that lives only in memory.
@@ -26,6 +30,7 @@ type storedCopy struct {
 	key     store.Key
 	files   *vfs.FS
 	journal *vfs.Journal
+	merged  func(vfs.Delta) // may be nil
 
 	// mu is held all through a save, so that a run whose changes another run has taken waits for them.
 	mu      sync.Mutex
@@ -45,14 +50,29 @@ func (c Config) StoreKey(caller, name string) store.Key {
 		mounts = append(mounts, m.Host+":"+m.Guest+":"+mode)
 	}
 	slices.Sort(mounts)
-	return store.Key{Config: c.Source, Mounts: strings.Join(mounts, "\n"), Caller: caller, Name: name}
+	key := store.Key{Config: c.Source, Mounts: strings.Join(mounts, "\n"), Caller: caller, Name: name}
+	if c.Database != "" { // each replica may have the config at another path
+		key.Config = ""
+	}
+	return key
 }
 
-func (ws *workspaces) newStoredCopy(files *vfs.FS, caller, name string) *storedCopy {
+func (ws *workspaces) attachStore(w *workspace, key store.Key) {
 	if ws.store == nil {
-		return nil
+		return
 	}
-	return &storedCopy{workspaces: ws, key: ws.config.StoreKey(caller, name), files: files, journal: files.Journal("/tmp")}
+	w.stored = &storedCopy{workspaces: ws, key: key, files: w.files, journal: ws.journal(w.files)}
+	if ws.config.Database != "" {
+		w.results = &storedCopy{workspaces: ws, key: key.OfResults(), files: w.kept.files, journal: w.kept.files.Journal(), merged: w.kept.adopt}
+	}
+}
+
+// journal takes in /tmp only for replicas, where the next run may come to another process.
+func (ws *workspaces) journal(files *vfs.FS) *vfs.Journal {
+	if ws.config.Database != "" {
+		return files.Journal()
+	}
+	return files.Journal("/tmp")
 }
 
 // load takes in what others have stored. It returns how many notes are old news to a run that starts now.
@@ -80,7 +100,9 @@ func (s *storedCopy) merge(theirs vfs.Delta, now store.Version) error {
 	if err != nil {
 		return err
 	}
-	if len(conflicts) > 0 {
+	if s.merged != nil {
+		s.merged(theirs)
+	} else if len(conflicts) > 0 {
 		s.notes = append(s.notes, "another toolpipe changed the same files of this workspace meanwhile: "+
 			Printable(shorten(strings.Join(conflicts, "; "), 2000)))
 	}
@@ -125,7 +147,11 @@ func (s *storedCopy) save() error {
 		s.retry.Stop()
 	}
 	if err != nil {
-		s.retry = time.AfterFunc(retryAfter, func() { _ = s.save() })
+		wait := retryAfter
+		if s.config.Database != "" {
+			wait = retryAfterShared
+		}
+		s.retry = time.AfterFunc(wait, func() { _ = s.save() })
 		return err
 	}
 	s.version = now
@@ -164,7 +190,7 @@ func (ws *workspaces) recount(caller, coming string) (names []string) {
 		return nil
 	}
 	o, own := ws.byCaller[caller], ws.config.StoreKey(caller, "")
-	all, _ := ws.store.List(func(key store.Key) bool { // a run hears of a failure as it loads
+	all, _ := ws.store.List(caller, func(key store.Key) bool { // a run hears of a failure as it loads
 		own.Name = key.Name
 		return key == own && o.byName[key.Name] == nil
 	})
@@ -182,13 +208,16 @@ func (ws *workspaces) recount(caller, coming string) (names []string) {
 	return names
 }
 
-// runStored runs a script between a load and a save. If the person has asked for the stored
-// workspace by name, the run fails with either; an agent is told, and can work on in memory.
+// runStored runs a script between a load and a save. If the person has asked for the stored workspace
+// by name, or replicas share it, the run fails with either. Else an agent is told, and can work on in memory.
 func (r *Run) runStored() (worker.Result, error) {
-	required := r.engine.config.Workspace != ""
+	required := r.engine.config.Workspace != "" || r.engine.replica != nil
 	told, err := r.workspace.stored.load()
+	if err == nil {
+		_, err = r.workspace.results.load()
+	}
 	if err != nil && required {
-		return worker.Result{Result: shell.Result{Status: 1}}, err
+		return worker.Result{Result: shell.Result{Status: 1}}, fmt.Errorf("%w; nothing was run", err)
 	}
 	r.mu.Lock()
 	r.notesTold, r.notLoaded = told, err
@@ -210,11 +239,24 @@ func (r *Run) saveSoFar(report Report) Report {
 		_ = r.workspace.stored.save()
 	default:
 		notes, _ := r.save()
-		for _, note := range notes {
-			report.Text = endLine(report.Text) + "[note: " + note + "]\n"
-		}
+		report.Text = withNotes(report.Text, append(notes, r.saveResults()...))
 	}
 	return report
+}
+
+func withNotes(text string, notes []string) string {
+	for _, note := range notes {
+		text = endLine(text) + "[note: " + note + "]\n"
+	}
+	return text
+}
+
+// saveResults comes after a report is made, since that may keep files too.
+func (r *Run) saveResults() (notes []string) {
+	if err := r.workspace.results.save(); err != nil {
+		return []string{fmt.Sprintf("the next run may not find this one's files in %s: %v", keptFolder, err)}
+	}
+	return nil
 }
 
 // save stores the workspace's changes, and returns what the run's next reply must say of the store.

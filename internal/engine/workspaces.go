@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/internal/budget"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
@@ -32,6 +34,7 @@ type workspace struct {
 	owner    *owner
 	programs *workspacePrograms
 	stored   *storedCopy
+	results  *storedCopy // of kept; nil unless replicas share it
 
 	moved    movedOut
 	stateDir string
@@ -54,6 +57,7 @@ func (w *workspace) close() {
 		w.log.Warn(note)
 	}
 	w.stored.close()
+	w.results.close()
 	_ = w.files.Close()
 	_ = w.kept.files.Close()
 }
@@ -75,12 +79,12 @@ type workspaces struct {
 	byCaller map[string]*owner
 }
 
-func newWorkspaces(c Config) *workspaces {
-	ws := &workspaces{config: c, byCaller: map[string]*owner{}}
+func newWorkspaces(c Config) (ws *workspaces, err error) {
+	ws = &workspaces{config: c, byCaller: map[string]*owner{}}
 	if c.Store != "" {
-		ws.store = store.New(c.Store)
+		ws.store, err = store.Open(c.Store)
 	}
-	return ws
+	return ws, err
 }
 
 func (ws *workspaces) newOwner() *owner {
@@ -129,6 +133,9 @@ func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
 	if len(name) > maxWorkspaceName {
 		return nil, fmt.Errorf("a workspace's name may have %d bytes at most", maxWorkspaceName)
 	}
+	if strings.ContainsRune(name, 0) || !utf8.ValidString(name) {
+		return nil, errors.New("a workspace's name must be UTF-8, with no NUL")
+	}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.byCaller[caller] == nil {
@@ -150,7 +157,7 @@ func (ws *workspaces) acquire(caller, name string) (*workspace, error) {
 			w.close()
 			return nil, err
 		}
-		w.stored = ws.newStoredCopy(w.files, caller, name)
+		ws.attachStore(w, ws.config.StoreKey(caller, name))
 		own[name] = w
 	}
 	own[name].users++

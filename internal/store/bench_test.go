@@ -7,8 +7,14 @@ import (
 
 // BenchmarkRun times the store's share of a run: the load before it and the save after it.
 func BenchmarkRun(b *testing.B) {
+	for name, create := range backends {
+		b.Run(name, func(b *testing.B) { benchmarkRun(b, create) })
+	}
+}
+
+func benchmarkRun(b *testing.B, create func(testing.TB) func() *Store) {
 	for _, files := range []int{1, 100_000} {
-		open := backends["sqlite"](b)
+		open := create(b)
 		s := &site{stores: [2]*Store{open()}, host: b.TempDir()}
 		w := s.serve(b, 0, Key{})
 		for i := range files {

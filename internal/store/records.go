@@ -2,10 +2,8 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"hash/crc32"
-	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -22,59 +20,6 @@ func checksum(path, data []byte) int64 {
 	return int64(crc32.Update(crc32.ChecksumIEEE(path), crc32.IEEETable, data))
 }
 
-// A transaction remembers its first error, and does nothing after it.
-type transaction struct {
-	tx       *sql.Tx
-	prepared map[string]*sql.Stmt
-	err      error
-}
-
-// prepare returns nil after an error. SQLite numbers $1, $2 and so on as they first appear, so they must be in order.
-func (t *transaction) prepare(query string) *sql.Stmt {
-	if t.err == nil && t.prepared[query] == nil {
-		t.prepared[query], t.err = t.tx.Prepare(query)
-	}
-	if t.err != nil {
-		return nil
-	}
-	return t.prepared[query]
-}
-
-func (t *transaction) exec(query string, args ...any) {
-	if statement := t.prepare(query); statement != nil {
-		_, t.err = statement.Exec(args...)
-	}
-}
-
-// rows yields each time that it has scanned a row.
-func (t *transaction) rows(query string, args []any, into ...any) iter.Seq[struct{}] {
-	return func(yield func(struct{}) bool) {
-		statement := t.prepare(query)
-		if statement == nil {
-			return
-		}
-		rows, err := statement.Query(args...)
-		if t.err = err; err != nil {
-			return
-		}
-		defer rows.Close()
-		for rows.Next() {
-			t.err = rows.Scan(into...)
-			if t.err != nil || !yield(struct{}{}) || t.err != nil {
-				return
-			}
-		}
-		t.err = rows.Err()
-	}
-}
-
-// row leaves into as it is if there is no row.
-func (t *transaction) row(query string, args []any, into ...any) {
-	for range t.rows(query, args, into...) {
-		break
-	}
-}
-
 type head struct {
 	Version
 	used int64
@@ -84,16 +29,16 @@ const selectHead = `select id, version, used from workspaces where config = $1 a
 
 func (k Key) values() []any { return []any{k.Config, k.Mounts, k.Caller, k.Name} }
 
-func scanHead(row *sql.Row) (h head, err error) {
-	if err = row.Scan(&h.workspace, &h.number, &h.used); errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return h, err
+// read leaves h as it is if there is no such workspace.
+func (h *head) read(key Key) statement {
+	return statement{selectHead, key.values(), []any{&h.workspace, &h.number, &h.used}, scanOnly}
 }
 
-func (t *transaction) head(key Key) (h head) {
-	t.row(selectHead, key.values(), &h.workspace, &h.number, &h.used)
-	return h
+func (t *transaction) version(key Key) Version {
+	var h head
+	t.send(h.read(key))
+	_ = t.wait() // the transaction keeps it
+	return h.Version
 }
 
 func (t *transaction) changes(since, now Version) (d vfs.Delta) {
@@ -107,30 +52,35 @@ func (t *transaction) changes(since, now Version) (d vfs.Delta) {
 	var path, data []byte
 	var crc int64
 	newer := []any{now.workspace, since.number}
-	for range t.rows(`select path, meta, file, size, mounted, crc from entries where workspace = $1 and version > $2`,
-		newer, &path, &r.Meta, &r.File, &r.Size, &r.Mounted, &crc) {
-		if r.Meta != nil && crc != checksum(path, r.Meta) {
-			t.err = errChecksum
-		}
-		r.Path = string(path)
-		if r.Meta != nil || since.number > 0 {
-			d.Records = append(d.Records, r)
-		}
-	}
+	t.query(`select path, meta, file, size, mounted, crc from entries where workspace = $1 and version > $2`,
+		newer, []any{&path, &r.Meta, &r.File, &r.Size, &r.Mounted, &crc}, func() error {
+			if r.Meta != nil && crc != checksum(path, r.Meta) {
+				return errChecksum
+			}
+			r.Path = string(path)
+			if r.Meta != nil || since.number > 0 {
+				d.Records = append(d.Records, r)
+			}
+			return nil
+		})
 	d.Contents = map[int64][][]byte{}
-	for range t.rows(`select file, crc, data from pieces where workspace = $1
-			and file in (select file from entries where workspace = $1 and version > $2) order by file, number`, newer, &r.File, &crc, &data) {
-		if crc != checksum(nil, data) {
-			t.err = errChecksum
-		}
-		d.Contents[r.File] = append(d.Contents[r.File], data)
-	}
+	t.query(`select file, crc, data from pieces where workspace = $1
+			and file in (select file from entries where workspace = $1 and version > $2) order by file, number`,
+		newer, []any{&r.File, &crc, &data}, func() error {
+			if crc != checksum(nil, data) {
+				return errChecksum
+			}
+			d.Contents[r.File] = append(d.Contents[r.File], data)
+			return nil
+		})
 	if since.number > 0 && since.number < now.number-removalsKept {
 		d.Standing = map[string]bool{}
-		for range t.rows(`select path from entries where workspace = $1`, newer[:1], &path) {
+		t.query(`select path from entries where workspace = $1`, newer[:1], []any{&path}, func() error {
 			d.Standing[string(path)] = true
-		}
+			return nil
+		})
 	}
+	_ = t.wait()
 	return d
 }
 
@@ -152,47 +102,47 @@ func (t *transaction) write(key Key, before Version, d vfs.Delta, at time.Time) 
 		t.exec(`delete from pieces where workspace = $1 and file = $2
 			and not exists (select 1 from entries where workspace = $1 and file = $2)`, v.workspace, file)
 	}
-	// Without the subquery, SQLite would go through all the workspace's rows.
-	t.exec(`delete from entries where workspace = $1 and meta is null
-		and path in (select path from entries where workspace = $1 and version = $2)`, v.workspace, v.number-removalsKept)
+	t.exec(`delete from entries where workspace = $1 and meta is null and `+t.ofVersion, v.workspace, v.number-removalsKept)
 	return v
 }
 
 // writeRecords returns the files that have lost a name.
 func (t *transaction) writeRecords(v Version, records []vfs.Record) map[int64]bool {
 	unnamed := map[int64]bool{}
-	for _, r := range records {
-		if r.Meta == nil {
-			continue
-		}
-		before := r.File
-		t.row(`select file from entries where workspace = $1 and path = $2`, []any{v.workspace, []byte(r.Path)}, &before)
-		if before != r.File {
-			unnamed[before] = true
-		}
-		t.exec(`insert into entries (workspace, path, version, meta, file, size, mounted, crc) values ($1, $2, $3, $4, $5, $6, $7, $8)
-			on conflict (workspace, path) do update set version = excluded.version, meta = excluded.meta,
-			file = excluded.file, size = excluded.size, mounted = excluded.mounted, crc = excluded.crc`,
-			v.workspace, []byte(r.Path), v.number, r.Meta, r.File, r.Size, r.Mounted, checksum([]byte(r.Path), r.Meta))
-	}
-	for _, r := range records {
-		if r.Meta == nil {
-			t.remove(v, r.Path, r.Path+"\x00", unnamed)
-			t.remove(v, r.Path+"/", r.Path+"0", unnamed) // the byte after the slash
-		}
-	}
-	return unnamed
-}
-
-// remove marks the paths in a range as removed, but for those written in this version.
-func (t *transaction) remove(v Version, from, before string, unnamed map[int64]bool) {
-	const older = ` where version <> $1 and workspace = $2 and path >= $3 and path < $4 and meta is not null`
-	args, found := []any{v.number, v.workspace, []byte(from), []byte(before)}, false
 	var file int64
-	for range t.rows(`select file from entries`+older, args, &file) {
-		unnamed[file], found = true, true
+	unnameAllBut := func(kept int64) func() error {
+		return func() error {
+			if file != kept {
+				unnamed[file] = true
+			}
+			return nil
+		}
 	}
-	if found {
+	selectFile := `select file from entries where workspace = $1 and ` + t.atPath
+	upsert := `insert into entries (workspace, path, version, meta, file, size, mounted, crc) values ($1, $2, $3, $4, $5, $6, $7, $8)
+		on conflict (` + t.pathKey + `) do update set version = excluded.version, meta = excluded.meta,
+		file = excluded.file, size = excluded.size, mounted = excluded.mounted, crc = excluded.crc`
+	for _, r := range records {
+		if r.Meta != nil {
+			path := []byte(r.Path)
+			t.query(selectFile, []any{v.workspace, path}, []any{&file}, unnameAllBut(r.File))
+			t.exec(upsert, v.workspace, path, v.number, r.Meta, r.File, r.Size, r.Mounted, checksum(path, r.Meta))
+		}
+	}
+
+	// A removal takes in all below its path, but for what is written in this version.
+	older := ` where version <> $1 and workspace = $2 and meta is not null and ` + t.inRange
+	remove := func(from, before string) {
+		args := []any{v.number, v.workspace, []byte(from), []byte(before)}
+		t.query(`select file from entries`+older, args, []any{&file}, unnameAllBut(0))
 		t.exec(`update entries set version = $1, meta = null, file = 0, size = 0, mounted = false`+older, args...)
 	}
+	for _, r := range records {
+		if r.Meta == nil {
+			remove(r.Path, r.Path+"\x00")
+			remove(r.Path+"/", r.Path+"0") // the byte after the slash
+		}
+	}
+	_ = t.wait()
+	return unnamed
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -46,15 +48,123 @@ func Files(path string) []string {
 	return []string{path, path + "-wal", path + "-shm", path + "-journal", path + "-lock"}
 }
 
+var sqliteDialect = dialect{
+	pathKey: `workspace, path`,
+	atPath:  `path = $2`,
+	inRange: `path >= $3 and path < $4`,
+	// Without the subquery, SQLite would go through all the workspace's rows.
+	ofVersion: `path in (select path from entries where workspace = $1 and version = $2)`,
+}
+
 type sqliteFile struct {
-	path   string
+	path string
+
+	mu     sync.Mutex
+	db     *sql.DB // nil until it is needed
+	head   *sql.Stmt
 	opened fs.FileInfo
 }
 
-// current is false once the file has been removed or replaced, when writes to it would be lost.
-func (f *sqliteFile) current() bool {
-	info, err := os.Stat(f.path)
-	return err == nil && os.SameFile(info, f.opened)
+func (f *sqliteFile) close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.disconnect()
+}
+
+func (f *sqliteFile) disconnect() error {
+	if f.db == nil {
+		return nil
+	}
+	defer func() { f.db = nil }()
+	return f.db.Close()
+}
+
+// connection connects again once the file has been removed or replaced, when writes to it would be lost.
+func (f *sqliteFile) connection() (db *sql.DB, head *sql.Stmt, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if info, err := os.Stat(f.path); f.db != nil && err == nil && os.SameFile(info, f.opened) {
+		return f.db, f.head, nil
+	}
+	_ = f.disconnect()
+	db, err = f.connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	head, err = db.Prepare(selectHead)
+	if err != nil {
+		return nil, nil, errors.Join(err, db.Close())
+	}
+	f.db, f.head = db, head
+	return db, head, nil
+}
+
+func (f *sqliteFile) alone(s statement) error {
+	db, head, err := f.connection()
+	if err != nil {
+		return err
+	}
+	if s.text == selectHead { // which every run sends
+		return runPrepared(head, s)
+	}
+	_, err = db.Exec(s.text, s.args...)
+	return err
+}
+
+// One transaction writes at a time, whatever its workspace.
+func (f *sqliteFile) transact(writing *Key, work func(*transaction)) error {
+	db, _, err := f.connection()
+	if err != nil {
+		return err
+	}
+	tx, err := db.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: writing == nil})
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // there is a better error, or a commit
+	t := &transaction{link: sqliteLink{tx, map[string]*sql.Stmt{}}, dialect: sqliteDialect}
+	work(t)
+	if t.err != nil {
+		return t.err
+	}
+	return tx.Commit()
+}
+
+type sqliteLink struct {
+	tx       *sql.Tx
+	prepared map[string]*sql.Stmt
+}
+
+func (l sqliteLink) flush() error { return nil }
+
+func (l sqliteLink) send(s statement) error {
+	if l.prepared[s.text] == nil {
+		prepared, err := l.tx.Prepare(s.text)
+		if err != nil {
+			return err
+		}
+		l.prepared[s.text] = prepared
+	}
+	return runPrepared(l.prepared[s.text], s)
+}
+
+func runPrepared(prepared *sql.Stmt, s statement) error {
+	if s.each == nil {
+		_, err := prepared.Exec(s.args...)
+		return err
+	}
+	rows, err := prepared.Query(s.args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for err == nil && rows.Next() {
+		err = rows.Scan(s.into...)
+		if err == nil {
+			err = s.each()
+		}
+	}
+	return cmp.Or(err, rows.Err())
 }
 
 func (f *sqliteFile) connect() (*sql.DB, error) {

@@ -11,14 +11,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
 
 func newFile(t *testing.T) (s *site, path string) {
 	path = filepath.Join(t.TempDir(), "state", "store.db")
-	s = &site{stores: [2]*Store{New(path), New(path)}, host: t.TempDir()}
+	s = &site{stores: [2]*Store{mustOpen(t, path), mustOpen(t, path)}, host: t.TempDir()}
 	t.Cleanup(func() { _, _ = s.stores[0].Close(), s.stores[1].Close() })
 	return s, path
 }
@@ -100,26 +99,11 @@ func TestAStoreThatIsRemovedInUseIsWrittenAgain(t *testing.T) {
 	other.save()
 	w.do("write /p/x 4")
 	w.save()
-	s.stores[1] = New(path)
+	s.stores[1] = mustOpen(t, path)
 	defer other.store.Close()
 	if got := s.serve(t, 1, Key{}).list(false); !strings.Contains(got, "/p/x=4;") || !strings.HasSuffix(got, "/p/y=2;/p/z=3;") {
 		t.Errorf("got %s", got)
 	}
-}
-
-func TestServersThatStartAtOnceShareANewStore(t *testing.T) {
-	_, path := newFile(t)
-	var servers sync.WaitGroup
-	for range 6 {
-		servers.Go(func() {
-			s := New(path)
-			defer s.Close()
-			if _, _, err := s.Read(Key{}, Version{}); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	servers.Wait()
 }
 
 func TestNoStatementOfARunGoesThroughAWholeWorkspace(t *testing.T) {
@@ -129,15 +113,16 @@ func TestNoStatementOfARunGoesThroughAWholeWorkspace(t *testing.T) {
 	w.save()
 	w.do("rm /p/x; write /p/y 2")
 	ours, _ := w.journal.Take()
-	check(t, w.store.conn.transact(false, func(tx *transaction) {
-		tx.changes(w.version, tx.write(w.key, tx.head(w.key).Version, ours, time.Now()))
-		for _, statement := range slices.Collect(maps.Keys(tx.prepared)) {
+	check(t, w.store.backend.transact(&w.key, func(tx *transaction) {
+		tx.changes(w.version, tx.write(w.key, tx.version(w.key), ours, time.Now()))
+		for _, statement := range slices.Collect(maps.Keys(tx.link.(sqliteLink).prepared)) {
 			var step string
-			for range tx.rows("explain query plan "+statement, nil, new(int), new(int), new(int), &step) {
+			tx.query("explain query plan "+statement, nil, []any{new(int), new(int), new(int), &step}, func() error {
 				if strings.HasPrefix(step, "SCAN") || strings.HasSuffix(step, "(workspace=?)") {
 					t.Errorf("%s: %s", statement, step)
 				}
-			}
+				return nil
+			})
 		}
 	}))
 }

@@ -4,18 +4,17 @@
 // holds the files in memory, and asks only for what is newer than the version that it has.
 // No lock is held between calls, so servers never wait for each other's runs.
 //
-// The statements here are those that SQLite and PostgreSQL both take. What differs is a [backend].
+// One set of statements serves SQLite and PostgreSQL. What differs is a [backend] and its [dialect].
 package store
 
 import (
-	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/store/postgres"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -38,56 +37,65 @@ type Key struct {
 	Name   string
 }
 
+// resultsConfig stands in a key for the config, to set a workspace's results apart from its files.
+const resultsConfig = "/calls"
+
+// OfResults returns the key of the workspace's kept results. [Store.List] leaves those out.
+func (k Key) OfResults() Key {
+	k.Config = resultsConfig
+	return k
+}
+
 // A Version says how much of a stored workspace a server has. The zero one is nothing.
 type Version struct {
 	workspace int64 // random, so that one made again under its old key is another
 	number    int64
 }
 
-// A backend is a kind of database.
+// A backend is a kind of database. It connects at its first use, and again after a failure.
 type backend interface {
-	// connect returns the database with its schema up to date. On it, a transaction
-	// that may write waits for any other, and a read-only one sees a single moment.
-	connect() (*sql.DB, error)
+	// transact commits what work has done, unless that leaves an error. A transaction that is
+	// writing a workspace waits for any other that is. One that is not sees a single moment.
+	transact(writing *Key, work func(*transaction)) error
 
-	// current reports whether what connect returned is still the store.
-	current() bool
+	// alone carries out one statement, at less cost.
+	alone(statement) error
 
 	// explain adds the cure to an error, if there is one.
 	explain(err error) error
+
+	close() error
 }
 
-// A Store is safe for concurrent use. It connects at its first use, and again after a failure.
+// A Store is safe for concurrent use.
 type Store struct {
 	name    string
 	backend backend
 	now     func() time.Time
 
 	mu     sync.Mutex
-	conn   *connection // nil until it is needed
 	swept  time.Time
 	closed bool
 }
 
-type connection struct {
-	*sql.DB
-	head *sql.Stmt
-}
-
-// Check refuses a location that is not a file's path.
-func Check(location string) error {
-	switch scheme, _, isURL := strings.Cut(location, "://"); {
-	case !isURL:
-		return nil
-	case scheme == "postgres" || scheme == "postgresql":
-		return errors.New(`PostgreSQL is not supported as a store; give the path of a SQLite file, or "memory"`)
+// Open returns the store in a SQLite file or at a PostgreSQL URL, and touches nothing yet.
+func Open(location string) (*Store, error) {
+	if !strings.Contains(location, "://") {
+		return &Store{name: location, backend: &sqliteFile{path: location}, now: time.Now}, nil
 	}
-	return errors.New(`give the path of a SQLite file, or "memory", and not a URL`)
+	if !IsDatabase(location) {
+		return nil, errors.New(`give the path of a SQLite file, a postgres:// URL, or "memory"`)
+	}
+	db, err := postgres.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{name: db.String(), backend: postgresBackend{db}, now: time.Now}, nil
 }
 
-// New returns the store in a SQLite file, and touches nothing yet.
-func New(path string) *Store {
-	return &Store{name: path, backend: &sqliteFile{path: path}, now: time.Now}
+// IsDatabase reports whether a location is a PostgreSQL URL.
+func IsDatabase(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 
 // Close ends the store's use.
@@ -95,51 +103,27 @@ func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	return s.disconnect()
-}
-
-func (s *Store) disconnect() error {
-	if s.conn == nil {
-		return nil
-	}
-	defer func() { s.conn = nil }()
-	return s.conn.Close()
-}
-
-func (s *Store) connection() (*connection, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return nil, errors.New("it is closed")
-	}
-	if s.conn == nil || !s.backend.current() {
-		_ = s.disconnect()
-		db, err := s.backend.connect()
-		if err != nil {
-			return nil, err
-		}
-		head, err := db.Prepare(selectHead)
-		if err != nil {
-			return nil, errors.Join(err, db.Close())
-		}
-		s.conn = &connection{db, head}
-	}
-	if now := s.now(); now.Sub(s.swept) > chores {
-		s.swept = now
-		_, _ = s.conn.Exec(dropIdle, now.Add(-maxIdle).Unix()) // a full disk must not keep anyone from reading
-	}
-	return s.conn, nil
+	return s.backend.close()
 }
 
 const dropIdle = `delete from workspaces where used < $1 and not exists (select 1 from entries where workspace = workspaces.id and mounted)`
 
 // use runs work on the database, and names the store in its error.
-func (s *Store) use(work func(*connection) error) error {
-	conn, err := s.connection()
-	if err == nil {
-		err = work(conn)
+func (s *Store) use(work func() error) error {
+	s.mu.Lock()
+	now, closed := s.now(), s.closed
+	due := now.Sub(s.swept) > chores
+	if due {
+		s.swept = now
 	}
-	if err != nil {
+	s.mu.Unlock()
+	if closed {
+		return fmt.Errorf("the store %s: it is closed", s.name)
+	}
+	if due { // a full disk must not keep anyone from reading
+		_ = s.backend.alone(statement{text: dropIdle, args: []any{now.Add(-maxIdle).Unix()}})
+	}
+	if err := work(); err != nil {
 		return fmt.Errorf("the store %s: %w", s.name, s.backend.explain(err))
 	}
 	return nil
@@ -147,19 +131,20 @@ func (s *Store) use(work func(*connection) error) error {
 
 // Read returns what was written after a version, and the version that this leads to.
 func (s *Store) Read(key Key, since Version) (d vfs.Delta, now Version, err error) {
-	err = s.use(func(conn *connection) error {
-		h, err := scanHead(conn.head.QueryRow(key.values()...))
-		if err != nil {
+	err = s.use(func() error {
+		var h head
+		if err := s.backend.alone(h.read(key)); err != nil {
 			return err
 		}
 		if h.workspace != 0 && s.now().Sub(time.Unix(h.used, 0)) > chores {
-			_, _ = conn.Exec(`update workspaces set used = $1 where id = $2`, s.now().Unix(), h.workspace)
+			_ = s.backend.alone(statement{text: `update workspaces set used = $1 where id = $2`, args: []any{s.now().Unix(), h.workspace}})
 		}
-		if now = h.Version; now == since {
+		now = h.Version
+		if now == since {
 			return nil
 		}
-		return conn.transact(true, func(t *transaction) {
-			now = t.head(key).Version
+		return s.backend.transact(nil, func(t *transaction) {
+			now = t.version(key)
 			d = t.changes(since, now)
 		})
 	})
@@ -168,24 +153,25 @@ func (s *Store) Read(key Key, since Version) (d vfs.Delta, now Version, err erro
 
 // Peek returns all that a workspace holds, and does not count as a use of it.
 func (s *Store) Peek(key Key) (d vfs.Delta, err error) {
-	err = s.use(func(conn *connection) error {
-		return conn.transact(true, func(t *transaction) { d = t.changes(Version{}, t.head(key).Version) })
+	err = s.use(func() error {
+		return s.backend.transact(nil, func(t *transaction) { d = t.changes(Version{}, t.version(key)) })
 	})
 	return d, err
 }
 
 // Write hands merge what Read would return, and stores what merge returns, with no other
-// write in between. If it succeeds, the changes are on disk; else none of them is.
+// write in between. If it succeeds, the changes are on disk; else all of them are, or none.
 func (s *Store) Write(key Key, since Version, merge func(theirs vfs.Delta, now Version) (vfs.Delta, error)) (now Version, err error) {
-	err = s.use(func(conn *connection) error {
-		return conn.transact(false, func(t *transaction) {
-			now = t.head(key).Version
+	err = s.use(func() error {
+		return s.backend.transact(&key, func(t *transaction) {
+			now = t.version(key)
 			theirs := t.changes(since, now)
 			if t.err != nil {
 				return
 			}
 			var ours vfs.Delta
-			if ours, t.err = merge(theirs, now); len(ours.Records) > 0 {
+			ours, t.err = merge(theirs, now)
+			if len(ours.Records) > 0 {
 				now = t.write(key, now, ours, s.now())
 			}
 		})
@@ -201,39 +187,30 @@ type Summary struct {
 	Mounted bool      // it holds changes to a mount
 }
 
-// List returns the workspaces whose keys match, in the order of their keys.
-func (s *Store) List(match func(Key) bool) (all []Summary, err error) {
-	err = s.use(func(conn *connection) error {
-		return conn.transact(true, func(t *transaction) {
+// List returns the workspaces whose keys match, in the order of their keys. Given a caller, it looks only at that one's.
+func (s *Store) List(caller string, match func(Key) bool) (all []Summary, err error) {
+	query, args := `select id, config, mounts, caller, name, used from workspaces`, []any{}
+	if caller != "" {
+		query, args = query+` where caller = $1`, []any{caller}
+	}
+	err = s.use(func() error {
+		return s.backend.transact(nil, func(t *transaction) {
 			var ids []int64
 			var w Summary
 			var id, used int64
-			for range t.rows(`select id, config, mounts, caller, name, used from workspaces order by config, mounts, caller, name`,
-				nil, &id, &w.Config, &w.Mounts, &w.Caller, &w.Name, &used) {
-				if w.Used = time.Unix(used, 0); match(w.Key) {
+			t.query(query+` order by config, mounts, caller, name`, args, []any{&id, &w.Config, &w.Mounts, &w.Caller, &w.Name, &used}, func() error {
+				w.Used = time.Unix(used, 0)
+				if w.Config != resultsConfig && match(w.Key) {
 					all, ids = append(all, w), append(ids, id)
 				}
-			}
+				return nil
+			})
+			_ = t.wait() // transact returns it
 			for i, id := range ids {
-				t.row(`select coalesce(sum(size), 0), count(case when mounted then 1 end) > 0 from entries where workspace = $1`,
-					[]any{id}, &all[i].Size, &all[i].Mounted)
+				t.query(`select coalesce(sum(size), 0), count(case when mounted then 1 end) > 0 from entries where workspace = $1`,
+					[]any{id}, []any{&all[i].Size, &all[i].Mounted}, scanOnly)
 			}
 		})
 	})
 	return all, err
-}
-
-// transact commits what work has done, unless it leaves an error.
-func (c *connection) transact(readOnly bool, work func(*transaction)) error {
-	tx, err := c.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: readOnly})
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // there is a better error, or a commit
-	t := &transaction{tx: tx, prepared: map[string]*sql.Stmt{}}
-	work(t)
-	if t.err != nil {
-		return t.err
-	}
-	return tx.Commit()
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,12 +12,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/spf13/afero"
 	"pgregory.net/rapid"
 
+	"github.com/toolpipe/toolpipe/internal/dev/testdb"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -24,8 +27,18 @@ import (
 var backends = map[string]func(testing.TB) func() *Store{
 	"sqlite": func(t testing.TB) func() *Store {
 		path := filepath.Join(t.TempDir(), "a #1+%41", "store.db")
-		return func() *Store { return New(path) }
+		return func() *Store { return mustOpen(t, path) }
 	},
+	"postgres": func(t testing.TB) func() *Store {
+		url := testdb.For(t).URL
+		return func() *Store { return mustOpen(t, url) }
+	},
+}
+
+func mustOpen(t failer, location string) *Store {
+	s, err := Open(location)
+	check(t, err)
+	return s
 }
 
 type failer interface {
@@ -241,8 +254,10 @@ func (w *server) wantLike(other *server, who string) {
 // wantTidy checks that no content outlives its last name.
 func (w *server) wantTidy() {
 	var orphans int
-	check(w.t, w.store.conn.QueryRow(`select count(*) from pieces p where workspace = $1
-		and not exists (select 1 from entries e where e.workspace = p.workspace and e.file = p.file)`, w.version.workspace).Scan(&orphans))
+	check(w.t, w.store.backend.transact(nil, func(t *transaction) {
+		t.query(`select count(*) from pieces p where workspace = $1
+			and not exists (select 1 from entries e where e.workspace = p.workspace and e.file = p.file)`, []any{w.version.workspace}, []any{&orphans}, scanOnly)
+	}))
 	if orphans > 0 {
 		w.t.Fatalf("%d pieces belong to no file", orphans)
 	}
@@ -454,7 +469,7 @@ func TestIdleWorkspacesExpireUnlessTheyChangeAMount(t *testing.T) {
 		after := func(days time.Duration) (names string) {
 			s.stores[0].now = func() time.Time { return time.Now().Add(days * 24 * time.Hour) }
 			servers["read"].load()
-			all, err := s.stores[0].List(func(Key) bool { return true })
+			all, err := s.stores[0].List("", func(Key) bool { return true })
 			check(t, err)
 			for _, w := range all {
 				names += w.Name + " "
@@ -467,5 +482,63 @@ func TestIdleWorkspacesExpireUnlessTheyChangeAMount(t *testing.T) {
 		servers["idle"].do("write /home/agent/y 2")
 		servers["idle"].save()
 		s.serve(t, 1, Key{Name: "idle"}).wantLike(servers["idle"], "a workspace that a server still had in memory")
+	})
+}
+
+func TestServersThatStartAtOnceShareANewStore(t *testing.T) {
+	for name, create := range backends {
+		t.Run(name, func(t *testing.T) {
+			open := create(t)
+			var servers sync.WaitGroup
+			for range 6 {
+				s := open()
+				servers.Go(func() {
+					defer s.Close()
+					if _, _, err := s.Read(Key{}, Version{}); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			servers.Wait()
+		})
+	}
+}
+
+func TestServersThatWriteAtOnceLoseNothing(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, s *site) {
+		const writers, files = 4, 20
+		key := s.newKey()
+		var servers sync.WaitGroup
+		for i := range writers {
+			w := s.serve(t, i%2, key)
+			servers.Go(func() {
+				for n := range files {
+					w.do(fmt.Sprintf("write /home/agent/%d-%d text", i, n))
+					w.save()
+				}
+			})
+		}
+		servers.Wait()
+		entries, err := s.serve(t, 0, key).ReadDir("/home/agent")
+		if err != nil || len(entries) != writers*files {
+			t.Errorf("there are %d files, and the error %v", len(entries), err)
+		}
+	})
+}
+
+// These are longer than an index of PostgreSQL's can hold, and differ only at their ends.
+func TestLongPathsAreStoredAndRemoved(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, s *site) {
+		key, folder := s.newKey(), "/home/agent"
+		for i := 0; len(folder) < 3900; i++ {
+			folder += fmt.Sprintf("/%x", sha256.Sum256([]byte{byte(i)}))
+		}
+		w := s.serve(t, 0, key)
+		w.do(fmt.Sprintf("mkdir %s/a; write %[1]s/a/x 1; write %[1]s/b 2", folder))
+		w.save()
+		w.do("rm " + folder + "/a")
+		w.save()
+		s.serve(t, 1, key).wantLike(w, "a new server")
+		w.wantTidy()
 	})
 }

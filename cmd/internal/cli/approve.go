@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -21,21 +22,42 @@ func approveCommand() *cobra.Command {
 			"Allowing a call needs a terminal, so that an agent with a shell of its own does not do it by the way.",
 	}
 	deny := cmd.Flags().Bool("deny", false, "refuse the call")
+	var configPath string
+	addConfigFlag(cmd, &configPath)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		folder := waiting.In(config.UserFolders().State)
-		switch {
-		case len(args) == 1:
-			return decide(folder, args[0], *deny)
-		case *deny:
+		if *deny && len(args) == 0 {
 			return usagef("--deny needs the id of a waiting call")
 		}
-		return listWaiting(folder)
+		room, err := openWaitingRoom(configPath)
+		if err != nil {
+			return err
+		}
+		defer room.Close()
+		if len(args) == 1 {
+			return decide(room, args[0], *deny)
+		}
+		return listWaiting(room)
 	}
 	return cmd
 }
 
-func listWaiting(folder waiting.Folder) error {
-	list, err := folder.List()
+// openWaitingRoom needs the config only for its store, so a fault in one that was not asked for hides no call of this machine's.
+func openWaitingRoom(configPath string) (*waiting.Room, error) {
+	room := &waiting.Room{Folder: waiting.In(config.UserFolders().State)}
+	c, err := config.Load(configPath)
+	switch {
+	case err != nil && configPath == "":
+		fmt.Fprintf(os.Stderr, "toolpipe: looking only on this machine: %v\n", err)
+		return room, nil
+	case err == nil && c.Database != "":
+		c.StateDir = c.Folders.State
+		room.Shared, err = c.OpenDatabase()
+	}
+	return room, err
+}
+
+func listWaiting(room *waiting.Room) error {
+	list, err := room.List()
 	if err == nil && len(list) == 0 {
 		fmt.Println("No call is waiting.")
 	}
@@ -46,8 +68,8 @@ func listWaiting(folder waiting.Folder) error {
 	return err
 }
 
-func decide(folder waiting.Folder, id string, deny bool) error {
-	call, err := folder.Find(id)
+func decide(room *waiting.Room, id string, deny bool) error {
+	call, err := room.Find(id)
 	if err != nil {
 		return err
 	}
@@ -63,7 +85,7 @@ func decide(folder waiting.Folder, id string, deny bool) error {
 			return err
 		}
 	}
-	if err := folder.Decide(call, answer); err != nil {
+	if err := room.Decide(call, answer); err != nil {
 		return err
 	}
 	verdict := map[policy.Answer]string{

@@ -3,11 +3,12 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -48,6 +49,9 @@ func auditCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if c.Database != "" {
+			return o.printShared(c, wanted)
+		}
 		log, err := os.Open(c.Audit)
 		if errors.Is(err, fs.ErrNotExist) {
 			fmt.Fprintf(os.Stderr, "No call has been logged in %s.\n", c.Audit)
@@ -56,7 +60,7 @@ func auditCommand() *cobra.Command {
 			return err
 		}
 		defer log.Close()
-		return o.print(log, wanted)
+		return o.print(policy.ReadAudit(log), wanted)
 	}
 	return cmd
 }
@@ -92,7 +96,21 @@ func parseSince(text string) (time.Time, error) {
 	return time.Time{}, usagef("--since %q: write 90m, 48h, 2026-03-01 or 2026-03-01T09:00:00Z", text)
 }
 
-func (o auditOptions) print(log io.Reader, wanted func(policy.AuditEntry) bool) error {
+func (o auditOptions) printShared(c *config.Config, wanted func(policy.AuditEntry) bool) error {
+	database, err := c.OpenDatabase()
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	since, _ := parseSince(o.since) // filter has checked it
+	var failure error
+	err = o.print(func(yield func(policy.AuditEntry, error) bool) {
+		failure = database.ReadAudit(context.Background(), since, o.run, func(entry policy.AuditEntry) { yield(entry, nil) })
+	}, wanted)
+	return cmp.Or(failure, err)
+}
+
+func (o auditOptions) print(log iter.Seq2[policy.AuditEntry, error], wanted func(policy.AuditEntry) bool) error {
 	type callID struct {
 		run  string
 		call int
@@ -101,7 +119,7 @@ func (o auditOptions) print(log io.Reader, wanted func(policy.AuditEntry) bool) 
 	out := bufio.NewWriter(os.Stdout)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	for entry, err := range policy.ReadAudit(log) {
+	for entry, err := range log {
 		id := callID{entry.Run, entry.Call}
 		switch {
 		case err != nil:

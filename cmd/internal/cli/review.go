@@ -51,7 +51,7 @@ func reviewCommand(use, short string, args cobra.PositionalArgs, act reviewer) *
 		if !c.HasOverlay() {
 			return errors.New("no folder is mounted as an overlay; give --project DIR, or the --mount flags that the server has" + elsewhere(c, *caller))
 		}
-		c.Config = engine.Config{Mounts: c.Mounts, Hide: c.Hide, Limits: c.Limits, Audit: c.Audit, Store: c.Store, Workspace: c.Workspace, Source: c.Source}
+		c.Config = engine.Config{Mounts: c.Mounts, Hide: c.Hide, Limits: c.Limits, Audit: c.Audit, Store: c.Store, Database: c.Database, Workspace: c.Workspace, Source: c.Source}
 		e, err := c.Open(nil)
 		if err != nil {
 			return err

@@ -42,16 +42,19 @@ func workspacesCommand() *cobra.Command {
 	return cmd
 }
 
-func storedWorkspaces(path string, match func(store.Key) bool) ([]store.Summary, error) {
-	if path == "" {
+func storedWorkspaces(location string, match func(store.Key) bool) ([]store.Summary, error) {
+	if location == "" {
 		return nil, errNoStore
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) && !store.IsDatabase(location) {
 		return nil, nil
 	}
-	s := store.New(path)
+	s, err := store.Open(location)
+	if err != nil {
+		return nil, err
+	}
 	defer s.Close()
-	return s.List(match)
+	return s.List("", match)
 }
 
 var errNoStore = errors.New(`"store" is "memory" in the config, so no workspace is stored`)

@@ -56,6 +56,8 @@ type own struct {
 	Audit    string         `json:"audit"`
 	Store    string         `json:"store"`
 	HTTP     httpSection    `json:"http"`
+
+	RedactionKey string `json:"redactionKey"`
 }
 
 type apiEntry struct {
@@ -114,7 +116,8 @@ func (c *Config) readOwn(doc *document) error {
 	if err := checkPolicy(file.Policy); err != nil {
 		return doc.errorAt("/policy", "%v", err)
 	}
-	if err := cmp.Or(checkLimits(doc), c.readHTTP(doc, file.HTTP), c.readStore(doc, file.Store), c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
+	if err := cmp.Or(checkLimits(doc), c.readHTTP(doc, file.HTTP), c.readStore(doc, file.Store), c.readRedactionKey(doc, file.RedactionKey),
+		c.readPrograms(doc, file.Programs), c.readWorkdir(doc, file.Workdir)); err != nil {
 		return err
 	}
 	c.Expose, c.Policy, c.Limits = file.Expose, file.Policy, file.Limits.WithDefaults()
@@ -147,19 +150,6 @@ func (c *Config) readOwn(doc *document) error {
 		} else {
 			c.Problems = append(c.Problems, fmt.Sprintf("network.allow: %s is left out: %v", entry.URL, e.err))
 		}
-	}
-	return nil
-}
-
-func (c *Config) readStore(doc *document, text string) error {
-	e := c.vars.expander()
-	switch location := e.text(text); {
-	case cmp.Or(e.err, store.Check(location)) != nil:
-		return doc.errorAt("/store", "%v", cmp.Or(e.err, store.Check(location)))
-	case location == "memory":
-		c.Store = ""
-	case location != "":
-		c.Store = absolute(location, c.vars.base)
 	}
 	return nil
 }
@@ -208,7 +198,7 @@ func (c *Config) Open(log *slog.Logger) (*engine.Engine, error) {
 	plain := c.Config
 	plain.StateDir, plain.CacheDir, plain.Log = c.Folders.State, c.Folders.Cache, log
 	plain.Private = append([]string{c.Path}, c.envFiles...)
-	if c.Store != "" {
+	if c.Store != "" && c.Database == "" {
 		plain.Private = append(plain.Private, store.Files(c.Store)...)
 	}
 	if !c.Lasting {

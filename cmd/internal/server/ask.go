@@ -28,16 +28,16 @@ var approvalForm = map[string]any{"type": "object", "properties": map[string]any
 
 // An asker is how a request's client can put questions to the person.
 type asker struct {
-	approvals, forms, urls bool
-	inputRequests          bool // questions go in a result, and the answers come with a retry
+	Approvals, Forms, URLs bool
+	InputRequests          bool // questions go in a result, and the answers come with a retry
 }
 
 func (s *Server) askerOf(req *mcp.CallToolRequest) asker {
-	client := asker{inputRequests: req.ProtocolVersion() >= firstWithInputRequests}
+	client := asker{InputRequests: req.ProtocolVersion() >= firstWithInputRequests}
 	if can := req.ClientCapabilities(); can != nil && can.Elicitation != nil {
-		client.urls = can.Elicitation.URL != nil
-		client.forms = can.Elicitation.Form != nil || !client.urls
-		client.approvals = client.forms && !s.engine.CatalogFor(caller(req)).ApprovesOutside()
+		client.URLs = can.Elicitation.URL != nil
+		client.Forms = can.Elicitation.Form != nil || !client.URLs
+		client.Approvals = client.Forms && !s.engine.CatalogFor(caller(req)).ApprovesOutside()
 	}
 	return client
 }
@@ -45,11 +45,11 @@ func (s *Server) askerOf(req *mcp.CallToolRequest) asker {
 func (a asker) canAsk(q *engine.Question) bool {
 	switch {
 	case q.Approval != nil:
-		return a.approvals
+		return a.Approvals
 	case q.Upstream.Mode == "url":
-		return a.urls
+		return a.URLs
 	}
-	return a.forms
+	return a.Forms
 }
 
 func (a asker) params(q *engine.Question) *mcp.ElicitParams {
@@ -57,7 +57,7 @@ func (a asker) params(q *engine.Question) *mcp.ElicitParams {
 		return &mcp.ElicitParams{Mode: "form", Message: q.Approval.Text(), RequestedSchema: approvalForm}
 	}
 	params := *q.Upstream
-	if params.Mode == "url" && !a.inputRequests && params.ElicitationID == "" {
+	if params.Mode == "url" && !a.InputRequests && params.ElicitationID == "" {
 		params.ElicitationID = q.ID // which only the older protocol has, and demands
 	}
 	return &params
@@ -78,8 +78,7 @@ func (a asker) askInline(request context.Context, session *mcp.ServerSession, q 
 
 // settle takes a client's reply. To an approval, cancel is nobody's answer: it is what a
 // client with no person at it says.
-func settle(q *engine.Question, response mcp.InputResponse) {
-	reply, _ := response.(*mcp.ElicitResult)
+func settle(q *engine.Question, reply *mcp.ElicitResult) {
 	switch {
 	case reply != nil && q.Approval == nil:
 		q.Reply(reply)
@@ -103,14 +102,9 @@ func (s *Server) continueRound(ctx context.Context, req *mcp.CallToolRequest) *m
 	if _, err := fmt.Sscanf(req.Params.RequestState, "%s round %d", &id, &round); err != nil {
 		return refusal("this request state is not one of toolpipe's; nothing was run")
 	}
-	run, err := s.engine.Find(caller(req), id)
-	if err != nil {
-		return refusal("%v", err)
+	answers := map[string]*mcp.ElicitResult{}
+	for question, response := range req.Params.InputResponses {
+		answers[question], _ = response.(*mcp.ElicitResult)
 	}
-	for _, q := range run.Questions() {
-		if response, answered := req.Params.InputResponses[q.ID]; answered && s.askerOf(req).canAsk(q) {
-			settle(q, response)
-		}
-	}
-	return s.attend(ctx, req, run, round)
+	return s.comeBack(ctx, req, visit{Run: id, Round: round, Answers: answers})
 }

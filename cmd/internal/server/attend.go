@@ -16,7 +16,7 @@ import (
 func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request engine.Request) *mcp.CallToolResult {
 	request.Parent = telemetry.ParentIn(ctx)
 	client := s.askerOf(req)
-	request.Caller, request.Elicits = caller(req), client.forms || client.urls
+	request.Caller, request.Elicits = caller(req), client.Forms || client.URLs
 	request.Session = s.sessionOf(req)
 	run, err := s.engine.Start(request)
 	if err != nil {
@@ -27,17 +27,25 @@ func (s *Server) start(ctx context.Context, req *mcp.CallToolRequest, request en
 
 // attend waits for a run's next report. round counts the input requests since the client's own call.
 func (s *Server) attend(ctx context.Context, req *mcp.CallToolRequest, run *engine.Run, round int) *mcp.CallToolResult {
+	client := s.askerOf(req)
+	attendant := client.attendant(ctx, round)
 	ctx, untie := s.tieToClient(ctx, req, run)
 	defer untie()
-	if req.Params.GetProgressToken() != nil {
-		defer reportProgress(ctx, req, run)()
-	}
-	client := s.askerOf(req)
-	attendant := engine.Attendant{CanAsk: client.canAsk, Carries: client.inputRequests && round < maxRounds, Resumes: true}
-	if !client.inputRequests {
+	ctx, forget := s.untilCancelled(ctx, req)
+	defer forget()
+	defer reportProgress(ctx, req, run.Activity)()
+	if !client.InputRequests {
 		attendant.Ask = func(q *engine.Question) { client.askInline(ctx, req.Session, q) }
 	}
-	report := run.Attend(ctx, attendant)
+	return s.reply(run, run.Attend(ctx, attendant), client, round)
+}
+
+// attendant takes the context of a request, which ends when its reply has been sent.
+func (a asker) attendant(request context.Context, round int) engine.Attendant {
+	return engine.Attendant{CanAsk: a.canAsk, Carries: a.InputRequests && round < maxRounds, Resumes: true, Delivery: request}
+}
+
+func (s *Server) reply(run *engine.Run, report engine.Report, client asker, round int) *mcp.CallToolResult {
 	if len(report.Questions) == 0 {
 		return s.result(report)
 	}
@@ -48,7 +56,10 @@ func (s *Server) attend(ctx context.Context, req *mcp.CallToolRequest, run *engi
 	return result
 }
 
-func reportProgress(ctx context.Context, req *mcp.CallToolRequest, run *engine.Run) (stop func()) {
+func reportProgress(ctx context.Context, req *mcp.CallToolRequest, activity func() string) (stop func()) {
+	if req.Params.GetProgressToken() == nil {
+		return func() {}
+	}
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -59,7 +70,7 @@ func reportProgress(ctx context.Context, req *mcp.CallToolRequest, run *engine.R
 			case <-time.After(time.Second):
 			}
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-				ProgressToken: req.Params.GetProgressToken(), Progress: float64(seconds), Message: run.Activity(),
+				ProgressToken: req.Params.GetProgressToken(), Progress: float64(seconds), Message: activity(),
 			})
 		}
 	}()

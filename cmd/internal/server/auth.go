@@ -51,15 +51,19 @@ func (s *Server) newGate(access config.Access) *gate {
 
 // around adds the metadata by which a client finds where to sign in, and refuses requests that are meant for another site.
 func (g *gate) around(routes *http.ServeMux) http.Handler {
-	if g.issuer == nil {
-		return SameSite(routes)
+	var ownHosts []string
+	if g.issuer != nil {
+		metadata := auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+			Resource: g.issuer.Audience, AuthorizationServers: []string{g.issuer.Issuer}, BearerMethodsSupported: []string{"header"}, ResourceName: "toolpipe",
+		})
+		routes.Handle(metadataPath, metadata)
+		routes.Handle(metadataPath+"/", metadata)
+		ownHosts = []string{strings.ToLower(g.audience.Hostname())}
 	}
-	metadata := auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
-		Resource: g.issuer.Audience, AuthorizationServers: []string{g.issuer.Issuer}, BearerMethodsSupported: []string{"header"}, ResourceName: "toolpipe",
-	})
-	routes.Handle(metadataPath, metadata)
-	routes.Handle(metadataPath+"/", metadata)
-	return SameSite(routes, strings.ToLower(g.audience.Hostname()))
+	if g.server.engine.Replica() != nil { // a balancer may send any Host, and a page that has rebound a name still lacks a token
+		return sameOrigin(routes)
+	}
+	return SameSite(routes, ownHosts...)
 }
 
 // guard lets a request through with its caller as the user of its token.
@@ -124,17 +128,25 @@ func (g *gate) challenge(r *http.Request) string {
 // with a foreign Origin, or one that reached loopback under a foreign Host. ownHosts,
 // in lower case, are the names under which a proxy on this machine forwards.
 func SameSite(next http.Handler, ownHosts ...string) http.Handler {
+	next = sameOrigin(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-		origin, err := url.Parse(r.Header.Get("Origin"))
 		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
-		switch {
-		case local != nil && local.IP.IsLoopback() && !config.IsLoopback(host) && !slices.Contains(ownHosts, host):
+		if local != nil && local.IP.IsLoopback() && !config.IsLoopback(host) && !slices.Contains(ownHosts, host) {
 			http.Error(w, "the Host header must name this machine's loopback", http.StatusForbidden)
-		case r.Header.Get("Origin") != "" && (err != nil || !strings.EqualFold(origin.Host, r.Host)):
-			http.Error(w, "requests from another origin are refused", http.StatusForbidden)
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func sameOrigin(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		origin, err := url.Parse(r.Header.Get("Origin"))
+		if r.Header.Get("Origin") != "" && (err != nil || !strings.EqualFold(origin.Host, r.Host)) {
+			http.Error(w, "requests from another origin are refused", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
 	})
 }

@@ -48,19 +48,23 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access co
 func (s *Server) handler(access config.Access) http.Handler {
 	gate := s.newGate(access) // it checks the Host, in place of the SDK
 	maxBody := int64(MaxRequestBytes(s.engine.Config().Limits.ScriptKB))
-	stateful := mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
+	var older http.Handler = mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
 	stateless := mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
+	if replica := s.engine.Replica(); replica != nil {
+		older = s.shareSessions(replica, maxBody, stateless)
+	}
 	protocol := gate.guard(s.watchClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= firstWithInputRequests {
 			stateless.ServeHTTP(w, r)
 		} else {
-			stateful.ServeHTTP(w, r)
+			older.ServeHTTP(w, r)
 		}
 	})))
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", protocol)
 	routes.Handle("/{$}", protocol)
-	routes.HandleFunc("GET /healthz", s.health)
+	routes.Handle("GET /healthz", probe(s.engine.Err))
+	routes.Handle("GET /readyz", probe(s.engine.Ready))
 	return gate.around(routes)
 }
 
@@ -68,10 +72,12 @@ func (s *Server) handler(access config.Access) http.Handler {
 // all escapes, or well over its limit, so that it gets a refusal that names the limit.
 func MaxRequestBytes(scriptKB int) int { return max(8*scriptKB<<10, 32<<20) }
 
-func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
-	if err := s.engine.Err(); err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
+func probe(fault func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := fault(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
 	}
-	fmt.Fprintln(w, "ok")
 }

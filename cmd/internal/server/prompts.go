@@ -69,10 +69,7 @@ func (s *Server) getPrompt(ctx context.Context, req *mcp.GetPromptRequest, promp
 	// A client cannot come back for a prompt.
 	meta, _ := result.Meta["toolpipe/run"].(map[string]any)
 	if id, waits := meta["resume"].(string); waits {
-		if run, err := s.engine.Find(caller(call), id); err == nil {
-			run.Cancel()
-			run.Attend(ctx, engine.Attendant{})
-		}
+		s.comeBack(ctx, call, visit{Run: id, Cancel: true})
 		return nil, fmt.Errorf("%s needs an approval that this client did not give; to permit it, add %[1]q to policy.allow", prompt.Command)
 	}
 	reply, whole := result.StructuredContent.(json.RawMessage)

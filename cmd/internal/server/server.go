@@ -125,14 +125,7 @@ func timeLimit(seconds float64, limits policy.Limits) (limit time.Duration, setB
 
 // resume waits again for a run. It grants nothing: decisions come from the person.
 func (s *Server) resume(ctx context.Context, req *mcp.CallToolRequest, args executeArguments) *mcp.CallToolResult {
-	run, err := s.engine.Find(caller(req), args.Resume+args.Cancel)
-	if err != nil {
-		return refusal("%v", err)
-	}
-	if args.Cancel != "" {
-		run.Cancel()
-	}
-	return s.attend(ctx, req, run, roundsOnRoots(req))
+	return s.comeBack(ctx, req, visit{Run: args.Resume + args.Cancel, Cancel: args.Cancel != "", Round: roundsOnRoots(req)})
 }
 
 // decodeArguments refuses an argument that it does not know: a misspelt dry_run must not run for real.

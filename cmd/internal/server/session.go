@@ -20,6 +20,7 @@ const requestHeader = "Toolpipe-Request"
 type clients struct {
 	requests sync.Map // the contexts of those under way, by requestHeader
 	sessions sync.Map // the ids of those whose end is watched for
+	calls    sync.Map // on a replica, what cancels those that wait for a run, by callHeader
 }
 
 // watchClients goes between authentication and the SDK's handler.
@@ -27,10 +28,11 @@ func (s *Server) watchClients(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token := auth.TokenInfoFromContext(r.Context())
 		if r.Method == http.MethodDelete && token != nil { // first, since the SDK waits for the session's calls
-			s.engine.EndSession(token.UserID, r.Header.Get("Mcp-Session-Id"))
+			s.engine.EndSession(token.UserID, r.Header.Get(sessionHeader))
 		}
 		key := rand.Text()
 		r.Header.Set(requestHeader, key)
+		r.Header.Del(callHeader)
 		s.clients.requests.Store(key, r.Context())
 		defer s.clients.requests.Delete(key)
 		next.ServeHTTP(w, r)
@@ -41,6 +43,9 @@ func (s *Server) watchClients(next http.Handler) http.Handler {
 func (s *Server) sessionOf(req *mcp.CallToolRequest) string {
 	session, owner := req.Session, caller(req)
 	id := session.ID()
+	if s.engine.Replica() != nil && req.Extra != nil {
+		return req.Extra.Header.Get(sessionHeader)
+	}
 	if id == "" {
 		return ""
 	}

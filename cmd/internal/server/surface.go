@@ -16,6 +16,7 @@ import (
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
+	"github.com/toolpipe/toolpipe/internal/store"
 )
 
 const (
@@ -84,9 +85,12 @@ func SurfaceSize(tools []*mcp.Tool) int {
 }
 
 // withStore has a description say what outlasts the server.
-func withStore(description, store string) string {
-	if store == "" || strings.HasPrefix(store, folders.NoHome) {
+func withStore(description, location string) string {
+	if location == "" || strings.HasPrefix(location, folders.NoHome) {
 		return description
+	}
+	if store.IsDatabase(location) {
+		return strings.Replace(description, "across runs;", "across runs and restarts;", 1)
 	}
 	return strings.Replace(description, "across runs;", "across runs and (except /tmp, /calls) restarts;", 1)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +19,8 @@ import (
 
 // clients run numbered scripts, and remember what each was told had happened.
 type clients struct {
+	url      string
+	through  http.RoundTripper
 	sessions []*mcp.ClientSession
 	lastID   atomic.Int64
 
@@ -31,28 +32,39 @@ type clients struct {
 
 var connections = &http.Transport{MaxIdleConnsPerHost: 256}
 
-type bearer string
+type bearer struct {
+	token string
+	next  http.RoundTripper
+}
 
 func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(b))
-	return connections.RoundTrip(r)
+	r.Header.Set("Authorization", "Bearer "+b.token)
+	return b.next.RoundTrip(r)
 }
 
-func connectClients(ctx context.Context, s *server, count int) (*clients, error) {
-	versions := []string{"2025-06-18", "2025-11-25", "2026-07-28"}
-	c := &clients{byStatus: map[int]int{}}
-	for i := range count {
-		transport := &mcp.StreamableClientTransport{Endpoint: s.url, HTTPClient: &http.Client{Transport: bearer(tokens[i%len(tokens)])}}
-		session, err := mcp.NewClient(&mcp.Implementation{Name: "soak", Version: "1"}, nil).
-			Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: versions[i%len(versions)]})
-		if err != nil {
+func connectClients(ctx context.Context, url string, through http.RoundTripper, count int) (*clients, error) {
+	c := &clients{url: url, through: through, sessions: make([]*mcp.ClientSession, count), byStatus: map[int]int{}}
+	for client := range count {
+		if err := c.connect(ctx, client); err != nil {
 			return nil, err
 		}
-		c.sessions = append(c.sessions, session)
 	}
 	return c, nil
 }
+
+func (c *clients) connect(ctx context.Context, client int) error {
+	versions := []string{"2025-06-18", "2025-11-25", "2026-07-28"}
+	transport := &mcp.StreamableClientTransport{Endpoint: c.url, HTTPClient: &http.Client{Transport: bearer{tokens[client%len(tokens)], c.through}}}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "soak", Version: "1"}, nil).
+		Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: versions[client%len(versions)]})
+	if err == nil {
+		c.sessions[client] = session
+	}
+	return err
+}
+
+var errNotRun = errors.New("nothing was run")
 
 // execute runs a script in a client's own workspace.
 func (c *clients) execute(ctx context.Context, client int, script string) (text string, status int, err error) {
@@ -65,19 +77,19 @@ func (c *clients) execute(ctx context.Context, client int, script string) (text 
 	run, _ := result.Meta["toolpipe/run"].(map[string]any)
 	code, ran := run["exitCode"].(float64)
 	if !ran {
-		return "", 0, fmt.Errorf("nothing was run: %s", text)
+		return text, 0, fmt.Errorf("%w: %s", errNotRun, text)
 	}
 	return text, int(code), nil
 }
 
-func (c *clients) run(ctx context.Context, runs int) error {
+func (c *clients) run(ctx context.Context, runs int, one func(ctx context.Context, client, id int) error) error {
 	var left atomic.Int64
 	left.Store(int64(runs))
 	group, ctx := errgroup.WithContext(ctx)
 	for client := range c.sessions {
 		group.Go(func() error {
 			for left.Add(-1) >= 0 {
-				if err := c.runOne(ctx, client, int(c.lastID.Add(1))); err != nil {
+				if err := one(ctx, client, int(c.lastID.Add(1))); err != nil {
 					return err
 				}
 			}
@@ -141,20 +153,19 @@ func (c *clients) checkAndClearFiles(ctx context.Context) error {
 	return checkOnce("the workspaces' files", strings.Fields(logs.String()), wrote)
 }
 
-func (c *clients) checkCalls(s *server) error {
-	received, receivedErr := os.ReadFile(s.path("received"))
-	audit, auditErr := os.ReadFile(s.path("audit"))
-	var logged []string
-	for _, match := range regexp.MustCompile(`"arguments":\{"id":(\d+)\}`).FindAllStringSubmatch(string(audit), -1) {
+func (c *clients) checkCalls(ctx context.Context, s site) error {
+	received, receivedErr := readReceived(s.path("received"))
+	audit, auditErr := s.command(ctx, "home", "audit", "--json", "--decision", "allow").Output()
+	var logged, arrived []string
+	for _, match := range regexp.MustCompile(`"arguments":\{"id":(-?\d+)\}`).FindAllStringSubmatch(string(audit), -1) {
 		logged = append(logged, match[1])
 	}
 	var sent []int
-	for field := range strings.FieldsSeq(string(received)) {
-		id, _ := strconv.Atoi(field)
-		sent = append(sent, id)
+	for _, call := range received {
+		sent, arrived = append(sent, call.id), append(arrived, strconv.Itoa(call.id))
 	}
-	return errors.Join(receivedErr, auditErr,
-		checkOnce("what the upstream received", strings.Fields(string(received)), c.called), checkOnce("the audit log", logged, sent))
+	fmt.Printf("the upstream received %d calls, and the audit log has %d\n", len(sent), len(logged))
+	return errors.Join(receivedErr, auditErr, checkOnce("what the upstream received", arrived, c.called), checkOnce("the audit log", logged, sent))
 }
 
 // checkOnce checks that found holds each id that is wanted, and none twice.

@@ -17,61 +17,71 @@ import (
 	"time"
 )
 
-// A server is the toolpipe under test, in a home folder of its own.
-type server struct {
-	home, url string
-	cmd       *exec.Cmd
-	answers   *bufio.Reader
-}
+// A site is a folder with the toolpipe under test, its config, and what its upstreams received.
+type site struct{ folder string }
+
+type object = map[string]any
 
 var tokens = []string{"soak-token-0", "soak-token-1", "soak-token-2", "soak-token-3"}
 
-func (s *server) path(name string) string { return filepath.Join(s.home, name) }
+func (s site) path(name string) string { return filepath.Join(s.folder, name) }
 
-func startServer(ctx context.Context) (*server, error) {
-	home, homeErr := os.MkdirTemp("", "toolpipe-soak")
+// newSite builds toolpipe, and adds the upstream and the tokens to a config. The caller removes its folder.
+func newSite(ctx context.Context, config object) (site, error) {
+	folder, folderErr := os.MkdirTemp("", "toolpipe-soak")
 	self, selfErr := os.Executable()
-	if err := errors.Join(homeErr, selfErr); err != nil {
-		return nil, err
+	s := site{folder}
+	if err := errors.Join(folderErr, selfErr); err != nil {
+		return s, err
 	}
-	s := &server{home: home}
-	type object = map[string]any
 	named := object{}
 	for _, token := range tokens {
 		named[token] = token
 	}
-	config, _ := json.Marshal(object{
-		"mcpServers": object{"up": object{"command": self, "args": []string{upstreamRole, s.path("received")}}},
-		"policy":     object{"allow": []string{"up.*"}},
-		"http":       object{"tokens": named},
-		"audit":      s.path("audit"),
-	})
+	config["mcpServers"] = object{"up": object{"command": self, "args": []string{upstreamRole, s.path("received")}}}
+	config["http"] = object{"tokens": named}
+	text, _ := json.Marshal(config)
 	build := exec.CommandContext(ctx, "go", "build", "-tags", "soak", "-o", s.path("toolpipe"), "./cmd/toolpipe")
 	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("cannot build toolpipe; run the soak in the repository's top folder: %w\n%s", err, output)
+		return s, fmt.Errorf("cannot build toolpipe; run the soak in the repository's top folder: %w\n%s", err, output)
 	}
-	s.cmd = exec.CommandContext(ctx, s.path("toolpipe"), "serve", "--config", s.path("config.json"), "--http", "127.0.0.1:0")
-	s.cmd.Env = []string{"HOME=" + home}
-	s.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	stdout, outErr := s.cmd.StdoutPipe()
-	stderr, errErr := s.cmd.StderrPipe()
-	if err := errors.Join(outErr, errErr, os.WriteFile(s.path("config.json"), config, 0o600), s.cmd.Start()); err != nil {
-		return nil, err
-	}
-	s.answers = bufio.NewReader(stdout)
-	for logs := bufio.NewScanner(stderr); s.url == ""; s.url = regexp.MustCompile(`http://\S+`).FindString(logs.Text()) {
-		if !logs.Scan() {
-			return nil, errors.New("the server did not start")
-		}
-	}
-	go func() { _, _ = io.Copy(io.Discard, stderr) }()
-	return s, nil
+	return s, os.WriteFile(s.path("config.json"), text, 0o600)
 }
 
-func (s *server) stop() {
-	_ = s.cmd.Process.Signal(syscall.SIGTERM)
+func (s site) command(ctx context.Context, home string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.path("toolpipe"), append(args, "--config", s.path("config.json"))...)
+	cmd.Env = []string{"HOME=" + s.path(home)}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+// A server is one `toolpipe serve --http`.
+type server struct {
+	url     string
+	cmd     *exec.Cmd
+	answers *bufio.Reader
+}
+
+// start gives the server a home folder inside the site's.
+func (s site) start(ctx context.Context, home string) (*server, error) {
+	cmd := s.command(ctx, home, "serve", "--http", "127.0.0.1:0")
+	stdout, outErr := cmd.StdoutPipe()
+	stderr, errErr := cmd.StderrPipe()
+	if err := errors.Join(outErr, errErr, cmd.Start()); err != nil {
+		return nil, err
+	}
+	for logs := bufio.NewScanner(stderr); logs.Scan(); {
+		if url := regexp.MustCompile(`http://\S+`).FindString(logs.Text()); url != "" {
+			go func() { _, _ = io.Copy(io.Discard, stderr) }()
+			return &server{url, cmd, bufio.NewReader(stdout)}, nil
+		}
+	}
+	return nil, errors.New("the server did not start")
+}
+
+func (s *server) stop(signal syscall.Signal) {
+	_ = s.cmd.Process.Signal(signal)
 	_ = s.cmd.Wait()
-	_ = os.RemoveAll(s.home)
 }
 
 // A child is a process below the server.

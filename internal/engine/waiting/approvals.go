@@ -12,8 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
@@ -99,8 +97,8 @@ func (p *Posting) Remove() {
 	}
 }
 
-// List returns the waiting calls, the oldest first, and clears away those of runs that are over.
-func (f Folder) List() ([]Call, error) {
+// list returns the waiting calls, and clears away those of runs that are over.
+func (f Folder) list() ([]Call, error) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -118,32 +116,15 @@ func (f Folder) List() ([]Call, error) {
 			list = append(list, w)
 		}
 	}
-	slices.SortFunc(list, func(a, b Call) int { return a.Expires.Compare(b.Expires) })
 	return list, nil
 }
 
-// Find returns one waiting call.
-func (f Folder) Find(id string) (Call, error) {
-	list, err := f.List()
-	if err != nil {
-		return Call{}, err
-	}
-	if i := slices.IndexFunc(list, func(w Call) bool { return strings.EqualFold(w.ID, id) }); i >= 0 {
-		return list[i], nil
-	}
-	return Call{}, notWaiting(id)
-}
-
-// Decide records the person's answer to a call that List or Find returned.
-func (f Folder) Decide(w Call, answer policy.Answer) error {
-	stem := filepath.Join(f.dir, w.ID)
-	err := os.Rename(stem+undecided, stem+decided[answer])
+// decide reports whether the call was still waiting.
+func (f Folder) decide(id string, answer policy.Answer) (taken bool, err error) {
+	stem := filepath.Join(f.dir, id)
+	err = os.Rename(stem+undecided, stem+decided[answer])
 	if errors.Is(err, fs.ErrNotExist) {
-		return notWaiting(w.ID)
+		return false, nil
 	}
-	return err
-}
-
-func notWaiting(id string) error {
-	return fmt.Errorf("no call waits under the id %q: it was decided, has expired, or its server has stopped; 'toolpipe approve' lists those that wait", id)
+	return true, err
 }

@@ -23,18 +23,25 @@ type Log struct {
 	whole bool // the file is known to end at the end of a line
 }
 
-// Append sets the entry's Version and adds it to the file in a single write.
-func (l *Log) Append(entry policy.AuditEntry) error {
+// Line returns an entry as the log holds it, with its Version set.
+func Line(entry policy.AuditEntry) ([]byte, error) {
 	entry.Version = version
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(entry); err != nil {
+	err := encoder.Encode(entry)
+	return line.Bytes(), err
+}
+
+// Append adds an entry to the file in a single write.
+func (l *Log) Append(entry policy.AuditEntry) error {
+	line, err := Line(entry)
+	if err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := l.write(line.Bytes())
+	err = l.write(line)
 	l.whole = err == nil
 	return err
 }

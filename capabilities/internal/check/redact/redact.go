@@ -30,10 +30,13 @@ type Redactor struct {
 	key      []byte
 	prefixes []string // also of the kinds that it had before [Redactor.With]
 	token    *regexp.Regexp
+	draft    *draft // nil unless this is a copy for one text; see shared.go
 	*memory
 }
 
 type memory struct {
+	registry *Registry // may be nil
+
 	mu          sync.Mutex
 	recent, old map[string]string // values by token
 	recentBytes int
@@ -68,6 +71,9 @@ func (r *Redactor) With(kinds Kinds) *Redactor {
 func (r *Redactor) Redact(text string) string {
 	if r == nil {
 		return text
+	}
+	if r.registry != nil {
+		return r.redactShared(text)
 	}
 	return r.redact(text, 0)
 }
@@ -176,9 +182,11 @@ func (r *Redactor) tokenFor(prefix, value string) string {
 	defer r.mu.Unlock()
 	for {
 		token := fmt.Sprintf("%s_%x", prefix, mac.Sum(nil)[:4])
-		known, taken := r.lookUp(token)
+		known, taken := r.holder(token)
 		taken = taken || endsInNumber(token)
-		if !taken {
+		if !taken && r.draft != nil {
+			r.draft.wanted[token] = strings.Clone(value)
+		} else if !taken {
 			r.remember(token, strings.Clone(value))
 		}
 		if !taken || known == value {
@@ -227,13 +235,17 @@ func (r *Redactor) Restore(arguments json.RawMessage, maxBytes int) (json.RawMes
 			return text
 		}
 		return r.token.ReplaceAllStringFunc(text, func(token string) string {
-			if endsInNumber(token) {
+			if endsInNumber(token) || err != nil {
 				return token
 			}
-			value, known := r.valueOf(token)
-			if maxBytes -= len(value); !known {
+			value, known, failure := r.resolve(token)
+			maxBytes -= len(value)
+			switch {
+			case failure != nil:
+				err = fmt.Errorf("the token %s cannot be read: %w", token, failure)
+			case !known:
 				err = fmt.Errorf("the token %s is not known, or no longer; fetch the data again", token)
-			} else if maxBytes < 0 {
+			case maxBytes < 0:
 				err, value = fmt.Errorf("the data behind %s makes the arguments too large", token), ""
 			}
 			return value

@@ -67,6 +67,9 @@ func (r *rate) delay(now time.Time) time.Duration {
 type Quota struct {
 	slots chan struct{}
 	used  map[*usage]int
+
+	// TakeTurn, if set, counts a call against its rates on all replicas together, or says how long to wait.
+	TakeTurn func(map[string]policy.Rate) (release func(), wait time.Duration, err error)
 }
 
 // NewQuota returns a Quota for a run that may have so many calls in flight.
@@ -98,13 +101,23 @@ func (q *Quota) exhausted(t *ToolRules) error {
 }
 
 // Admit waits until a call may be sent, and counts it. The caller calls release when
-// the call has ended. The error is ctx's, or that of [Quota.Check].
+// the call has ended. The error is ctx's, TakeTurn's, or that of [Quota.Check].
 func (q *Quota) Admit(ctx context.Context, t *ToolRules) (release func(), err error) {
 	for {
-		if release, err = q.takeSlots(ctx, t); err != nil {
+		freeSlots, err := q.takeSlots(ctx, t)
+		if err != nil {
 			return nil, err
 		}
-		delay, err := q.count(t)
+		endTurn, delay, err := q.takeTurn(t)
+		release = func() {
+			if endTurn != nil {
+				endTurn()
+			}
+			freeSlots()
+		}
+		if delay == 0 && err == nil {
+			delay, err = q.count(t)
+		}
 		if delay == 0 && err == nil {
 			return release, nil
 		}
@@ -118,6 +131,27 @@ func (q *Quota) Admit(ctx context.Context, t *ToolRules) (release func(), err er
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// takeTurn names each rate by what replicas agree on, wherever the rule stands in its list.
+func (q *Quota) takeTurn(t *ToolRules) (release func(), wait time.Duration, err error) {
+	if q.TakeTurn == nil {
+		return nil, 0, nil
+	}
+	rates := map[string]policy.Rate{}
+	for _, r := range t.rates {
+		name := fmt.Sprintf("%q %q", r.scope, r.pattern)
+		for rates[name] != (policy.Rate{}) { // two rules have one pattern
+			name += "+"
+		}
+		if r.rate.PerMinute > 0 || r.rate.Parallel > 0 {
+			rates[name] = r.rate.Rate
+		}
+	}
+	if len(rates) == 0 {
+		return nil, 0, nil
+	}
+	return q.TakeTurn(rates)
 }
 
 // takeSlots takes them in one order for all calls, so that no two wait for each other.

@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpipe/toolpipe/policy"
+)
+
+var errLost = errors.New("this replica was out of the database's reach for too long, and its runs were given up as lost")
+
+// A Run is one run of this replica. The others learn of it when it sends a write or outlives
+// its request, and count it as lost if the replica stops before its caller has the last report.
+type Run struct {
+	replica   *Replica
+	owner     int64 // the replica's id at the start
+	id        string
+	caller    string
+	digest    string
+	cancel    context.CancelCauseFunc
+	published atomic.Bool
+}
+
+// Begin costs no round trip. Runs with the same digest are the same call. cancel is called if the run is given up as lost.
+func (r *Replica) Begin(id, caller, digest string, cancel context.CancelCauseFunc) *Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run := &Run{replica: r, owner: r.id, id: id, caller: caller, digest: digest, cancel: cancel}
+	r.runs[id] = run
+	return run
+}
+
+func (run *Run) publish(t *transaction) {
+	run.published.Store(true)
+	t.Queue(`insert into runs (id, replica, caller, digest) values ($1, $2, $3, $4) on conflict do nothing`, run.id, run.owner, run.caller, run.digest)
+}
+
+// Publish lets the other replicas find the run.
+func (run *Run) Publish() {
+	run.published.Store(true)
+	run.replica.eventually(run.publish)
+}
+
+// SetGivenUp says whether the run's caller has left without learning its id.
+func (run *Run) SetGivenUp(givenUp bool) {
+	run.replica.eventually(func(t *transaction) { t.Queue(`update runs set given_up = $2 where id = $1`, run.id, givenUp) })
+}
+
+// End notes how the run ended. It does not wait: a run had better be reported as lost in vain, than not at all.
+func (run *Run) End(ending string) {
+	r := run.replica
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.runs[run.id] == nil { // it has ended before, or the replica is closed
+		return
+	}
+	delete(r.runs, run.id)
+	if !run.published.Load() {
+		return
+	}
+	r.working.Go(func() {
+		r.eventually(func(t *transaction) {
+			t.Queue(`update runs set ending = $2, ended = now() where id = $1 and ended is null`, run.id, asText(ending))
+		})
+	})
+}
+
+// A Past is what the fleet knows of a run.
+type Past struct {
+	Caller string
+	Owner  int64               // the other replica on which it goes on, or else 0
+	Lost   bool                // with its replica
+	Ending string              // may be empty for one that has only just ended
+	Audit  []policy.AuditEntry // unless it goes on
+}
+
+// Recall finds a run that this replica does not have. If the run's own has no connection, it waits to see whether that comes back.
+func (r *Replica) Recall(ctx context.Context, id string) (past Past, found bool, err error) {
+	for {
+		var open, silent bool
+		err := r.try(func(t *transaction) {
+			t.each(`select caller, replica, ended is null, ending is null, coalesce(ending, ''),
+					case when ended is null then `+unlocked("replica")+` else false end from runs where id = $1`,
+				[]any{asText(id)}, []any{&past.Caller, &past.Owner, &open, &past.Lost, &past.Ending, &silent}, func() { found = true })
+		})
+		past.Lost = past.Lost && !open
+		switch {
+		case err != nil || !found:
+			return past, false, err
+		case !open || past.Owner == r.currentID():
+			past.Owner = 0
+			err = r.ReadAudit(ctx, time.Time{}, id, func(entry policy.AuditEntry) { past.Audit = append(past.Audit, entry) })
+			return past, true, err
+		case !silent:
+			return past, true, nil
+		}
+		select {
+		case <-time.After(reconnectAfter):
+		case <-ctx.Done():
+			return past, false, ctx.Err()
+		}
+	}
+}
+
+// Unheard returns the runs of the same call whose caller may have missed what became of them:
+// those that were given up, those that were lost, and those on a replica with no connection.
+func (r *Replica) Unheard(caller, digest string) (givenUp, maybeLost []string, err error) {
+	var id string
+	var waits bool
+	err = r.try(func(t *transaction) {
+		t.each(`select id, not silent from (
+					select id, given_up, `+unlocked("replica")+` as silent from runs where caller = $1 and digest = $2 and ended is null offset 0) as open
+				where given_up or silent
+			union all select runs.id, false from notices join runs on runs.id = notices.id where notices.caller = $1 and digest = $2`,
+			[]any{caller, digest}, []any{&id, &waits}, func() {
+				if waits {
+					givenUp = append(givenUp, id)
+				} else {
+					maybeLost = append(maybeLost, id)
+				}
+			})
+	})
+	return givenUp, maybeLost, err
+}
+
+// A Notice is news of a run, for its caller's next report. With no text, it says that the run was lost.
+type Notice struct{ Run, Text string }
+
+// Notify leaves a notice for a caller.
+func (r *Replica) Notify(caller string, n Notice) {
+	id := rand.Text()
+	r.eventually(func(t *transaction) {
+		t.Queue(`insert into notices (id, caller, run, text) values ($1, $2, $3, $4) on conflict do nothing`, id, caller, n.Run, asText(n.Text))
+	})
+}
+
+// TakeNotices returns a caller's oldest notices, once. Those that it cannot take wait for a later call.
+func (r *Replica) TakeNotices(caller string, most int) (notices []Notice) {
+	var n Notice
+	_ = r.try(func(t *transaction) {
+		t.each(`delete from notices where id in (select id from notices where caller = $1 order by made limit $2 for update skip locked)
+			returning run, coalesce(text, '')`, []any{caller, most}, []any{&n.Run, &n.Text}, func() { notices = append(notices, n) })
+	})
+	return notices
+}
+
+// DropNotices is for a run of which its caller has heard in another way.
+func (r *Replica) DropNotices(caller, run string) {
+	r.eventually(func(t *transaction) { t.Queue(`delete from notices where caller = $1 and run = $2`, caller, run) })
+}
