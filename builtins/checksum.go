@@ -13,17 +13,10 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
-)
-
-var (
-	md5sumCommand    = checksumCommand("md5")
-	sha1sumCommand   = checksumCommand("sha1")
-	sha224sumCommand = checksumCommand("sha224")
-	sha256sumCommand = checksumCommand("sha256")
-	sha384sumCommand = checksumCommand("sha384")
-	sha512sumCommand = checksumCommand("sha512")
 )
 
 var checksumHashes = map[string]func() hash.Hash{
@@ -46,18 +39,19 @@ type checksummer struct {
 	*command.Call
 	algorithm string
 	hash      hash.Hash
-	buffer    []byte
 
-	check, binary, tag, zero                   bool
+	end                                        string // of each line
+	check, binary, tag                         bool
 	quiet, silent, strict, warn, ignoreMissing bool
 }
 
 func (s *checksummer) flags() *command.Flags {
+	s.end = "\n"
 	f := s.Flags()
 	f.Bool(&s.binary, "-b, --binary", "mark names with *")
 	f.On("-t, --text", "do not", func() { s.binary = false })
 	f.Bool(&s.tag, "--tag", "print ALGORITHM (FILE) = DIGEST")
-	f.Bool(&s.zero, "-z, --zero", "end lines with NUL, and escape nothing")
+	f.On("-z, --zero", "end lines with NUL, and escape nothing", func() { s.end = "\x00" })
 	f.Bool(&s.check, "-c, --check", "read digests from the files, and check them")
 	f.Bool(&s.ignoreMissing, "--ignore-missing", "with -c, pass over files that do not exist")
 	f.Bool(&s.quiet, "--quiet", "with -c, do not print OK")
@@ -71,13 +65,13 @@ func (s *checksummer) run(names []string) error {
 	if !s.check && (s.quiet || s.silent || s.strict || s.warn || s.ignoreMissing) {
 		return errors.New("--ignore-missing, --quiet, --status, --strict and --warn are meaningful only when verifying checksums")
 	}
-	s.hash, s.buffer = checksumHashes[s.algorithm](), make([]byte, 32<<10)
+	s.hash = checksumHashes[s.algorithm]()
 	passed := true
 	for name, in := range s.Inputs(names, nil) {
 		if s.check {
 			passed = s.checkList(name, in) && passed
 		} else if digest, err := s.digest(in); err != nil {
-			s.Errorf("%s: %s", name, command.Reason(err))
+			s.Report(name, err)
 		} else {
 			s.print(name, digest)
 		}
@@ -87,7 +81,7 @@ func (s *checksummer) run(names []string) error {
 
 func (s *checksummer) digest(in io.Reader) (string, error) {
 	s.hash.Reset()
-	_, err := io.CopyBuffer(s.hash, in, s.buffer)
+	err := textio.EachChunk(in, func(chunk []byte) { s.hash.Write(chunk) })
 	return hex.EncodeToString(s.hash.Sum(nil)), err
 }
 
@@ -97,20 +91,17 @@ var (
 )
 
 func (s *checksummer) print(name, digest string) {
-	end := "\n"
-	if s.zero {
-		end = "\x00"
-	} else if strings.ContainsAny(name, "\\\n\r") {
+	if s.end == "\n" && strings.ContainsAny(name, "\\\n\r") {
 		s.Stdout.WriteByte('\\')
 		name = checksumEscapes.Replace(name)
 	}
 	switch {
 	case s.tag:
-		s.Stdout.WriteString(strings.ToUpper(s.algorithm) + " (" + name + ") = " + digest + end)
+		s.Stdout.WriteString(strings.ToUpper(s.algorithm) + " (" + name + ") = " + digest + s.end)
 	case s.binary:
-		s.Stdout.WriteString(digest + " *" + name + end)
+		s.Stdout.WriteString(digest + " *" + name + s.end)
 	default:
-		s.Stdout.WriteString(digest + "  " + name + end)
+		s.Stdout.WriteString(digest + "  " + name + s.end)
 	}
 }
 
@@ -142,11 +133,9 @@ func (s *checksummer) checkList(list string, in io.Reader) (passed bool) {
 	}
 	var tally checksumTally
 	reader := lines.NewReader(in, '\n')
-	for number := 1; ; number++ {
-		raw, more := reader.Next()
-		if !more {
-			break
-		}
+	number := 0
+	for raw, more := reader.Next(); more; raw, more = reader.Next() {
+		number++
 		line := strings.TrimSuffix(string(raw), "\r")
 		if name, digest, ok := s.parseLine(line); ok {
 			s.checkFile(name, digest, &tally)
@@ -158,7 +147,7 @@ func (s *checksummer) checkList(list string, in io.Reader) (passed bool) {
 	}
 	switch {
 	case reader.Err() != nil:
-		s.Errorf("%s: %s", list, command.Reason(reader.Err()))
+		s.Report(list, reader.Err())
 	case tally.wellFormed == 0:
 		s.Errorf("%s: no properly formatted checksum lines found", list)
 	case !s.silent:
@@ -199,11 +188,8 @@ func (s *checksummer) checkFile(name, wanted string, tally *checksumTally) {
 
 func (s *checksummer) summarize(list string, tally checksumTally) {
 	warn := func(n int, one, many, rest string) {
-		if n > 1 {
-			one = many
-		}
 		if n > 0 {
-			s.Warnf("WARNING: %d %s %s", n, one, rest)
+			s.Warnf("WARNING: %s %s", files.Count(n, one, many), rest)
 		}
 	}
 	warn(tally.malformed, "line is", "lines are", "improperly formatted")

@@ -44,11 +44,7 @@ func runCksum(c *command.Call) error {
 		if len(names) > 0 {
 			c.Stdout.WriteString(" " + name)
 		}
-		if s.zero {
-			c.Stdout.WriteByte(0)
-		} else {
-			c.Stdout.WriteByte('\n')
-		}
+		c.Stdout.WriteString(s.end)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -83,14 +84,12 @@ func columnEscape(line []byte) string {
 		return string(line)
 	}
 	var text []byte
-	for len(line) > 0 {
-		r, size := utf8.DecodeRune(line)
-		if r == utf8.RuneError && size == 1 {
-			text = fmt.Appendf(text, `\x%02x`, line[0])
+	for char := range bytes.SplitSeq(line, nil) {
+		if utf8.Valid(char) {
+			text = append(text, char...)
 		} else {
-			text = append(text, line[:size]...)
+			text = fmt.Appendf(text, `\x%02x`, char)
 		}
-		line = line[size:]
 	}
 	return string(text)
 }

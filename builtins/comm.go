@@ -18,8 +18,6 @@ var commCommand = command.Command{
 	Run:     runComm,
 }
 
-var errCommUnsorted = errors.New("input is not in sorted order")
-
 // A commOrderCheck decides what comm and join do about unsorted input. By default
 // it matters only once a line has gone unpaired.
 type commOrderCheck struct {
@@ -39,7 +37,7 @@ func (o *commOrderCheck) wanted(side int) bool {
 
 func (o *commOrderCheck) result() error {
 	if o.warned[0] || o.warned[1] {
-		return errCommUnsorted
+		return errors.New("input is not in sorted order")
 	}
 	return nil
 }

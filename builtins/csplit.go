@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -197,7 +196,7 @@ func (s *csplitRun) takeUpTo(end int, skip bool) error {
 		return s.c.Ctx.Err()
 	}
 	name := s.prefix + s.suffix.Before + string(s.suffix.AppendInt(nil, s.suffix.Verb, int64(len(s.made)))) + s.suffix.After
-	if err := textio.Save(s.c, name, os.O_TRUNC, piece); err != nil {
+	if err := textio.Save(s.c, name, piece); err != nil {
 		return err
 	}
 	if s.made = append(s.made, name); !s.quiet {

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/builtins/internal/lines"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -48,7 +49,7 @@ func (o *dateOptions) parse(c *command.Call) error {
 					return nil
 				}
 			}
-			return fmt.Errorf("invalid argument ‘%s’ for ‘%s’", value, flag)
+			return files.InvalidArgument(value, flag)
 		}
 	}
 	flags := c.Flags()
@@ -97,16 +98,8 @@ func runDate(c *command.Call) error {
 		c.Stdout.WriteByte('\n')
 	}
 	if name, ok := o.sources['f']; ok {
-		in, err := c.Open(name)
-		if err != nil {
-			return err
-		}
-		defer in.Close()
-		reader := lines.NewReader(in, '\n')
-		for line, ok := reader.Next(); ok; line, ok = reader.Next() {
-			show(dates.Parse(string(line), now))
-		}
-		return reader.Err()
+		textio.EachLine(c, []string{name}, '\n', func(line []byte, _ bool) { show(dates.Parse(string(line), now)) })
+		return nil
 	}
 	if name, ok := o.sources['r']; ok {
 		info, err := c.FS.Stat(name)

@@ -3,7 +3,6 @@ package builtins
 import (
 	"bytes"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -109,7 +108,7 @@ func (d *dos2unixRun) convertFile(from, to string) error {
 	}
 	info, err := d.c.FS.Stat(from)
 	if err == nil {
-		err = textio.Save(d.c, to, os.O_TRUNC, d.convert(data))
+		err = textio.Save(d.c, to, d.convert(data))
 	}
 	if err == nil && d.keepDate {
 		err = d.c.FS.Chtimes(to, time.Now(), info.ModTime())

@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"encoding/json"
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -21,18 +21,11 @@ type eachPatience struct {
 
 func (p *eachPatience) declare(f *command.Flags) {
 	f.Int(&p.retries, "--retry=N", "repeat a read that fails, up to N times, after 0.25 s, 0.5 s and so on")
-	f.Func("--timeout=DURATION", "give up a call that has had no answer for this long", func(text string) error {
-		seconds, err := sleepSeconds(text)
-		p.timeout = sleepDuration(seconds)
-		return err
-	})
+	f.Func("--timeout=DURATION", "give up a call that has had no answer for this long", cmdline.Into(&p.timeout, cmdline.Duration))
 }
 
 func (r *eachRun) checkPatience() error {
-	switch {
-	case r.retries < 0:
-		return errors.New("--retry cannot be negative")
-	case r.retries > 0 && (r.kind == "" || r.kind == command.KindWrite):
+	if r.retries > 0 && (r.kind == "" || r.kind == command.KindWrite) {
 		return command.Unsupported("--retry for what may be a write", "a write that failed may have taken effect; if "+r.tool+" only reads, add it to policy.reads")
 	}
 	return nil

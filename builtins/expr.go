@@ -46,10 +46,7 @@ func runExpr(c *command.Call) error {
 		return p.err
 	}
 	c.Stdout.WriteString(result + "\n")
-	if exprIsNull(result) {
-		return command.Exit(1)
-	}
-	return nil
+	return command.ExitIf(exprIsNull(result))
 }
 
 // An exprParser evaluates as it parses, and keeps the first error.

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/text/encoding/charmap"
+
 	"github.com/toolpipe/toolpipe/builtins/internal/archive"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -174,7 +176,8 @@ func (g *gzipJob) file(name string, info fs.FileInfo) {
 	case g.expand:
 		modified := info.ModTime()
 		if header, err := gzipPeek(in, g.useName); err == nil && header.Name != "" {
-			plain, modified = files.Join(files.Dir(name), files.Base(archive.FromLatin1(header.Name))), header.ModTime
+			stored, _ := gzipNames.NewEncoder().String(header.Name)
+			plain, modified = files.Join(files.Dir(name), files.Base(stored)), header.ModTime
 		}
 		g.replace(files.Pair{From: name, To: plain}, in, info, modified)
 	case suffixed && !g.force:
@@ -183,6 +186,9 @@ func (g *gzipJob) file(name string, info fs.FileInfo) {
 		g.replace(files.Pair{From: name, To: name + g.suffix}, in, info, info.ModTime())
 	}
 }
+
+// gzipNames undoes what package gzip does to the bytes of a name, which it takes for Latin-1.
+var gzipNames = charmap.ISO8859_1
 
 // gzipPeek reads a file's header, if it is wanted, and goes back to the start.
 func gzipPeek(in *command.Input, wanted bool) (header gzip.Header, err error) {
@@ -257,7 +263,8 @@ func (g *gzipJob) compress(out io.Writer, in io.Reader, info fs.FileInfo) (sizes
 	counted := &archive.Counter{To: out}
 	writer := archive.NewGzipWriter(counted, g.level)
 	if info != nil && !g.noName {
-		writer.Name, writer.ModTime = archive.Latin1(info.Name()), info.ModTime()
+		writer.Name, _ = gzipNames.NewDecoder().String(info.Name())
+		writer.ModTime = info.ModTime()
 	}
 	if sizes.plain, err = files.Stream(writer, in); err == nil {
 		err = writer.Close()

@@ -57,11 +57,8 @@ func runIconv(c *command.Call) error {
 	} else if v.to == nil {
 		return command.Unsupported("conversion to `"+target+"'", "see iconv -l")
 	}
-	if output == "" || output == "-" {
-		return v.convertAll(names, c.Stdout)
-	}
 	var failure error
-	err := textio.WriteTo(c, output, func(out textio.Writer) error {
+	err := textio.WriteOperand(c, output, func(out textio.Writer) error {
 		if failure = v.convertAll(names, out); v.ignoring && v.dropped {
 			return nil // the output is whole, though the status is 1
 		}

@@ -88,13 +88,9 @@ func (j *joinRun) declare(flags *command.Flags) {
 	flags.String(&j.filler, "-e TEXT", "print TEXT for a field that is missing or empty")
 	flags.Bool(&j.fold, "-i, --ignore-case", "compare without regard to case")
 	flags.Func("-o FORMAT", "print these fields", j.addFormat)
-	flags.Func("-t BYTE", "what separates fields, in and out; by default, blanks", func(text string) error {
-		if j.separator = cmp.Or(text, "\n"); text == `\0` {
-			j.separator = "\x00"
-		} else if len(text) > 1 {
-			return fmt.Errorf("multi-character tab ‘%s’", strings.ReplaceAll(text, `\`, `\\`))
-		}
-		return nil
+	flags.Func("-t BYTE", "what separates fields, in and out; by default, blanks", func(text string) (err error) {
+		j.separator, err = cmdline.Tab(cmp.Or(text, "\n"))
+		return err
 	})
 	flags.Bool(&j.header, "--header", "pair the first lines without comparing them")
 	j.check.declare(flags)

@@ -69,16 +69,7 @@ func (in *jqInput) next() (jsonval.Value, error) {
 	if in.rawInput {
 		return jqReadText(in)
 	}
-	var all []jsonval.Value
-	for {
-		v, err := in.nextValue()
-		if errors.Is(err, io.EOF) {
-			return jsonval.NewArray(all...), nil
-		} else if err != nil {
-			return nil, err
-		}
-		all = append(all, v)
-	}
+	return jsonval.All(in.nextValue)
 }
 
 func (in *jqInput) nextValue() (jsonval.Value, error) {

@@ -174,7 +174,7 @@ func (o *jqOptions) slurpFile(name string) (jsonval.Value, error) {
 		return nil, jqOpenError(name, err)
 	}
 	defer in.Close()
-	all, err := jsonval.NewDecoder(in).All()
+	all, err := jsonval.All(jsonval.NewDecoder(in).Next)
 	if err != nil {
 		return nil, fmt.Errorf("Bad JSON in --slurpfile %s: %w", name, err)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
@@ -96,12 +95,11 @@ func (j *patchJob) saveBackup() error {
 
 // addTo empties a file the first time that this run writes to it, and appends after that.
 func (j *patchJob) addTo(name string, content []byte) error {
-	how := os.O_TRUNC
 	if j.started[name] {
-		how = os.O_APPEND
+		return textio.Append(j.c, j.locate(name), content)
 	}
 	j.started[name] = true
-	return textio.Save(j.c, j.locate(name), how, content)
+	return textio.Save(j.c, j.locate(name), content)
 }
 
 func (j *patchJob) rejectsUnified() bool {

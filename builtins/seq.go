@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -33,10 +34,7 @@ func runSeq(c *command.Call) error {
 	flags := c.Flags()
 	flags.InOrder = true
 	flags.IsOperand = func(arg string) bool { return arg[1] == '.' || '0' <= arg[1] && arg[1] <= '9' }
-	flags.Func("-f, --format=FORMAT", "print with a printf format for one floating-point number", func(text string) (err error) {
-		format, err = parseSeqFormat(text)
-		return err
-	})
+	flags.Func("-f, --format=FORMAT", "print with a printf format for one floating-point number", cmdline.Into(&format, parseSeqFormat))
 	flags.String(&separator, "-s, --separator=STRING", "put STRING between the numbers instead of a newline")
 	flags.Bool(&equalWidth, "-w, --equal-width", "pad with leading zeros to one width")
 	operands := flags.Between(1, 3)

@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +25,7 @@ var shufCommand = command.Command{
 
 // A shufDeck is what is shuffled: lines, or the numbers from first on.
 type shufDeck struct {
-	lines       [][]byte
+	lines       []string
 	first, size uint64
 	ranged      bool
 }
@@ -78,14 +77,14 @@ func runShuf(c *command.Call) error {
 				digits = strconv.AppendUint(digits[:0], deck.first+card, 10)
 				out.Write(digits)
 			} else {
-				out.Write(deck.lines[card])
+				out.WriteString(deck.lines[card])
 			}
 			return errors.Join(out.WriteByte(*delim), c.Ctx.Err())
 		})
 	})
 }
 
-func (d *shufDeck) load(c *command.Call, operands []string, echo bool, delim byte) error {
+func (d *shufDeck) load(c *command.Call, operands []string, echo bool, delim byte) (err error) {
 	switch {
 	case echo && d.ranged:
 		return errors.New("cannot combine -e and -i options")
@@ -94,18 +93,12 @@ func (d *shufDeck) load(c *command.Call, operands []string, echo bool, delim byt
 	case d.ranged:
 		return nil
 	case echo:
-		for _, operand := range operands {
-			d.lines = append(d.lines, []byte(operand))
-		}
+		d.lines = operands
 	default:
-		data, err := textio.ReadFile(c, cmdline.Operand(operands, 0, "-"))
-		if err != nil || len(data) == 0 {
-			return err
-		}
-		d.lines = bytes.Split(bytes.TrimSuffix(data, []byte{delim}), []byte{delim})
+		d.lines, err = textio.ReadRecords(c, cmdline.Operand(operands, 0, "-"), string(rune(delim)))
 	}
 	d.size = uint64(len(d.lines))
-	return nil
+	return err
 }
 
 // draw deals by Fisher and Yates.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
@@ -85,14 +84,12 @@ func (s *sortRun) setKind(word string) error {
 }
 
 func (s *sortRun) setSeparator(text string) error {
-	if text == `\0` {
-		text = "\x00"
-	}
+	text, err := cmdline.Tab(text)
 	switch {
+	case err != nil:
+		return err
 	case text == "":
 		return errors.New("empty tab")
-	case len(text) > 1:
-		return fmt.Errorf("multi-character tab ‘%s’", strings.ReplaceAll(text, `\`, `\\`))
 	case s.Separator != order.Blanks && s.Separator != int(text[0]):
 		return errors.New("incompatible tabs")
 	}

@@ -1,8 +1,6 @@
 package builtins
 
 import (
-	"os"
-
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -15,9 +13,9 @@ var spongeCommand = command.Command{
 }
 
 func runSponge(c *command.Call) error {
-	how := os.O_TRUNC
+	write := textio.Save
 	flags := c.Flags()
-	flags.On("-a", "add to the file", func() { how = os.O_APPEND })
+	flags.On("-a", "add to the file", func() { write = textio.Append })
 	names := flags.Between(0, 1)
 	data, err := textio.AppendAll(nil, c.Stdin)
 	if err != nil {
@@ -27,5 +25,5 @@ func runSponge(c *command.Call) error {
 		c.Stdout.Write(data)
 		return nil
 	}
-	return textio.Save(c, names[0], how, data)
+	return write(c, names[0], data)
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -26,18 +28,12 @@ var timeoutSignals = []string{"HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS"
 func runTimeout(c *command.Call) error {
 	const timedOut, sigkill, sigterm = 124, 9, 15
 	var preserve, verbose bool
-	var killAfter float64
+	var killAfter time.Duration
 	signal := sigterm
 	f := c.Flags()
 	f.InOrder = true
-	f.Func("-s, --signal=SIGNAL", "the signal to send; KILL gives status 137", func(name string) (err error) {
-		signal, err = timeoutSignal(name)
-		return err
-	})
-	f.Func("-k, --kill-after=DURATION", "end the command's traps after this long", func(text string) (err error) {
-		killAfter, err = sleepSeconds(text)
-		return err
-	})
+	f.Func("-s, --signal=SIGNAL", "the signal to send; KILL gives status 137", cmdline.Into(&signal, timeoutSignal))
+	f.Func("-k, --kill-after=DURATION", "end the command's traps after this long", cmdline.Into(&killAfter, cmdline.Duration))
 	f.Bool(&preserve, "--preserve-status", "exit as the ended command did, not with 124")
 	f.Bool(&verbose, "-v, --verbose", "say when the command is ended")
 	f.Accept("--foreground", "there is no terminal")
@@ -45,14 +41,14 @@ func runTimeout(c *command.Call) error {
 	if len(args) < 2 {
 		return errors.New("missing operand; try 'timeout --help'")
 	}
-	seconds, err := sleepSeconds(args[0])
+	limit, err := cmdline.Duration(args[0])
 	if err != nil {
 		return err
 	}
 	ctx := c.Ctx
-	if seconds > 0 {
+	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, sleepDuration(seconds), command.Signal{Number: signal, Grace: sleepDuration(killAfter)})
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, command.Signal{Number: signal, Grace: killAfter})
 		defer cancel()
 	}
 	status := c.Shell.Spawn(ctx, command.Process{Args: args[1:]})

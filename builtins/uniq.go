@@ -53,11 +53,9 @@ func runUniq(c *command.Call) error {
 		return err
 	}
 	defer in.Close()
-	filter := func(out textio.Writer) error { return u.filter(lines.NewReader(in, u.delim), out) }
-	if target := cmdline.Operand(names, 1, "-"); target != "-" {
-		return textio.WriteTo(c, target, filter)
-	}
-	return filter(c.Stdout)
+	return textio.WriteOperand(c, cmdline.Operand(names, 1, "-"), func(out textio.Writer) error {
+		return u.filter(lines.NewReader(in, u.delim), out)
+	})
 }
 
 func (u *uniqFilter) key(line []byte) []byte {

@@ -35,24 +35,6 @@ func NewGzipWriter(to io.Writer, level int) GzipWriter {
 // Close ends the compressed stream, and leaves what it writes to open.
 func (w GzipWriter) Close() error { return cmp.Or(w.Writer.Close(), w.buffer.Flush()) }
 
-// Latin1 returns the text that gzip.Writer will store as the bytes of name.
-func Latin1(name string) string {
-	chars := make([]rune, len(name))
-	for i, b := range []byte(name) {
-		chars[i] = rune(b)
-	}
-	return string(chars)
-}
-
-// FromLatin1 undoes Latin1.
-func FromLatin1(text string) string {
-	var name []byte
-	for _, char := range text {
-		name = append(name, byte(char))
-	}
-	return string(name)
-}
-
 // GzipReason words an error from reading compressed data.
 func GzipReason(err error) string {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/internal/text/dates"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -47,12 +48,8 @@ func (j *job) parse() error {
 }
 
 func (j *job) readLists() error {
-	delim := byte('\n')
-	if j.null {
-		delim = 0
-	}
 	for _, list := range j.lists {
-		names, err := files.ReadNames(j.c, list.name, delim)
+		names, err := files.ReadNames(j.c, list.name, j.nameEnd)
 		if err != nil {
 			return err
 		}
@@ -97,7 +94,7 @@ func (j *job) declareGeneral(f *command.Flags) {
 	f.Each("-T, --files-from=FILE", "take names from FILE, one a line", func(name string) {
 		j.lists = append(j.lists, operand{dir: j.dir, name: name})
 	})
-	f.Bool(&j.null, "--null", "the names of -T end in NUL")
+	f.On("--null", "the names of -T end in NUL", func() { j.nameEnd = 0 })
 	f.Bool(&j.flat, "--no-recursion", "take a folder without what it holds")
 	f.Bool(&j.absolute, "-P, --absolute-names", "keep a leading / or ..")
 	f.Func("--transform, --xform=EXPR", "rename by s/REGEX/TEXT/ with the flags g, i and x", j.addRenames)
@@ -140,10 +137,7 @@ func (j *job) declareWriting(f *command.Flags) {
 	f.Bool(&j.ignoreFailed, "--ignore-failed-read", "only warn about files that cannot be read")
 	f.Func("--owner=NAME", "store NAME as the owner", setAccount(&j.owner))
 	f.Func("--group=NAME", "store NAME as the group", setAccount(&j.group))
-	f.Func("--mode=MODE", "store permissions changed as by chmod", func(text string) (err error) {
-		j.modeChange, err = files.ParseMode(text)
-		return err
-	})
+	f.Func("--mode=MODE", "store permissions changed as by chmod", cmdline.Into(&j.modeChange, files.ParseMode))
 	f.Func("--mtime=DATE", "store DATE as every file's time", func(text string) error {
 		when, err := dates.Parse(text, dates.Now(j.c.Shell.LookupEnv))
 		j.modified = &when

@@ -42,7 +42,7 @@ type job struct {
 	dir      string // of the last -C
 	operands []operand
 	lists    []operand // of -T
-	null     bool
+	nameEnd  byte      // in those
 
 	listing    io.Writer
 	ownerWidth int
@@ -65,7 +65,7 @@ func in(dir, name string) string {
 
 // Tar carries out a command line.
 func Tar(c *command.Call) error {
-	j := &job{c: c, file: "-", format: tar.FormatGNU, listing: c.Stdout, ownerWidth: 19, warned: map[string]bool{}}
+	j := &job{c: c, file: "-", nameEnd: '\n', format: tar.FormatGNU, listing: c.Stdout, ownerWidth: 19, warned: map[string]bool{}}
 	err := j.parse()
 	if err != nil {
 		return err

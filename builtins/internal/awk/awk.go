@@ -12,6 +12,8 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
+	"github.com/spf13/afero"
+
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -57,8 +59,8 @@ type interp struct {
 	mainInput
 	beginFileAction, endFileAction statement
 
-	stdout, output *writer // they differ during an edit
-	edit           *edit
+	stdout, output *writer    // they differ during an edit
+	draft          afero.File // of the file that is being edited
 	streams        map[streamName]*stream
 	opened         int
 
@@ -80,12 +82,8 @@ type interp struct {
 
 // Run runs a program as the command of call. Its result is for Command.Run to return.
 func Run(call *command.Call, config Config) error {
-	prog, err := parse(config.Source, config.Origin)
-	if err != nil {
-		return reportSyntax(call, err)
-	}
 	in := newInterp(call, config)
-	compiled, err := compile(in, prog)
+	compiled, err := compile(in, config.Source)
 	if err != nil {
 		return reportSyntax(call, err)
 	}
@@ -195,7 +193,9 @@ func (in *interp) release() {
 	if in.current != nil {
 		in.current.close()
 	}
-	in.abandonEdit()
+	if in.draft != nil {
+		_ = in.draft.Close()
+	}
 }
 
 func (in *interp) checkContext() {

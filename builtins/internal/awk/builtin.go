@@ -55,20 +55,6 @@ func (c *compiler) builtin(n *node) expr {
 	return c.mathFunction(n)
 }
 
-func (c *compiler) optionalText(n *node, i int, otherwise string) func() string {
-	if i < len(n.args) {
-		return c.text(n.args[i])
-	}
-	return func() string { return otherwise }
-}
-
-func (c *compiler) optionalNumber(n *node, i int, otherwise float64) func() float64 {
-	if i < len(n.args) {
-		return c.number(n.args[i])
-	}
-	return func() float64 { return otherwise }
-}
-
 var mathFunctions = map[string]func(float64) float64{
 	"sin": math.Sin, "cos": math.Cos, "exp": math.Exp, "log": math.Log, "sqrt": math.Sqrt, "int": math.Trunc,
 }
@@ -93,7 +79,7 @@ func (c *compiler) randomFunction(n *node) expr {
 			return in.random.Float64()
 		})
 	}
-	seed := c.optionalNumber(n, 0, float64(time.Now().Unix()))
+	seed := optional(n.arg(0), c.number, float64(time.Now().Unix()))
 	return numeric(func() float64 {
 		previous := in.seed
 		in.seed, in.random = math.Trunc(seed()), nil
@@ -172,7 +158,7 @@ func (c *compiler) typeOf(n *node) func() string {
 }
 
 func (c *compiler) streamFunction(n *node) expr {
-	in, name := c.interp, c.optionalText(n, 0, "")
+	in, name := c.interp, optional(n.arg(0), c.text, "")
 	action := in.flushNamed
 	switch n.text {
 	case "system":

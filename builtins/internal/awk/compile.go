@@ -32,8 +32,9 @@ type compiler struct {
 	locals []string
 }
 
-func compile(in *interp, prog *program) (_ *compiled, err error) {
+func compile(in *interp, source string) (_ *compiled, err error) {
 	defer catch(&err)
+	prog := parse(programText{source, in.origin})
 	for name, d := range prog.functions {
 		in.functions[name] = &function{name: name, locals: len(d.parameters)}
 	}
@@ -79,6 +80,14 @@ func compileEach[T any](nodes []*node, compile func(*node) T) []T {
 		all[i] = compile(n)
 	}
 	return all
+}
+
+// optional compiles a node that may be left out, and then gives otherwise.
+func optional[T any](n *node, compile func(*node) func() T, otherwise T) func() T {
+	if n == nil {
+		return func() T { return otherwise }
+	}
+	return compile(n)
 }
 
 func (c *compiler) statement(n *node) statement {
@@ -162,11 +171,7 @@ func afterLoop(outcome flow) flow {
 }
 
 func (c *compiler) loop(start statement, condition *node, step statement, bodyNode *node) statement {
-	in, body := c.interp, c.statement(bodyNode)
-	test := func() bool { return true }
-	if condition != nil {
-		test = c.test(condition)
-	}
+	in, body, test := c.interp, c.statement(bodyNode), optional(condition, c.test, true)
 	return func() flow {
 		for start(); test(); step() {
 			in.checkContext()
@@ -266,11 +271,7 @@ func (c *compiler) exit(n *node) statement {
 }
 
 func (c *compiler) returnStatement(n *node) statement {
-	in := c.interp
-	result := func() value { return value{kind: unassigned} }
-	if n != nil {
-		result = c.value(n)
-	}
+	in, result := c.interp, optional(n, c.value, value{kind: unassigned})
 	return func() flow {
 		in.result = result()
 		return returnFlow

@@ -112,7 +112,7 @@ func (c *compiler) expr(n *node) expr {
 	case compareOp:
 		return logical(c.comparison(n))
 	case concatOp:
-		return textual(c.concatenation(n.args))
+		return textual(c.collected(c.appender(n.args)))
 	case arithmeticOp:
 		return numeric(c.arithmetic(n))
 	case negateOp:
@@ -233,10 +233,6 @@ func (c *compiler) appender(nodes []*node) func() {
 			in.scratch = in.appendValue(in.scratch, v, in.conversionFormat)
 		}
 	}
-}
-
-func (c *compiler) concatenation(nodes []*node) func() string {
-	return c.collected(c.appender(nodes))
 }
 
 // collected returns the text that produce appends to the scratch buffer.

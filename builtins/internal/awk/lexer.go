@@ -44,25 +44,31 @@ var operators = []string{
 	"**=", "**", "&&", "||", "|&", "==", "!=", "<=", ">=", "!~", "++", "--", "+=", "-=", "*=", "/=", "%=", "^=", ">>",
 }
 
-// A syntaxError unwinds the lexer and the parser.
-type syntaxError struct {
-	offset  int
-	message string
+// A programText is a program, and what messages put before the number of one of its lines.
+type programText struct{ source, origin string }
+
+// syntaxError returns the panic that unwinds the lexer and the parser.
+func (t programText) syntaxError(offset int, message string) failure {
+	before := t.source[:offset]
+	start := strings.LastIndexByte(before, '\n') + 1
+	line, _, _ := strings.Cut(t.source[start:], "\n")
+	place := fmt.Sprintf("%s:%d:", t.origin, strings.Count(before, "\n")+1)
+	return failure{badProgram{fmt.Errorf("%s %s\nawk: %s %*s %s", place, line, place, offset-start+1, "^", message)}}
 }
 
 type lexer struct {
-	source string
+	programText
 	pos    int
 	line   int
 	tokens []token
 }
 
-func tokenize(source string) []token {
-	l := lexer{source: source, line: 1, tokens: make([]token, 0, len(source)/2+2)}
-	for l.skipBlanks(); l.pos < len(source); l.skipBlanks() {
+func tokenize(text programText) []token {
+	l := lexer{programText: text, line: 1, tokens: make([]token, 0, len(text.source)/2+2)}
+	for l.skipBlanks(); l.pos < len(l.source); l.skipBlanks() {
 		t := token{offset: l.pos, line: l.line}
 		l.scan(&t)
-		l.line += strings.Count(source[t.offset:l.pos], "\n")
+		l.line += strings.Count(l.source[t.offset:l.pos], "\n")
 		l.tokens = append(l.tokens, t)
 	}
 	return append(l.tokens, token{offset: l.pos, line: l.line})
@@ -120,7 +126,7 @@ func (l *lexer) scanWord(t *token, word string) {
 func (l *lexer) scanOperator(t *token, rest string) {
 	t.kind, t.text = symbolToken, rest[:1]
 	if !strings.Contains("\n{}()[];,+-*/%^!<>|?:~$=@&", t.text) {
-		panic(syntaxError{l.pos, fmt.Sprintf("invalid char '%c' in expression", []rune(rest)[0])})
+		panic(l.syntaxError(l.pos, fmt.Sprintf("invalid char '%c' in expression", []rune(rest)[0])))
 	}
 	for _, operator := range operators {
 		if operator[0] == rest[0] && strings.HasPrefix(rest, operator) {
@@ -152,7 +158,7 @@ func (l *lexer) scanString() string {
 			return l.source[start:i]
 		}
 	}
-	panic(syntaxError{l.pos, "unterminated string"})
+	panic(l.syntaxError(l.pos, "unterminated string"))
 }
 
 func (l *lexer) scanRegex() string {
@@ -177,7 +183,7 @@ func (l *lexer) scanRegex() string {
 			members = -1
 		}
 	}
-	panic(syntaxError{l.pos, "unterminated regexp"})
+	panic(l.syntaxError(l.pos, "unterminated regexp"))
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }

@@ -1,6 +1,7 @@
 package awk
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -98,10 +99,7 @@ func (c *compiler) match(subject, pattern *node) expr {
 func (c *compiler) matchFunction(n *node) expr {
 	in, subject, pattern := c.interp, c.text(n.args[0]), c.regex(n.args[1])
 	startCell, lengthCell := in.global("RSTART"), in.global("RLENGTH")
-	var captures func() *array
-	if len(n.args) > 2 {
-		captures = c.array(n.args[2])
-	}
+	captures := optional(n.arg(2), c.array, nil)
 	return numeric(func() float64 {
 		text, re := subject(), pattern()
 		start, end := in.find(re, text, 0)
@@ -109,8 +107,7 @@ func (c *compiler) matchFunction(n *node) expr {
 		if start >= 0 {
 			position, length = in.countCharacters(text[:start])+1, in.countCharacters(text[start:end])
 		}
-		if captures != nil {
-			groups := captures()
+		if groups := captures(); groups != nil {
 			groups.clear()
 			if start >= 0 {
 				bounds, err := re.SubmatchesString(text, start, nil)
@@ -159,10 +156,7 @@ func (in *interp) replace(re *regex.Regexp, text string, nth int, withGroups boo
 // substitute compiles sub and gsub.
 func (c *compiler) substitute(n *node) expr {
 	in, pattern, replacement := c.interp, c.regex(n.args[0]), c.text(n.args[1])
-	targetNode, nth := wholeRecordNode, 1
-	if len(n.args) > 2 {
-		targetNode = n.args[2]
-	}
+	targetNode, nth := cmp.Or(n.arg(2), wholeRecordNode), 1
 	if n.text == "gsub" {
 		nth = everyMatch
 	}
@@ -211,11 +205,7 @@ func appendReplacement(dst []byte, template, matched string) []byte {
 
 func (c *compiler) gensub(n *node) expr {
 	in, pattern, replacement, which := c.interp, c.regex(n.args[0]), c.text(n.args[1]), c.value(n.args[2])
-	subjectNode := wholeRecordNode
-	if len(n.args) > 3 {
-		subjectNode = n.args[3]
-	}
-	subject := c.text(subjectNode)
+	subject := c.text(cmp.Or(n.arg(3), wholeRecordNode))
 	return textual(func() string {
 		re, template, how, text := pattern(), replacement(), which(), subject()
 		nth := everyMatch

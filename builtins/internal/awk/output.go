@@ -8,11 +8,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/spf13/afero"
-
-	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
-	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // A writer holds output back until it has more than limit bytes.
@@ -56,23 +52,23 @@ func (in *interp) register(name streamName, s *stream) {
 
 func (in *interp) write(w *writer, data []byte) {
 	if w.limit == 0 {
-		in.checkWrite(w, send(w, data))
-	} else if w.held = append(w.held, data...); len(w.held) > w.limit {
+		_, err := w.to.Write(data)
+		in.checkWrite(w, err)
+		return
+	}
+	w.held = append(w.held, data...)
+	if len(w.held) > w.limit {
 		in.checkWrite(w, w.flush())
 	}
 }
 
-func send(w *writer, data []byte) error {
-	_, err := w.to.Write(data)
-	return err
-}
-
-func (w *writer) flush() error {
+func (w *writer) flush() (err error) {
 	data := w.held
-	if w.held = w.held[:0]; len(data) == 0 {
-		return nil
+	w.held = w.held[:0]
+	if len(data) > 0 {
+		_, err = w.to.Write(data)
 	}
-	return send(w, data)
+	return err
 }
 
 func (in *interp) checkWrite(w *writer, err error) {
@@ -245,51 +241,5 @@ func (in *interp) setError(err error) {
 	in.global("ERRNO").value = stringValue("")
 	if err != nil {
 		in.global("ERRNO").text = command.Reason(err)
-	}
-}
-
-// An edit sends what is printed to a new file, which then takes the place of the one being read.
-type edit struct {
-	file  afero.File
-	draft *writer
-}
-
-func (in *interp) beginEdit(name string) {
-	if !in.global("inplace::enable").toBool() {
-		return
-	}
-	info, err := in.call.FS.Stat(name)
-	if err != nil || !info.Mode().IsRegular() {
-		in.call.Warnf("warning: `%s' is not a regular file, so it is not edited in place", name)
-		return
-	}
-	file, err := files.Draft(in.call, name, vfs.ReplaceName, info.Mode().Perm())
-	if err != nil {
-		in.fatalf("cannot edit `%s' in place: %s", name, command.Reason(err))
-	}
-	in.output = &writer{name: name, to: file, limit: fileBuffer}
-	in.edit = &edit{file, in.output}
-}
-
-func (in *interp) finishEdit() {
-	if in.edit == nil {
-		return
-	}
-	name, draft := in.edit.draft.name, in.edit.draft
-	in.flush(draft)
-	suffix := in.toText(in.global("inplace::suffix").value)
-	if suffix == "" {
-		suffix = in.toText(in.global("INPLACE_SUFFIX").value)
-	}
-	if suffix != "" {
-		in.checkWrite(draft, files.KeepAs(in.call.FS, name, name+suffix))
-	}
-	in.checkWrite(draft, files.Finish(in.call, in.edit.file, nil))
-	in.edit, in.output = nil, in.stdout
-}
-
-func (in *interp) abandonEdit() {
-	if in.edit != nil {
-		_ = in.edit.file.Close()
 	}
 }

@@ -9,6 +9,7 @@ import (
 )
 
 type parser struct {
+	programText
 	tokens  []token
 	program *program
 	globals map[string]bool // the variables named so far
@@ -19,33 +20,13 @@ type parser struct {
 	greaterRedirects bool // in the items of a print, outside any parentheses
 }
 
-// parse reads a program. origin is what messages put before a line's number.
-func parse(source, origin string) (prog *program, err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case syntaxError:
-			err = r.describe(source, origin)
-		case failure:
-			err = r.error
-		default:
-			panic(r)
-		}
-	}()
-	p := parser{tokens: tokenize(source), globals: map[string]bool{}}
+func parse(text programText) *program {
+	p := parser{programText: text, tokens: tokenize(text), globals: map[string]bool{}}
 	p.program = &program{special: map[string][]*node{}, functions: map[string]definition{}}
 	for p.skipTerminators(); p.peek().kind != endToken; p.skipTerminators() {
 		p.item()
 	}
-	return p.program, nil
-}
-
-func (e syntaxError) describe(source, origin string) error {
-	before := source[:e.offset]
-	start := strings.LastIndexByte(before, '\n') + 1
-	line, _, _ := strings.Cut(source[start:], "\n")
-	place := fmt.Sprintf("%s:%d:", origin, strings.Count(before, "\n")+1)
-	return badProgram{fmt.Errorf("%s %s\nawk: %s %*s %s", place, line, place, e.offset-start+1, "^", e.message)}
+	return p.program
 }
 
 func (p *parser) peek() *token { return &p.tokens[0] }
@@ -87,7 +68,7 @@ func (p *parser) require(condition bool) {
 }
 
 func (p *parser) fail(format string, args ...any) {
-	panic(syntaxError{p.peek().offset, fmt.Sprintf(format, args...)})
+	panic(p.syntaxError(p.peek().offset, fmt.Sprintf(format, args...)))
 }
 
 func refuse(what, instead string) { panic(failure{command.Unsupported(what, instead)}) }

@@ -119,24 +119,17 @@ func (in *interp) visitOrder(a *array) []value {
 
 // asort compiles asort and asorti.
 func (c *compiler) asort(n *node) expr {
-	in := c.interp
-	source := c.array(n.args[0])
-	var destination func() *array
-	if len(n.args) > 1 {
-		destination = c.array(n.args[1])
-	}
+	in, source, destination := c.interp, c.array(n.args[0]), optional(n.arg(1), c.array, nil)
 	byIndex := n.text == "asorti"
 	usual := "@val_type_asc"
 	if byIndex {
 		usual = "@ind_str_asc"
 	}
-	how := c.optionalText(n, 2, usual)
+	how := optional(n.arg(2), c.text, usual)
 	return numeric(func() float64 {
 		target := source()
 		items := in.sorted(target, cmp.Or(how(), usual))
-		if destination != nil {
-			target = destination()
-		}
+		target = cmp.Or(destination(), target)
 		target.clear()
 		for _, item := range items {
 			if byIndex {

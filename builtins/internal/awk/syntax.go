@@ -57,6 +57,14 @@ type node struct {
 	args          []*node
 }
 
+// arg returns an argument of a built-in function, or nil if it is left out.
+func (n *node) arg(i int) *node {
+	if i < len(n.args) {
+		return n.args[i]
+	}
+	return nil
+}
+
 func (n *node) assignable() bool {
 	return (n.op == variableOp || n.op == elementOp || n.op == fieldOp) && !n.parenthesised
 }

@@ -1,6 +1,7 @@
 package awk
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -61,15 +62,12 @@ func (in *interp) offsetOf(text string, character int) int {
 
 func (c *compiler) substr(n *node) expr {
 	in, source, from := c.interp, c.text(n.args[0]), c.number(n.args[1])
-	count := c.optionalNumber(n, 2, anyNumber)
+	count := optional(n.arg(2), c.number, anyNumber)
 	return textual(func() string { return in.substring(source(), max(toInt(from()), 1)-1, toInt(count())) })
 }
 
 func (c *compiler) length(n *node) expr {
-	in, operand := c.interp, wholeRecordNode
-	if len(n.args) > 0 {
-		operand = n.args[0]
-	}
+	in, operand := c.interp, cmp.Or(n.arg(0), wholeRecordNode)
 	if !c.hasCell(operand) {
 		text := c.text(operand)
 		return numeric(func() float64 { return float64(in.measure(text()).length) })

@@ -14,12 +14,8 @@ const defaultTimeFormat = "%a %b %e %H:%M:%S %Z %Y"
 var gmt = time.FixedZone("GMT", 0)
 
 // zone compiles the optional argument that asks for UTC.
-func (c *compiler) zone(n *node, i int) func() *time.Location {
-	in := c.interp
-	utc := func() bool { return false }
-	if i < len(n.args) {
-		utc = c.test(n.args[i])
-	}
+func (c *compiler) zone(n *node) func() *time.Location {
+	in, utc := c.interp, optional(n, c.test, false)
 	return func() *time.Location {
 		if utc() {
 			return gmt
@@ -30,7 +26,7 @@ func (c *compiler) zone(n *node, i int) func() *time.Location {
 }
 
 func (c *compiler) strftime(n *node) expr {
-	layout, zone := c.optionalText(n, 0, defaultTimeFormat), c.zone(n, 2)
+	layout, zone := optional(n.arg(0), c.text, defaultTimeFormat), c.zone(n.arg(2))
 	seconds := func() float64 { return float64(time.Now().Unix()) }
 	if len(n.args) > 1 {
 		seconds = c.number(n.args[1])
@@ -45,7 +41,7 @@ func (c *compiler) strftime(n *node) expr {
 }
 
 func (c *compiler) mktime(n *node) expr {
-	spec, zone := c.text(n.args[0]), c.zone(n, 1)
+	spec, zone := c.text(n.args[0]), c.zone(n.arg(1))
 	return numeric(func() float64 {
 		const daylight = 6 // the only part that may be left out
 		parts := [...]int{daylight: -1}

@@ -3,8 +3,12 @@ package cmdline
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -15,6 +19,14 @@ func ZeroFlag(flags *command.Flags) *byte {
 	delim := byte('\n')
 	flags.On("-z, --zero-terminated", "lines end in NUL, not newline", func() { delim = 0 })
 	return &delim
+}
+
+// Into returns a flag's setter that stores what parse makes of the value.
+func Into[T any](p *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*p, err = parse(text)
+		return err
+	}
 }
 
 // Operand returns operand i, or fallback if there are not that many.
@@ -56,14 +68,40 @@ func NamesFrom(c *command.Call, list string, operands []string) ([]string, error
 
 // Choose returns a flag's setter that stores a [Choice]. A value that is left out is usual.
 func Choose(p *string, flag, usual string, choices ...string) func(string) error {
-	return func(value string) (err error) {
-		*p, err = Choice(flag, cmp.Or(value, usual), choices...)
-		return err
-	}
+	return Into(p, func(value string) (string, error) { return Choice(flag, cmp.Or(value, usual), choices...) })
 }
 
 // SameInput reports whether two operands name one input, which may be a stream that cannot be read twice.
 func SameInput(a, b string) bool {
 	isStdin := func(name string) bool { return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0" }
 	return a == b || isStdin(a) && isStdin(b)
+}
+
+// Tab reads the value of -t for sort and join: a byte, or \0.
+func Tab(text string) (string, error) {
+	if text == `\0` {
+		return "\x00", nil
+	}
+	if len(text) > 1 {
+		return "", fmt.Errorf("multi-character tab ‘%s’", strings.ReplaceAll(text, `\`, `\\`))
+	}
+	return text, nil
+}
+
+// Forever is the longest [Duration]. Two of them can be added.
+const Forever = 100 * 365 * 24 * time.Hour
+
+// Duration reads a time such as 0.5, 2m or infinity.
+func Duration(text string) (time.Duration, error) {
+	number, unit := strings.TrimLeft(text, " \t\n"), 1.0
+	if last := len(number) - 1; last > 0 {
+		if i := strings.IndexByte("smhd", number[last]); i >= 0 {
+			number, unit = number[:last], [...]float64{1, 60, 3600, 86400}[i]
+		}
+	}
+	n, err := strconv.ParseFloat(number, 64)
+	if errors.Is(err, strconv.ErrSyntax) || n < 0 || math.IsNaN(n) || strings.Contains(number, "_") {
+		return 0, fmt.Errorf("invalid time interval ‘%s’", text)
+	}
+	return time.Duration(math.Ceil(min(n*unit, Forever.Seconds()) * float64(time.Second))), nil
 }

@@ -158,7 +158,7 @@ func (p *plan) set(ch *change, from, to *string) error {
 	case to == nil:
 		return p.c.FS.Remove(ch.name)
 	case from != nil:
-		return write(p.c, ch.name, *to)
+		return textio.Save(p.c, ch.name, []byte(*to))
 	}
 	if _, err := files.MakeParents(p.c, ch.name, func(string) {}); err != nil {
 		return err

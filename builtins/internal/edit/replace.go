@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ func Replace(c *command.Call) error {
 	case len(lines) > 1 && !all:
 		return fmt.Errorf("%s: OLD occurs more than once (lines %s); add the text around it, or use --all", name, strings.Join(lines, ", "))
 	}
-	return write(c, name, strings.ReplaceAll(text, old, replacement))
+	return textio.Save(c, name, []byte(strings.ReplaceAll(text, old, replacement)))
 }
 
 func read(c *command.Call, name string) (string, error) {
@@ -51,10 +50,6 @@ func read(c *command.Call, name string) (string, error) {
 		return text, err
 	}
 	return "", fmt.Errorf("%s is UTF-16; convert it with iconv -f UTF-16 -t UTF-8", name)
-}
-
-func write(c *command.Call, name, text string) error {
-	return textio.Save(c, name, os.O_TRUNC, []byte(text))
 }
 
 func usesCRLF(text string) bool {

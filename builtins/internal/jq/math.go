@@ -2,6 +2,7 @@ package jq
 
 import (
 	"math"
+	"slices"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
 )
@@ -73,10 +74,8 @@ func onNumber[T any](f func(float64) T) native {
 func onNumbers(f func([]float64) float64) native {
 	return func(args []*node) *node {
 		last := len(args) - 1
-		backward := make([]*node, len(args))
-		for i, arg := range args {
-			backward[last-i] = arg
-		}
+		backward := slices.Clone(args)
+		slices.Reverse(backward)
 		return apply(backward, func(_ *env, _ value, backward []value) (value, error) {
 			operands := make([]float64, len(backward))
 			for i := range operands {

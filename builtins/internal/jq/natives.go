@@ -60,9 +60,12 @@ func fixed(n *node) native { return func([]*node) *node { return n } }
 func plain(f func(v value) (value, error)) native { return fixed(pure(f)) }
 
 func with1(f func(v, a value) (value, error)) native {
-	return func(args []*node) *node {
-		return binary(identity, args[0], func(_ *env, v, a value) (value, error) { return f(v, a) })
-	}
+	return withEnv(func(_ *env, v, a value) (value, error) { return f(v, a) })
+}
+
+// withEnv is with1 for a function that needs the machine.
+func withEnv(f operation) native {
+	return func(args []*node) *node { return binary(identity, args[0], f) }
 }
 
 func with2(f func(v, a, b value) (value, error)) native {
@@ -71,11 +74,6 @@ func with2(f func(v, a, b value) (value, error)) native {
 			return f(v, args[1], args[0])
 		})
 	}
-}
-
-// withEnv is with1 for a function that needs the machine.
-func withEnv(f operation) native {
-	return func(args []*node) *node { return binary(identity, args[0], f) }
 }
 
 // withFilter makes a native of a function that runs its argument itself.

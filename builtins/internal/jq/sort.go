@@ -7,10 +7,10 @@ import (
 )
 
 var sortNatives = map[string]native{
-	"sort/0":      byItself(sorted),
-	"unique/0":    byItself(unique),
-	"min/0":       plain(func(v value) (value, error) { return extremeItem(v, least) }),
-	"max/0":       plain(func(v value) (value, error) { return extremeItem(v, greatest) }),
+	"sort/0":      byItself(sorted, notAnArray),
+	"unique/0":    byItself(unique, notAnArray),
+	"min/0":       byItself(least, noItems),
+	"max/0":       byItself(greatest, noItems),
 	"sort_by/1":   byKey(sorted, notSortable),
 	"group_by/1":  byKey(grouped, notSortable),
 	"unique_by/1": byKey(unique, notSortable),
@@ -24,25 +24,20 @@ const (
 	notIterable = "cannot be iterated over"
 )
 
+func notAnArray(v value) error { return typeError(v, "cannot be sorted, as it is not an array") }
+func noItems(v value) error    { return pairError(v, v, notIterable) }
+
 // An arrangement makes a result from items, by a key for each.
 type arrangement func(items, keys []value) value
 
-func byItself(arrange arrangement) native {
+func byItself(arrange arrangement, refuse func(value) error) native {
 	return plain(func(v value) (value, error) {
 		list, ok := v.(*array)
 		if !ok {
-			return nil, typeError(v, "cannot be sorted, as it is not an array")
+			return nil, refuse(v)
 		}
 		return arrange(list.Items(), list.Items()), nil
 	})
-}
-
-func extremeItem(v value, pick arrangement) (value, error) {
-	list, ok := v.(*array)
-	if !ok {
-		return nil, pairError(v, v, notIterable)
-	}
-	return pick(list.Items(), list.Items()), nil
 }
 
 // byKey takes as an item's key the array of the filter's outputs.

@@ -43,10 +43,10 @@ func pathKeys(path value) ([]value, error) {
 func followPath(path *node) *node {
 	n := with1(func(v, path value) (value, error) {
 		keys, err := pathKeys(path)
-		if err != nil {
-			return nil, err
+		for i := 0; i < len(keys) && err == nil; i++ {
+			v, err = index(v, keys[i])
 		}
-		return getIn(v, keys)
+		return v, err
 	})([]*node{path})
 	n.many = func(e *env, v value, t *trail, k emit) error {
 		return path.each(e, v, func(path value) error {
@@ -66,13 +66,6 @@ func followPath(path *node) *node {
 		})
 	}
 	return n
-}
-
-func getIn(v value, path []value) (_ value, err error) {
-	for i := 0; i < len(path) && err == nil; i++ {
-		v, err = index(v, path[i])
-	}
-	return v, err
 }
 
 func setpath(v, path, x value) (value, error) {

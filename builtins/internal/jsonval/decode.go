@@ -64,11 +64,11 @@ func Parse(text string) (Value, error) {
 	return v, nil
 }
 
-// All reads the values that are left.
-func (d *Decoder) All() (*Array, error) {
+// All returns the values that next gives before io.EOF.
+func All(next func() (Value, error)) (*Array, error) {
 	var all []Value
 	for {
-		v, err := d.Next()
+		v, err := next()
 		if errors.Is(err, io.EOF) {
 			return NewArray(all...), nil
 		} else if err != nil {

@@ -9,6 +9,7 @@ package jsonval
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -151,8 +152,8 @@ func ValidText(s string) string {
 	var out strings.Builder
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 {
-			for size < min(len(s), announcedLength(s[0])) && !utf8.RuneStart(s[size]) {
+		if lead := s[0]; size == 1 && lead >= 0xC2 && lead <= 0xF4 { // it starts with as many ones as it promises bytes
+			for size < min(len(s), bits.LeadingZeros8(^lead)) && !utf8.RuneStart(s[size]) {
 				size++
 			}
 		}
@@ -160,16 +161,4 @@ func ValidText(s string) string {
 		s = s[size:]
 	}
 	return out.String()
-}
-
-func announcedLength(lead byte) int {
-	switch {
-	case lead < 0xC2 || lead > 0xF4:
-		return 1
-	case lead < 0xE0:
-		return 2
-	case lead < 0xF0:
-		return 3
-	}
-	return 4
 }

@@ -45,7 +45,7 @@ func Htmlq(c *command.Call) error {
 	if err := cmp.Or(err, e.resolveLinks(root), e.remove(matches)); err != nil {
 		return err
 	}
-	return textio.WriteTo(c, strings.TrimPrefix(e.output, "-"), func(out textio.Writer) error {
+	return textio.WriteOperand(c, e.output, func(out textio.Writer) error {
 		for _, match := range matches {
 			e.print(out, match)
 		}

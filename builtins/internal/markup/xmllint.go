@@ -28,9 +28,6 @@ const statusXPath = 10
 func Xmllint(c *command.Call) error {
 	l := &linter{c: c}
 	names := l.parseFlags()
-	if l.output == "-" {
-		l.output = ""
-	}
 	var status error
 	for _, name := range names {
 		d, err := l.read(name)
@@ -44,7 +41,7 @@ func Xmllint(c *command.Call) error {
 				status = command.Exit(statusXPath)
 			}
 		case !l.quiet:
-			if err := textio.WriteTo(c, l.output, func(out textio.Writer) error { l.printDocument(out, d); return nil }); err != nil {
+			if err := textio.WriteOperand(c, l.output, func(out textio.Writer) error { l.printDocument(out, d); return nil }); err != nil {
 				return err
 			}
 		}

@@ -70,9 +70,6 @@ func (in *input) openNext() bool {
 	if in.opts.Unbuffered && in.fileName == "-" {
 		from = byteAtATime{from}
 	}
-	if in.reader == nil {
-		in.reader = lines.NewReader(from, in.opts.Delim)
-	}
 	in.reader.Reset(from)
 	return true
 }

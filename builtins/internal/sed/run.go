@@ -35,8 +35,6 @@ const (
 )
 
 type machine struct {
-	refused bool // -i could not replace some file
-
 	*Script
 	c           *command.Call
 	in          input
@@ -51,15 +49,17 @@ type machine struct {
 	lastRegexp     *regex.Regexp
 	replaced       bool
 
-	quit   bool
-	status int
-	err    error
+	refused bool // -i could not replace some file
+	quit    bool
+	status  int
+	err     error
 }
 
 // Run edits the files, or stdin if there are none.
 func (s *Script) Run(c *command.Call, names []string) error {
 	m := &machine{Script: s, c: c, stdout: &output{to: c.Stdout, delim: s.opts.Delim}}
-	m.out, m.in.machine = m.stdout, m
+	m.out, m.in = m.stdout, input{machine: m, reader: lines.NewReader(nil, s.opts.Delim)}
+	m.writers, m.readers = map[string]*output{}, map[string]*lines.Reader{}
 	m.openWriters()
 	switch {
 	case m.err != nil:

@@ -147,9 +147,7 @@ func setText(p *string) func(string) error {
 	return func(value string) error { *p = value; return nil }
 }
 
-func setNumber(p *int) func(string) error {
-	return func(value string) (err error) { *p, err = strconv.Atoi(value); return err }
-}
+func setNumber(p *int) func(string) error { return cmdline.Into(p, strconv.Atoi) }
 
 func onOrOff(word string) (bool, error) {
 	at := slices.Index([]string{"off", "on", "no", "yes", "0", "1", "false", "true"}, strings.ToLower(word))

@@ -6,7 +6,6 @@ import (
 	"crypto/sha3"
 	"encoding/hex"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -32,7 +31,7 @@ func (s *session) addFunctions() error {
 		s.db.CreateFunction("writefile", 2, sqlite3.DIRECTONLY, func(ctx sqlite3.Context, args ...sqlite3.Value) {
 			data := args[1].RawBlob()
 			ctx.ResultInt(len(data))
-			if err := textio.Save(s.c, args[0].Text(), os.O_TRUNC, data); err != nil {
+			if err := textio.Save(s.c, args[0].Text(), data); err != nil {
 				ctx.ResultError(err)
 			}
 		}),

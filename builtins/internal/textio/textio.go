@@ -117,23 +117,37 @@ func WriteTo(c *command.Call, name string, write func(out Writer) error) error {
 	if name == "" {
 		return write(c.Stdout)
 	}
-	return WriteFile(c, name, os.O_TRUNC, write)
+	return replace(c, name, write)
 }
 
-// WriteFile lets write fill a file; how is os.O_APPEND, or os.O_TRUNC for [files.Replace].
-func WriteFile(c *command.Call, name string, how int, write func(out Writer) error) error {
-	fill := func(file io.Writer) error {
+// WriteOperand is WriteTo for a command to which "-" is stdout too.
+func WriteOperand(c *command.Call, name string, write func(out Writer) error) error {
+	if name == "-" {
+		name = ""
+	}
+	return WriteTo(c, name, write)
+}
+
+func replace(c *command.Call, name string, write func(out Writer) error) error {
+	return files.Replace(c, name, func(file io.Writer) error {
 		out := bufio.NewWriterSize(file, 32<<10)
 		return cmp.Or(write(out), out.Flush())
-	}
-	if how == os.O_TRUNC {
-		return files.Replace(c, name, fill)
-	}
-	file, err := c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|how, 0o666)
+	})
+}
+
+// Save makes data a file's content, as [files.Replace] does.
+func Save(c *command.Call, name string, data []byte) error {
+	return replace(c, name, func(out Writer) error { out.Write(data); return nil })
+}
+
+// Append adds data to a file, which need not exist.
+func Append(c *command.Call, name string, data []byte) error {
+	file, err := c.FS.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(fill(file), file.Close())
+	_, err = file.Write(data)
+	return cmp.Or(err, file.Close())
 }
 
 // WriteNumber writes n, padded on the left with blanks to width.
@@ -174,9 +188,4 @@ func CompareFolded(a, b []byte) int {
 		}
 	}
 	return cmp.Compare(len(a), len(b))
-}
-
-// Save writes data to a file; how is os.O_TRUNC or os.O_APPEND.
-func Save(c *command.Call, name string, how int, data []byte) error {
-	return WriteFile(c, name, how, func(out Writer) error { out.Write(data); return nil })
 }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -74,7 +73,7 @@ func run(c *command.Call) error {
 	case err != nil:
 		return err
 	}
-	return textio.Save(c, j.files[0], os.O_TRUNC, j.printed.Bytes())
+	return textio.Save(c, j.files[0], j.printed.Bytes())
 }
 
 func (j *job) runInTurn() (err error) {
@@ -211,5 +210,5 @@ func (j *job) passOn() error {
 	}
 	name := j.splitName
 	j.splitName = ""
-	return cmp.Or(j.c.FS.MkdirAll(path.Dir(name), 0o750), textio.Save(j.c, name, os.O_TRUNC, j.printed.Bytes()))
+	return cmp.Or(j.c.FS.MkdirAll(path.Dir(name), 0o750), textio.Save(j.c, name, j.printed.Bytes()))
 }
