@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ type ddJob struct {
 	options           map[string]bool // the words of conv=, iflag= and oflag=
 
 	wholeIn, partIn, written int64
+	unpaired                 []byte // the last byte of an odd block, which swab pairs with the first of the next
 }
 
 func runDd(c *command.Call) (err error) {
@@ -210,12 +212,17 @@ func (dd *ddJob) copy(out io.Writer, in *command.Input) error {
 		} else if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
-		n, err = out.Write(dd.convert(block, n))
-		if dd.written += int64(n); err != nil {
+		if err := dd.write(out, dd.convert(block, n)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return dd.write(out, dd.unpaired)
+}
+
+func (dd *ddJob) write(out io.Writer, data []byte) error {
+	n, err := out.Write(data)
+	dd.written += int64(n)
+	return err
 }
 
 // convert counts a block of which n bytes were read, and returns what to write.
@@ -234,12 +241,18 @@ func (dd *ddJob) convert(block []byte, n int) []byte {
 			}
 		}
 	}
-	if dd.options["swab"] {
-		for i := 1; i < n; i += 2 {
-			block[i-1], block[i] = block[i], block[i-1]
-		}
+	if !dd.options["swab"] {
+		return block
 	}
-	return block
+	if len(dd.unpaired) > 0 {
+		block = append(dd.unpaired, block...)
+	}
+	even := len(block) &^ 1
+	for i := 0; i < even; i += 2 {
+		block[i], block[i+1] = block[i+1], block[i]
+	}
+	dd.unpaired = bytes.Clone(block[even:])
+	return block[:even]
 }
 
 func (dd *ddJob) report(took time.Duration) {

@@ -81,6 +81,7 @@ func TestHtmlq(t *testing.T) {
 		{"attributes", page + "htmlq -a href -a title 'li, a' -f p", "p?q=1&r\nT\n", ""},
 		{"links", page + "htmlq -B --attribute href a -f p; htmlq -b http://b.example -a href a -f p", "https://a.example/d/p?q=1&r\nhttp://b.example/p?q=1&r\n", ""},
 		{"removal", page + "htmlq -r b -r a -p ul -f p -o o; cat o", "<ul id=\"l\">\n  <li class=\"x\">One &amp; </li>\n  <li>\n    <br>\n  </li>\n</ul>\n", ""},
+		{"a file whose name starts with a dash", page + "htmlq -t a -f p -o -o; cat ./-o", "é\n", ""},
 		{"an old encoding", `printf '<meta charset=iso-8859-1><p>\xe9' | htmlq -t p`, "é\n", ""},
 		{"a bad selector", page + "htmlq 'a[' < p; echo $?", "1\n", "bad selector"},
 	})

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/size"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
@@ -40,14 +41,7 @@ type numfmt struct {
 
 func (n *numfmt) declare(flags *command.Flags) {
 	choice := func(target *string, spec, help string, choices ...string) {
-		flags.Func(spec, help, func(value string) error {
-			at := slices.IndexFunc(choices, func(choice string) bool { return strings.HasPrefix(choice, value) })
-			if at < 0 || value == "" {
-				return fmt.Errorf("invalid argument ‘%s’ for ‘%s’", value, spec[:strings.Index(spec, "=")])
-			}
-			*target = choices[at]
-			return nil
-		})
+		flags.Func(spec, help, cmdline.Choose(target, spec[:strings.Index(spec, "=")], "", choices...))
 	}
 	unit := func(target *int64, spec, help string) {
 		flags.Func(spec, help, func(value string) (err error) {

@@ -32,14 +32,15 @@ type patchRun struct {
 	c        *command.Call
 	messages io.Writer
 
-	strip, fuzz                        int // a strip of -1 keeps only the base name
-	folder, target, output             string
-	rejectName, rejectFormat           string
-	reverse, forward, force, batch     bool
-	dryRun, quiet, verbose             bool
-	loose, removeEmpty                 bool
-	backup, backupOnMismatch, numbered bool
-	backupPrefix, basePrefix, suffix   string
+	strip, fuzz                      int // a strip of -1 keeps only the base name
+	folder, target, output           string
+	rejectName, rejectFormat         string
+	reverse, forward, force, batch   bool
+	dryRun, quiet, verbose           bool
+	loose, removeEmpty               bool
+	backup, backupOnMismatch         bool
+	backupStyle                      string
+	backupPrefix, basePrefix, suffix string
 
 	started map[string]bool // the backups, rejects and output that this run has written
 	failed  bool
@@ -67,11 +68,8 @@ func (p *patchRun) declare(flags *command.Flags) {
 	flags.String(&p.backupPrefix, "-B, --prefix=TEXT", "put TEXT before a backup's path")
 	flags.String(&p.basePrefix, "-Y, --basename-prefix=TEXT", "put TEXT before a backup's base name")
 	flags.String(&p.suffix, "-z, --suffix=TEXT", "put TEXT after a backup's name")
-	flags.Func("-V, --version-control=STYLE", "name backups in the simple or numbered style", func(style string) error {
-		style, err := cmdline.Choice("--version-control", style, "simple", "never", "existing", "nil", "numbered", "t", "none", "off")
-		p.numbered = style == "numbered" || style == "t"
-		return err
-	})
+	flags.Func("-V, --version-control=STYLE", "name backups in the simple or numbered style",
+		cmdline.Choose(&p.backupStyle, "--version-control", "", "simple", "never", "existing", "nil", "numbered", "t", "none", "off"))
 	for _, spec := range []string{"-u, --unified", "-c, --context", "-n, --normal"} {
 		flags.Accept(spec, "the format is recognised")
 	}

@@ -83,11 +83,9 @@ func (j *patchJob) saveBackup() error {
 	name := j.backupPrefix + folder + j.basePrefix + base + j.suffix
 	if name == j.from {
 		name += ".orig"
-		for n := 1; j.numbered; n++ {
-			name = fmt.Sprintf("%s.~%d~", j.from, n)
-			if _, err := j.c.FS.Lstat(j.locate(name)); err != nil {
-				break
-			}
+		last, style := files.LastBackup(j.c.FS, j.locate(j.from)), j.backupStyle
+		if style == "numbered" || style == "t" || last > 0 && style != "simple" && style != "never" {
+			name = fmt.Sprintf("%s.~%d~", j.from, last+1)
 		}
 	}
 	return j.replace(name, j.original, 0)

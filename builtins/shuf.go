@@ -49,7 +49,14 @@ func runShuf(c *command.Call) error {
 	flags := c.Flags()
 	flags.Bool(&echo, "-e, --echo", "shuffle the operands")
 	flags.Func("-i, --input-range=LO-HI", "shuffle the numbers from LO to HI", deck.setRange)
-	flags.Int(&count, "-n, --head-count=N", "print at most N lines")
+	flags.Func("-n, --head-count=N", "print at most N lines", func(text string) error {
+		n, err := strconv.Atoi(strings.TrimLeft(text, " \t"))
+		if err != nil || n < 0 {
+			return fmt.Errorf("invalid line count: ‘%s’", text)
+		}
+		count = min(count, n)
+		return nil
+	})
 	flags.String(&output, "-o, --output=FILE", "write to FILE")
 	flags.String(&source, "--random-source=FILE", "take the random bytes from FILE")
 	flags.Bool(&repeat, "-r, --repeat", "draw each line anew from all")

@@ -78,15 +78,31 @@ func (s statSubject) link(quote func(string) string) string {
 func (s statSubject) expand(format string, escapes bool) (text []byte) {
 	for format != "" {
 		char, rest := format[0], format[1:]
-		if escaped, after, ok := cformat.CutEscape(rest); char == '\\' && escapes && ok {
+		if escaped, after, ok := statCutEscape(rest); char == '\\' && escapes && ok {
 			char, rest = escaped, after
 		} else if spec, after := cformat.Cut(rest, nil); char == '%' && after != "" && after != "\n" {
+			if strings.HasSuffix(strings.TrimSuffix(rest, after), ".") && strings.Contains("XYZ", after[:1]) {
+				spec.Precision = 9 // a bare point asks for nanoseconds
+			}
 			text, format = s.appendField(text, spec, after[0]), after[1:]
 			continue
 		}
 		text, format = append(text, char), rest
 	}
 	return text
+}
+
+func statCutEscape(text string) (char byte, rest string, ok bool) {
+	switch {
+	case strings.HasPrefix(text, "x"):
+		code, size := cformat.Digits(text[1:], 16, 2)
+		return byte(code), text[1+size:], size > 0
+	case strings.HasPrefix(text, "e"):
+		return '\x1b', text[1:], true
+	case strings.HasPrefix(text, `"`):
+		return '"', text[1:], true
+	}
+	return cformat.CutEscape(text)
 }
 
 var statClocks = map[byte]files.Clock{'x': files.Accessed, 'y': files.Modified, 'z': files.Changed}

@@ -68,7 +68,7 @@ func (o *Overwrite) BackUp(c *command.Call, p Pair, stays bool) (backup string, 
 	name := TrimSlashes(p.To)
 	backup = name + cmp.Or(o.suffix, "~")
 	if o.backup != "simple" {
-		if last := lastBackup(c.FS, name); last > 0 || o.backup == "numbered" {
+		if last := LastBackup(c.FS, name); last > 0 || o.backup == "numbered" {
 			backup = fmt.Sprintf("%s.~%d~", name, last+1)
 		}
 	}
@@ -93,7 +93,8 @@ func wouldReplace(fsys command.FS, backup, source string) bool {
 	return oldErr == nil && fromErr == nil && Same(old, from) && Base(backup) == Base(source)
 }
 
-func lastBackup(fsys command.FS, name string) (last int) {
+// LastBackup returns the highest N of the files called name.~N~, or 0.
+func LastBackup(fsys command.FS, name string) (last int) {
 	siblings, _ := fsys.ReadDir(Dir(name))
 	for _, sibling := range siblings {
 		if rest, ok := strings.CutPrefix(sibling.Name(), Base(name)+".~"); ok && strings.HasSuffix(rest, "~") {
