@@ -114,7 +114,8 @@ func (s *checksummer) parseLine(line string) (name, digest string, ok bool) {
 			name, digest = rest[:end], rest[end+len(") = "):]
 		}
 	} else if len(line) > size+1 && (line[size] == ' ' || line[size] == '\t') {
-		if digest, name = line[:size], line[size+1:]; len(name) > 1 && (name[0] == ' ' || name[0] == '*') {
+		digest, name = line[:size], line[size+1:]
+		if len(name) > 1 && (name[0] == ' ' || name[0] == '*') {
 			name = name[1:]
 		}
 	}
@@ -140,7 +141,8 @@ func (s *checksummer) checkList(list string, in io.Reader) (passed bool) {
 		if name, digest, ok := s.parseLine(line); ok {
 			s.checkFile(name, digest, &tally)
 		} else if line != "" && line[0] != '#' {
-			if tally.malformed++; s.warn {
+			tally.malformed++
+			if s.warn {
 				s.Warnf("%s: %d: improperly formatted %s checksum line", list, number, strings.ToUpper(s.algorithm))
 			}
 		}
@@ -174,7 +176,8 @@ func (s *checksummer) checkFile(name, wanted string, tally *checksumTally) {
 		tally.mismatched++
 		verdict = "FAILED"
 	default:
-		if tally.matched++; !s.quiet {
+		tally.matched++
+		if !s.quiet {
 			verdict = "OK"
 		}
 	}
@@ -212,7 +215,8 @@ var shasumCommand = command.Command{
 		f := s.flags()
 		f.String(&bits, "-a, --algorithm=BITS", "1 (the default), 224, 256, 384 or 512")
 		names := f.Operands()
-		if s.algorithm = "sha" + bits; checksumHashes[s.algorithm] == nil {
+		s.algorithm = "sha" + bits
+		if checksumHashes[s.algorithm] == nil {
 			return command.Unsupported(fmt.Sprintf("algorithm %q", bits), "use 1, 224, 256, 384 or 512")
 		}
 		return s.run(names)

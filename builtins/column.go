@@ -110,7 +110,8 @@ func columnFill(out *command.Output, entries []string, width int, byRows bool) {
 			first, stride, end = row*columns, 1, min((row+1)*columns, end)
 		}
 		for i := first; i < end; i += stride {
-			if out.WriteString(entries[i]); i+stride < end {
+			out.WriteString(entries[i])
+			if i+stride < end {
 				textio.Repeat(out, '\t', step/tab-cells.String(entries[i])/tab)
 			}
 		}

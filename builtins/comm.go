@@ -77,7 +77,8 @@ func runComm(c *command.Call) error {
 			return err
 		}
 		defer in.Close()
-		if r.sides[i].reader = lines.NewReader(in, r.delim); i == 1 && name == "-" && names[0] == "-" {
+		r.sides[i].reader = lines.NewReader(in, r.delim)
+		if i == 1 && name == "-" && names[0] == "-" {
 			r.sides[1].reader = r.sides[0].reader
 		}
 	}
@@ -95,7 +96,8 @@ func (r *commRun) compare() (counts [3]int, err error) {
 	var indents [3]string
 	shown := 0
 	for column, hidden := range r.hidden {
-		if indents[column] = strings.Repeat(r.joiner, shown); !hidden {
+		indents[column] = strings.Repeat(r.joiner, shown)
+		if !hidden {
 			shown++
 		}
 	}
@@ -108,7 +110,8 @@ func (r *commRun) compare() (counts [3]int, err error) {
 		} else if !left.more || order > 0 {
 			column, line, r.check.unpaired = 1, right.line, true
 		}
-		if counts[column]++; !r.hidden[column] {
+		counts[column]++
+		if !r.hidden[column] {
 			r.c.Stdout.WriteString(indents[column])
 			r.c.Stdout.Write(line)
 			r.c.Stdout.WriteByte(r.delim)
@@ -128,13 +131,15 @@ func (r *commRun) compare() (counts [3]int, err error) {
 func (r *commRun) advance(i int) error {
 	side := &r.sides[i]
 	var line []byte
-	if line, side.more = side.reader.Next(); side.more {
+	line, side.more = side.reader.Next()
+	if side.more {
 		side.previous, side.line = side.line, append(side.previous[:0], line...)
 		side.count++
 	}
 	if side.count > 1 && r.check.wanted(i) && bytes.Compare(side.previous, side.line) > 0 {
 		r.c.Warnf("file %d is not in sorted order", i+1)
-		if r.check.warned[i] = true; r.check.always {
+		r.check.warned[i] = true
+		if r.check.always {
 			return command.Exit(1)
 		}
 	}

@@ -192,14 +192,16 @@ func (s *csplitRun) findCut(p csplitPattern, round int) (int, error) {
 
 func (s *csplitRun) takeUpTo(end int, skip bool) error {
 	piece := bytes.Join(s.lines[s.written:end], nil)
-	if s.written = end; skip || len(piece) == 0 && s.skipEmpty {
+	s.written = end
+	if skip || len(piece) == 0 && s.skipEmpty {
 		return s.c.Ctx.Err()
 	}
 	name := s.prefix + s.suffix.Before + string(s.suffix.AppendInt(nil, s.suffix.Verb, int64(len(s.made)))) + s.suffix.After
 	if err := textio.Save(s.c, name, piece); err != nil {
 		return err
 	}
-	if s.made = append(s.made, name); !s.quiet {
+	s.made = append(s.made, name)
+	if !s.quiet {
 		s.c.Stdout.Printf("%d\n", len(piece))
 	}
 	return s.c.Ctx.Err()

@@ -229,7 +229,10 @@ func (dd *ddJob) write(out io.Writer, data []byte) error {
 func (dd *ddJob) convert(block []byte, n int) []byte {
 	if n == len(block) {
 		dd.wholeIn++
-	} else if dd.partIn++; dd.options["sync"] {
+	} else {
+		dd.partIn++
+	}
+	if dd.options["sync"] {
 		clear(block[n:])
 		n = len(block)
 	}

@@ -131,7 +131,8 @@ func (d *dos2unixRun) convert(data []byte) (converted []byte) {
 		if ended {
 			text, wasDOS = bytes.CutSuffix(text, []byte("\r"))
 		}
-		if converted = append(converted, text...); ended || d.addEnd {
+		converted = append(converted, text...)
+		if ended || d.addEnd {
 			converted = append(converted, lineEnd...)
 		}
 		if d.double && ended && (wasDOS || d.format == "DOS") {

@@ -83,7 +83,8 @@ func (p *exprParser) binary(level int) string {
 		operator, outer := p.next(), p.skipping
 		p.skipping = outer || operator == "|" && !exprIsNull(left) || operator == "&" && exprIsNull(left)
 		right := p.binary(level + 1)
-		if p.skipping = outer; !outer {
+		p.skipping = outer
+		if !outer {
 			left = p.apply(operator, left, right)
 		}
 	}

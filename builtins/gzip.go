@@ -99,7 +99,8 @@ func (g *gzipJob) flags() *command.Flags {
 	f.Bool(&g.verbose, "-v, --verbose", "print a line on stderr for each file")
 	f.Bool(&g.quiet, "-q, --quiet", "print no warnings")
 	f.Func("-NUM", "compress from 1, fastest, to 9, smallest", func(digits string) error {
-		if g.level = int(digits[len(digits)-1] - '0'); g.level == 0 {
+		g.level = int(digits[len(digits)-1] - '0')
+		if g.level == 0 {
 			return errors.New("invalid option -- '0'")
 		}
 		return nil
@@ -111,7 +112,8 @@ func (g *gzipJob) flags() *command.Flags {
 }
 
 func (g *gzipJob) warn(format string, args ...any) {
-	if g.warned = true; !g.quiet {
+	g.warned = true
+	if !g.quiet {
 		g.c.Warnf(format, args...)
 	}
 }

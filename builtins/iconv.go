@@ -59,7 +59,8 @@ func runIconv(c *command.Call) error {
 	}
 	var failure error
 	err := textio.WriteOperand(c, output, func(out textio.Writer) error {
-		if failure = v.convertAll(names, out); v.ignoring && v.dropped {
+		failure = v.convertAll(names, out)
+		if v.ignoring && v.dropped {
 			return nil // the output is whole, though the status is 1
 		}
 		return failure
@@ -109,7 +110,8 @@ func (v *iconvRun) convert(to, text []byte, from charset.Codec) (_ []byte, used 
 		}
 		ok := r == charset.Nothing
 		if r >= 0 {
-			if to, ok = v.to.Append(to, r); !ok && v.transliterate {
+			to, ok = v.to.Append(to, r)
+			if !ok && v.transliterate {
 				for _, part := range charset.Similar(r) {
 					to, _ = v.to.Append(to, part)
 				}
@@ -117,7 +119,8 @@ func (v *iconvRun) convert(to, text []byte, from charset.Codec) (_ []byte, used 
 			}
 		}
 		if !ok && !v.tolerant {
-			if v.dropped = true; !v.ignoring {
+			v.dropped = true
+			if !v.ignoring {
 				return to, used, false
 			}
 		}

@@ -162,7 +162,8 @@ func joinModernArgs(args []string) []string {
 func (j *joinRun) start() {
 	for i := range j.sides {
 		side := &j.sides[i]
-		if j.advance(side); side.line != nil {
+		j.advance(side)
+		if side.line != nil {
 			side.columns = len(side.line.fields)
 		}
 	}
@@ -244,7 +245,8 @@ func (j *joinRun) advance(side *joinSide) {
 	side.count++
 	if previous != nil && j.check.wanted(side.index) && j.compare(previous.field(side.key), side.line.field(side.key)) > 0 {
 		j.c.Warnf("%s:%d: is not sorted: %s", side.name, side.count, text)
-		if j.check.warned[side.index] = true; j.check.always {
+		j.check.warned[side.index] = true
+		if j.check.always {
 			j.err = command.Exit(1)
 		}
 	}

@@ -147,7 +147,8 @@ func (o *jqOptions) declareVariables(f *command.Flags) {
 // variable keeps the first value that a name is given.
 func (o *jqOptions) variable(read func(string) (jsonval.Value, error)) func(name, arg string) error {
 	return func(name, arg string) error {
-		if name = jsonval.ValidText(name); slices.Contains(o.names, name) {
+		name = jsonval.ValidText(name)
+		if slices.Contains(o.names, name) {
 			return nil
 		}
 		v, err := read(arg)

@@ -145,9 +145,13 @@ func (n *numfmt) aborted() bool { return n.sawInvalidNumber && n.invalid == "abo
 func (n *numfmt) convertStdin(c *command.Call) error {
 	reader := lines.NewReader(c.Stdin, n.lineEnd)
 	for line, ok := reader.Next(); ok && !n.aborted(); line, ok = reader.Next() {
-		if n.header--; n.header < 0 {
+		n.header--
+		if n.header < 0 {
 			n.convertLine(c, string(line), reader.Terminated())
-		} else if c.Stdout.Write(line); reader.Terminated() {
+			continue
+		}
+		c.Stdout.Write(line)
+		if reader.Terminated() {
 			c.Stdout.WriteByte(n.lineEnd)
 		}
 	}
@@ -157,24 +161,33 @@ func (n *numfmt) convertStdin(c *command.Call) error {
 func (n *numfmt) convertLine(c *command.Call, line string, terminated bool) {
 	for index, more := 1, true; more; index++ {
 		var field string
-		if field, line, more = n.cutField(line); n.selects(index) {
-			converted, err := n.convert(field, index)
-			if err == nil {
-				field = converted
-			} else if n.sawInvalidNumber = true; n.invalid != "ignore" {
-				c.Warnf("%s", err)
-			}
+		field, line, more = n.cutField(line)
+		if n.selects(index) {
+			field = n.convertOrKeep(c, field, index)
 		}
 		if n.aborted() {
 			return
 		}
-		if c.Stdout.WriteString(field); more {
+		c.Stdout.WriteString(field)
+		if more {
 			c.Stdout.WriteString(cmp.Or(n.delimiter, " "))
 		}
 	}
 	if terminated {
 		c.Stdout.WriteByte(n.lineEnd)
 	}
+}
+
+func (n *numfmt) convertOrKeep(c *command.Call, field string, index int) string {
+	converted, err := n.convert(field, index)
+	if err == nil {
+		return converted
+	}
+	n.sawInvalidNumber = true
+	if n.invalid != "ignore" {
+		c.Warnf("%s", err)
+	}
+	return field
 }
 
 func (n *numfmt) selects(field int) bool {
@@ -223,7 +236,8 @@ func (n *numfmt) parseNumber(word string) (value *big.Rat, places int, err error
 	if !ok || strings.HasSuffix(digits, ".") {
 		return nil, 0, fmt.Errorf("invalid number: ‘%s’", word)
 	}
-	if suffix = strings.TrimLeft(suffix, " \t"); suffix == "" && n.from != "iec-i" {
+	suffix = strings.TrimLeft(suffix, " \t")
+	if suffix == "" && n.from != "iec-i" {
 		_, fraction, _ := strings.Cut(digits, ".")
 		return value, len(fraction), nil
 	}
@@ -266,7 +280,8 @@ func (n *numfmt) formatNumber(value *big.Rat, places int) (string, error) {
 	}
 	value = n.rounded(value, max(kept, 0))
 	scaleDown()
-	if places = max(n.places, 0); n.places < 0 && power > 0 && below(ten) {
+	places = max(n.places, 0)
+	if n.places < 0 && power > 0 && below(ten) {
 		places = 1
 	}
 	switch text := n.decimal(value, places); {

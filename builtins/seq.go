@@ -89,7 +89,8 @@ func parseSeqOperand(arg string) (seqOperand, error) {
 	exponent, _ := strconv.Atoi(parts[3])
 	exactPlaces, _ := operand.value.FloatPrec()
 	operand.places = max(len(parts[2])-exponent, exactPlaces)
-	if operand.whole = max(len(parts[1])+exponent, 1); operand.negative {
+	operand.whole = max(len(parts[1])+exponent, 1)
+	if operand.negative {
 		operand.whole++
 	}
 	return operand, nil

@@ -103,7 +103,8 @@ func runSort(c *command.Call) (err error) {
 	s.declare(flags)
 	names := flags.Operands()
 	if s.list != "" {
-		if names, err = cmdline.NamesFrom(c, s.list, names); len(names) == 0 {
+		names, err = cmdline.NamesFrom(c, s.list, names)
+		if len(names) == 0 {
 			return cmp.Or(err, fmt.Errorf("no input from '%s'", s.list))
 		}
 	}

@@ -158,7 +158,8 @@ func (s statSubject) appendField(text []byte, spec cformat.Spec, verb byte) []by
 
 func statAppendSeconds(text []byte, spec cformat.Spec, t time.Time) []byte {
 	places := spec.Precision
-	if spec.Precision = -1; places <= 0 {
+	spec.Precision = -1
+	if places <= 0 {
 		return spec.AppendInt(text, 'd', t.Unix())
 	}
 	fraction := fmt.Sprintf("%09d", t.Nanosecond()) + strings.Repeat("0", max(places-9, 0))

@@ -95,7 +95,8 @@ func (u *uniqFilter) filter(in *lines.Reader, out textio.Writer) error {
 		if !same {
 			length = 0
 		}
-		if length++; !same || u.all != "" {
+		length++
+		if !same || u.all != "" {
 			held = append(held[:0], line...)
 			heldKey = u.key(held)
 		}

@@ -119,7 +119,8 @@ func (d *xxdDumper) seekFromEnd(c *command.Call, names []string) error {
 }
 
 func (d *xxdDumper) dump(c *command.Call, names []string, out io.Writer) error {
-	if d.settleLayout(); d.fromEnd {
+	d.settleLayout()
+	if d.fromEnd {
 		if err := d.seekFromEnd(c, names); err != nil {
 			return err
 		}

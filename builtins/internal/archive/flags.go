@@ -79,7 +79,8 @@ func (j *job) declareGeneral(f *command.Flags) {
 	f.Bool(&j.otherCompression, "-j, --bzip2", "use bzip2, for reading only")
 	f.Bool(&j.byName, "-a, --auto-compress", "compress as the archive's name says")
 	f.Func("-C, --directory=DIR", "work in DIR, for the names that follow", func(dir string) error {
-		if j.dir = in(j.dir, dir); !files.IsDir(j.c.FS, j.dir) {
+		j.dir = in(j.dir, dir)
+		if !files.IsDir(j.c.FS, j.dir) {
 			_, err := j.c.FS.Stat(j.dir + "/")
 			return fmt.Errorf("%s: Cannot open: %s", dir, command.Reason(err))
 		}

@@ -147,7 +147,8 @@ func (c *compiler) typeOf(n *node) func() string {
 	}
 	return func() string {
 		var operand cell
-		if pass(&operand); operand.isArray() {
+		pass(&operand)
+		if operand.isArray() {
 			return "array"
 		}
 		if _, numeric := operand.numeric(); numeric && operand.kind == inputKind {

@@ -172,7 +172,8 @@ func (l *lexer) scanRegex() string {
 			l.pos = i + 1
 			return strings.ReplaceAll(l.source[start:i], "\\\n", "")
 		case members < 0 && b == '[':
-			if members = i + 1; strings.HasPrefix(l.source[members:], "^") {
+			members = i + 1
+			if strings.HasPrefix(l.source[members:], "^") {
 				members++
 			}
 		case members >= 0 && strings.HasPrefix(l.source[i:], "[:"):
@@ -204,7 +205,8 @@ func nameLength(s string) (n int) {
 // scanLiteral reads a number that may be octal or hexadecimal.
 func scanLiteral(s string) (number float64, size int) {
 	if len(s) > 2 && s[0] == '0' && s[1]|0x20 == 'x' {
-		if number, size = scanDigits(s[2:], 16, len(s)); size > 0 {
+		number, size = scanDigits(s[2:], 16, len(s))
+		if size > 0 {
 			return number, size + 2
 		}
 	}

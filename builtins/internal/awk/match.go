@@ -225,7 +225,8 @@ func appendWithGroups(dst []byte, template, text string, bounds []int) []byte {
 		if b == '&' {
 			group = 0
 		} else if b == '\\' && i+1 < len(template) {
-			if i++; isDigit(template[i]) {
+			i++
+			if isDigit(template[i]) {
 				group = int(template[i] - '0')
 			}
 			b = template[i]

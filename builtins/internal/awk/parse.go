@@ -105,7 +105,8 @@ func (p *parser) item() {
 func (p *parser) rule() {
 	var r rule
 	if !p.at("{") {
-		if r.pattern = p.expression(); p.accept(",") {
+		r.pattern = p.expression()
+		if p.accept(",") {
 			p.skipNewlines()
 			r.until = p.expression()
 		}
@@ -174,7 +175,8 @@ func (p *parser) functionEnd() int {
 		case "{":
 			depth++
 		case "}":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -245,7 +247,8 @@ func (p *parser) loopBody() *node {
 
 func (p *parser) ifStatement() *node {
 	n := p.node(ifOp, "", p.condition(), p.body(), nil)
-	if p.skipNewlines(); p.accept("else") {
+	p.skipNewlines()
+	if p.accept("else") {
 		n.args[2] = p.body()
 	}
 	return n
@@ -264,11 +267,13 @@ func (p *parser) forStatement() *node {
 		return p.node(forInOp, "", test.args[0], test.args[1], p.loopBody())
 	}
 	p.expect(";")
-	if p.skipNewlines(); !p.at(";") {
+	p.skipNewlines()
+	if !p.at(";") {
 		n.args[1] = p.expression()
 	}
 	p.expect(";")
-	if p.skipNewlines(); !p.at(")") {
+	p.skipNewlines()
+	if !p.at(")") {
 		n.args[2] = p.simpleStatement()
 	}
 	p.expect(")")
@@ -312,7 +317,8 @@ func (p *parser) simpleStatement() *node {
 	case "exit", "return":
 		p.checkJump(word)
 		n := p.node(exitOp, "", nil)
-		if p.advance(); word == "return" {
+		p.advance()
+		if word == "return" {
 			n.op = returnOp
 		}
 		if !p.atStatementEnd() {

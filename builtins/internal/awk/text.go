@@ -118,7 +118,8 @@ func (in *interp) mapCase(text string, change func(rune) rune) string {
 		}
 		at += size
 	}
-	if in.scratch = out[:start]; string(out[start:]) == text {
+	in.scratch = out[:start]
+	if string(out[start:]) == text {
 		return text
 	}
 	return string(out[start:])

@@ -312,7 +312,8 @@ func (d *Decoder) report(leaf Value) {
 func (d *Decoder) path() *Array {
 	path := make([]Value, len(d.open))
 	for i, c := range d.open {
-		if path[i] = Int(c.count); c.object {
+		path[i] = Int(c.count)
+		if c.object {
 			path[i] = c.key
 		}
 	}

@@ -112,7 +112,8 @@ func scanDecimal(text []byte) (n decimal, rest []byte) {
 	if len(text) > 0 && text[0] == '-' {
 		n.negative, text = true, text[1:]
 	}
-	if n.whole, rest = cutDigits(text); len(rest) > 0 && rest[0] == '.' {
+	n.whole, rest = cutDigits(text)
+	if len(rest) > 0 && rest[0] == '.' {
 		n.fraction, rest = cutDigits(rest[1:])
 	}
 	return n, rest
@@ -126,7 +127,8 @@ func (n decimal) append(to []byte) []byte {
 		magnitude, fraction = magnitude-(len(fraction)-len(significant)), significant
 	}
 	if len(fraction) == 0 {
-		if whole = bytes.TrimRight(whole, "0"); len(whole) == 0 {
+		whole = bytes.TrimRight(whole, "0")
+		if len(whole) == 0 {
 			return append(to, zero)
 		}
 	}
@@ -147,7 +149,8 @@ func appendHuman(to, text []byte) []byte {
 	to = n.append(append(to, 0))
 	unit := 0
 	if len(rest) > 0 && to[start+1] != zero {
-		if unit = strings.IndexByte("KMGTPEZY", rest[0]) + 1; rest[0] == 'k' {
+		unit = strings.IndexByte("KMGTPEZY", rest[0]) + 1
+		if rest[0] == 'k' {
 			unit = 1
 		}
 	}

@@ -40,7 +40,8 @@ func (in *input) next() (space, bool) {
 
 func (in *input) atEnd() bool {
 	for !in.hasAhead && in.err == nil && (in.file != nil || in.openNext()) {
-		if in.ahead.text, in.hasAhead = in.reader.Next(); in.hasAhead {
+		in.ahead.text, in.hasAhead = in.reader.Next()
+		if in.hasAhead {
 			in.ahead.unended = !in.reader.Terminated()
 			break
 		}
@@ -86,7 +87,8 @@ func (in *input) close() {
 	}
 	unused := in.reader.Buffered()
 	if in.hasAhead {
-		if unused += len(in.ahead.text); !in.ahead.unended {
+		unused += len(in.ahead.text)
+		if !in.ahead.unended {
 			unused++
 		}
 	}

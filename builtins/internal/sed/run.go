@@ -100,7 +100,8 @@ func (m *machine) process(names []string) {
 	m.hold.text = m.hold.text[:0]
 	clear(m.readers)
 	for i := range m.steps {
-		if m.steps[i].state = rangeWaiting; m.steps[i].startsAtZero() {
+		m.steps[i].state = rangeWaiting
+		if m.steps[i].startsAtZero() {
 			m.steps[i].state = rangeOpen
 		}
 	}
@@ -112,7 +113,8 @@ func (m *machine) process(names []string) {
 			}
 			m.pattern.set(line)
 		}
-		if end = m.pass(); end == endPrint && !m.opts.Quiet && m.err == nil {
+		end = m.pass()
+		if end == endPrint && !m.opts.Quiet && m.err == nil {
 			m.out.line(m.pattern)
 		}
 	}
@@ -178,7 +180,8 @@ func (m *machine) execute(s *step) ending {
 	case 'n', 'N':
 		return m.advance(s.name == 'N')
 	case 'q':
-		if m.quit, m.status = true, s.number; !m.opts.Quiet {
+		m.quit, m.status = true, s.number
+		if !m.opts.Quiet {
 			m.out.line(m.pattern)
 		}
 		m.out.finishLine()
