@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
-	"time"
 	"unicode"
 )
 
@@ -42,7 +41,7 @@ func (c *compiler) builtin(n *node) expr {
 	case "system", "close", "fflush":
 		return c.streamFunction(n)
 	case "systime":
-		return numeric(func() float64 { return float64(time.Now().Unix()) })
+		return numeric(c.numberOrNow(nil))
 	case "strftime":
 		return c.strftime(n)
 	case "mktime":
@@ -79,7 +78,7 @@ func (c *compiler) randomFunction(n *node) expr {
 			return in.random.Float64()
 		})
 	}
-	seed := optional(n.arg(0), c.number, float64(time.Now().Unix()))
+	seed := c.numberOrNow(n.arg(0))
 	return numeric(func() float64 {
 		previous := in.seed
 		in.seed, in.random = math.Trunc(seed()), nil

@@ -13,6 +13,14 @@ const defaultTimeFormat = "%a %b %e %H:%M:%S %Z %Y"
 
 var gmt = time.FixedZone("GMT", 0)
 
+// numberOrNow compiles an argument that is the time of the call if it is left out.
+func (c *compiler) numberOrNow(n *node) func() float64 {
+	if n == nil {
+		return func() float64 { return float64(time.Now().Unix()) }
+	}
+	return c.number(n)
+}
+
 // zone compiles the optional argument that asks for UTC.
 func (c *compiler) zone(n *node) func() *time.Location {
 	in, utc := c.interp, optional(n, c.test, false)
@@ -27,10 +35,7 @@ func (c *compiler) zone(n *node) func() *time.Location {
 
 func (c *compiler) strftime(n *node) expr {
 	layout, zone := optional(n.arg(0), c.text, defaultTimeFormat), c.zone(n.arg(2))
-	seconds := func() float64 { return float64(time.Now().Unix()) }
-	if len(n.args) > 1 {
-		seconds = c.number(n.args[1])
-	}
+	seconds := c.numberOrNow(n.arg(1))
 	return textual(func() string {
 		format, at := layout(), seconds()
 		if !(math.Abs(at) < 1<<55) {

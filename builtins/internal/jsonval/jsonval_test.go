@@ -83,10 +83,10 @@ func FuzzDecoder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, d := range []*Decoder{{Events: true}, {Records: true}} {
 			d.from = strings.NewReader(text)
-			_, _ = d.All()
+			_, _ = All(d.Next)
 		}
-		whole, err := NewDecoder(strings.NewReader(text)).All()
-		pieces, piecesErr := NewDecoder(iotest.OneByteReader(strings.NewReader(text))).All()
+		whole, err := All(NewDecoder(strings.NewReader(text)).Next)
+		pieces, piecesErr := All(NewDecoder(iotest.OneByteReader(strings.NewReader(text))).Next)
 		if !strings.HasPrefix(text, byteOrderMark) && (fmt.Sprint(err) != fmt.Sprint(piecesErr) || err == nil && Text(whole) != Text(pieces)) {
 			t.Fatalf("read whole: %v; read a byte at a time: %v", err, piecesErr)
 		}
