@@ -99,7 +99,10 @@ func (c *compiler) match(subject, pattern *node) expr {
 func (c *compiler) matchFunction(n *node) expr {
 	in, subject, pattern := c.interp, c.text(n.args[0]), c.regex(n.args[1])
 	startCell, lengthCell := in.global("RSTART"), in.global("RLENGTH")
-	captures := optional(n.arg(2), c.array, nil)
+	var captures func() *array
+	if len(n.args) > 2 {
+		captures = c.array(n.args[2])
+	}
 	return numeric(func() float64 {
 		text, re := subject(), pattern()
 		start, end := in.find(re, text, 0)
@@ -107,7 +110,8 @@ func (c *compiler) matchFunction(n *node) expr {
 		if start >= 0 {
 			position, length = in.countCharacters(text[:start])+1, in.countCharacters(text[start:end])
 		}
-		if groups := captures(); groups != nil {
+		if captures != nil {
+			groups := captures()
 			groups.clear()
 			if start >= 0 {
 				bounds, err := re.SubmatchesString(text, start, nil)

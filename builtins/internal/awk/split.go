@@ -187,12 +187,15 @@ func (in *interp) skipCharacters(text string, at, count int) int {
 func (c *compiler) split(n *node) expr {
 	in := c.interp
 	source, target, how := c.text(n.args[0]), c.array(n.args[1]), c.splitterFor(n)
-	gaps := optional(n.arg(3), c.array, nil)
+	var separators func() *array
+	if len(n.args) > 3 {
+		separators = c.array(n.args[3])
+	}
 	return numeric(func() float64 {
 		at, s, fields := newCursor(source()), how(), target()
 		fields.clear()
-		if separators := gaps(); separators != nil {
-			in.splitKeepingSeparators(s, at, fields, separators)
+		if separators != nil {
+			in.splitKeepingSeparators(s, at, fields, separators())
 			return float64(fields.size())
 		}
 		for field, ok := in.nextField(s, &at); ok; field, ok = in.nextField(s, &at) {
