@@ -2,8 +2,8 @@
 // Each command has an [Account], which holds its arguments and its result.
 //
 // Arguments count against a [Budget] of their run's, as sent and as parsed, and are refused beyond it. Results of
-// all runs share one [Ledger], and wait instead: a small one never does; others share a
-// pool, and one that finds the pool full waits for the lane, in which one result at a
+// all runs share one [Ledger], and wait instead: a small one never does; others share their
+// caller's pool, and one that finds it full waits for that caller's lane, in which one result at a
 // time may grow to any size. A reader that waits reads no further, which slows its sender.
 //
 // A [Claim] is in the pool or in the lane, never both, and in neither once released.
@@ -71,14 +71,33 @@ func (a *Account) Close(ctx context.Context) {
 	}
 }
 
-// A Ledger is the pool and the lane. A nil Ledger bounds nothing.
+// A Ledger has a pool and a lane for each caller, so that one's slow downloads hold up no
+// other's. A nil Ledger bounds nothing.
 type Ledger struct {
+	shares sync.Map // *share by caller
+}
+
+type share struct {
 	pool *semaphore.Weighted
 	lane chan struct{}
 }
 
 // New returns an empty Ledger.
-func New() *Ledger { return &Ledger{semaphore.NewWeighted(poolBytes), make(chan struct{}, 1)} }
+func New() *Ledger { return new(Ledger) }
+
+type callerKey struct{}
+
+// WithCaller returns a context under which claims grow at that caller's cost. Those that
+// name none, as on a connection that all callers use, count as one more caller's.
+func WithCaller(ctx context.Context, caller string) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+func (l *Ledger) shareOf(ctx context.Context) *share {
+	caller, _ := ctx.Value(callerKey{}).(string)
+	found, _ := l.shares.LoadOrStore(caller, &share{semaphore.NewWeighted(poolBytes), make(chan struct{}, 1)})
+	return found.(*share)
+}
 
 // A Claim is one result's share of a Ledger. One goroutine may grow it, and any may
 // release it. A nil Claim holds nothing.
@@ -88,6 +107,7 @@ type Claim struct {
 	size   int
 
 	mu       sync.Mutex
+	share    *share // nil while it is small
 	pooled   int64
 	inLane   bool
 	released bool
@@ -111,34 +131,37 @@ func (c *Claim) Grow(ctx context.Context, bytes int) error {
 		return nil
 	}
 	c.size += bytes
-	if c.size <= smallBytes || c.fits(int64(bytes)) {
+	if c.size <= smallBytes || c.fits(ctx, int64(bytes)) {
 		return nil
 	}
 	select {
-	case c.ledger.lane <- struct{}{}:
+	case c.share.lane <- struct{}{}:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.ledger.pool.Release(c.pooled)
+	c.share.pool.Release(c.pooled)
 	c.pooled = 0
 	c.inLane = !c.released
 	if c.released {
-		<-c.ledger.lane
+		<-c.share.lane
 	} else if c.lease > 0 {
 		time.AfterFunc(c.lease, c.Release)
 	}
 	return nil
 }
 
-func (c *Claim) fits(bytes int64) bool {
+func (c *Claim) fits(ctx context.Context, bytes int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.inLane || c.released {
 		return true
 	}
-	if !c.ledger.pool.TryAcquire(bytes) {
+	if c.share == nil {
+		c.share = c.ledger.shareOf(ctx)
+	}
+	if !c.share.pool.TryAcquire(bytes) {
 		return false
 	}
 	c.pooled += bytes
@@ -152,9 +175,11 @@ func (c *Claim) Release() {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.ledger.pool.Release(c.pooled)
+	if c.pooled > 0 {
+		c.share.pool.Release(c.pooled)
+	}
 	if c.inLane {
-		<-c.ledger.lane
+		<-c.share.lane
 	}
 	c.pooled, c.inLane, c.released = 0, false, true
 }

@@ -42,6 +42,23 @@ func TestOneLargeResultAtATime(t *testing.T) {
 	})
 }
 
+func TestOneCallersResultsHoldUpNoOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := New()
+		fits := func(caller string) bool {
+			ctx, cancel := context.WithTimeout(WithCaller(t.Context(), caller), time.Second)
+			defer cancel()
+			return r.Claim().Grow(ctx, poolBytes) == nil
+		}
+		for _, caller := range []string{"a", "b"} {
+			pooled, inLane, third := fits(caller), fits(caller), fits(caller)
+			if !pooled || !inLane || third {
+				t.Errorf("%s got room for its results: %v, %v, %v", caller, pooled, inLane, third)
+			}
+		}
+	})
+}
+
 func TestAStalledConnectionLeavesTheLane(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := New()
