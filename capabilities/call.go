@@ -200,6 +200,7 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	c.traced.Sending()
 	ctx, stopClock := limitCall(ctx)
 	defer stopClock()
+	ctx = ledger.WithCaller(ctx, r.options.Caller)
 	result, err := t.server.source.Call(ctx, source.Call{
 		Tool: t.Name, Kind: t.Kind, Arguments: c.sent, Paginate: paginate, Run: r.options.ID, Elicit: c.passOn,
 	})

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -93,6 +95,34 @@ func TestWorkersAreSharedBetweenCallers(t *testing.T) {
 	late := a.follow(a.call("execute", object{"script": "up.delete_item", "timeout_seconds": 0.3}), "exit status 124")
 	wantIn(t, late.text, "spent all its time waiting for a free worker, and nothing was run (timeout_seconds is 0.3)")
 	s.wantReceived()
+}
+
+func TestOneCallersStalledDownloadHoldsUpNoOthers(t *testing.T) {
+	t.Parallel()
+	const size = 48 << 20 // more than results may take side by side, and than a socket holds besides
+	stalled := make(chan struct{})
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write([]byte(strings.Repeat("x", size)))
+		if r.URL.Path == "/stall" {
+			close(stalled)
+			<-r.Context().Done()
+		}
+	}))
+	t.Cleanup(site.Close)
+	m := newMachine(t, object{
+		"http":    object{"tokens": object{"a": "token-a", "b": "token-b"}},
+		"network": object{"allow": []object{{"url": site.URL}}},
+		"limits":  quickReplies,
+	})
+	s := sharedServer{m, m.serveHTTP(true)}
+	a, b := s.as("a", ""), s.as("b", "")
+	pausedID(t, a.long("curl -s "+site.URL+"/stall"))
+	select {
+	case <-stalled:
+	case <-time.After(time.Minute):
+		t.Fatal("the first download never got so far")
+	}
+	b.follow(b.long("curl -s "+site.URL+"/whole | wc -c"), fmt.Sprint(size))
 }
 
 // A cutLine is a network that can fail, so that the server hears no goodbye.
