@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // An upstream is personal if its headers take a caller's variables. Each caller then has a link of its own to it.

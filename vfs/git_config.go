@@ -7,15 +7,16 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // Git's config can have it run hooks from any folder, and read more config from any file. The guard covers those too.
 
 var (
-	gitSetting = regexp.MustCompile(`(?m)^(?:\x{feff}|[ \t])*(?:\[([\w.-]+)(?:"(?:\\.|[^"\\])*"|[^\]"])*\][ \t]*)*` + // a section
+	gitSetting = lazy.Regexp(`(?m)^(?:\x{feff}|[ \t])*(?:\[([\w.-]+)(?:"(?:\\.|[^"\\])*"|[^\]"])*\][ \t]*)*` + // a section
 		`(?:([\w-]+)[ \t]*=[ \t]*((?:\\\r?\n|\\.|"(?:\\\r?\n|\\.|[^"\\])*"|[ \t]*[^\s"\\#;]|[ \t]+(?:\\\r?\n|\\.|"[^"]*"))*))?`) // a key and its value
 	gitQuoting = strings.NewReplacer("\\\r\n", "", "\\\n", "", `\\`, `\`, `\"`, `"`, `\t`, "\t", `"`, "")
 	gitHooks   = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg
@@ -111,7 +112,7 @@ func (c *gitConfig) readAll() {
 func (c *gitConfig) read(file string, depth int) {
 	const deepest = 10 // as in git
 	var section string
-	for _, found := range gitSetting.FindAllStringSubmatch(c.text(file), -1) {
+	for _, found := range gitSetting().FindAllStringSubmatch(c.text(file), -1) {
 		section = cmp.Or(found[1], section)
 		switch key, value := strings.ToLower(section+"."+found[2]), gitQuoting.Replace(found[3]); {
 		case value == "":

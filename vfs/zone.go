@@ -5,9 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 const (
@@ -34,7 +35,7 @@ var startupFiles = map[string][]string{
 
 // gitData matches the folded paths, within a repository's own folder, that start no
 // program and point nowhere. A rebase's plan is not among them: it can hold commands.
-var gitData = regexp.MustCompile(`^((objects|refs|logs|reftable|rr-cache|sequencer|lfs)(/.*)?|info(/(refs.*|exclude|sparse-checkout))?|` +
+var gitData = lazy.Regexp(`^((objects|refs|logs|reftable|rr-cache|sequencer|lfs)(/.*)?|info(/(refs.*|exclude|sparse-checkout))?|` +
 	`([a-z_]*head|[a-z_]*msg|merge_[a-z]*|auto_merge|bisect_[a-z_]*|index|packed-refs|shallow|gc|(shared|next-)index[^/]*|shallow_[^/]*)(\.[^/]*)?)$`)
 
 var (
@@ -75,7 +76,7 @@ func (z zone) why() string {
 	switch {
 	case z.startup:
 		return whyStartup
-	case z.git != "" && (!gitData.MatchString(z.git) || slices.Contains(gitPointers, z.git)):
+	case z.git != "" && (!gitData().MatchString(z.git) || slices.Contains(gitPointers, z.git)):
 		return whyGit
 	}
 	return ""

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins"
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -110,7 +110,7 @@ func listedValues(tool capabilities.Tool, flag string) []string {
 	return slices.DeleteFunc(schema.Properties[name].Enum, func(value string) bool { return value == "" })
 }
 
-var flagInHelp = regexp.MustCompile(`(?m)(?:^ +|, )(--?[a-zA-Z][\w-]*)`)
+var flagInHelp = lazy.Regexp(`(?m)(?:^ +|, )(--?[a-zA-Z][\w-]*)`)
 
 func (s *session) builtinFlags(name string) []string {
 	if !slices.ContainsFunc(builtins.All(), func(c command.Command) bool { return c.Name == name }) {
@@ -122,7 +122,7 @@ func (s *session) builtinFlags(name string) []string {
 	s.engine.Stream(context.Background(), req)
 	supported, _, _ := strings.Cut(help.String(), "\nNot supported:")
 	flags := []string{"--help"}
-	for _, match := range flagInHelp.FindAllStringSubmatch(supported, -1) {
+	for _, match := range flagInHelp().FindAllStringSubmatch(supported, -1) {
 		flags = append(flags, match[1])
 	}
 	return flags

@@ -1,11 +1,12 @@
 package prompt
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // An unfinished command is the one that the cursor stands in. The parser gives no
@@ -61,8 +62,8 @@ var (
 	// A command's name follows these, after their own flags and numbers.
 	leadIns = []string{"if", "then", "elif", "else", "while", "until", "do", "!", "{", "time", "timeout",
 		"each", "xargs", "command", "type", "which", "help", "env"}
-	flagOrNumber = regexp.MustCompile(`^(-.*|[\d.]+[smh]?|\{\})$`)
-	assignment   = regexp.MustCompile(`^\w+=`)
+	flagOrNumber = lazy.Regexp(`^(-.*|[\d.]+[smh]?|\{\})$`)
+	assignment   = lazy.Regexp(`^\w+=`)
 )
 
 // ownWords returns the words from the command's name on, and the lead-in before them.
@@ -70,21 +71,21 @@ func (c unfinished) ownWords() (leadIn string, words []string) {
 	for words = c.words; len(words) > 0; words = words[1:] {
 		if slices.Contains(leadIns, words[0]) {
 			leadIn = words[0]
-		} else if !assignment.MatchString(words[0]) && (leadIn == "" || !flagOrNumber.MatchString(words[0])) {
+		} else if !assignment().MatchString(words[0]) && (leadIn == "" || !flagOrNumber().MatchString(words[0])) {
 			break
 		}
 	}
 	return leadIn, words
 }
 
-var needsEscape = regexp.MustCompile(`[\s|&;()<>'"\\$*?\[\]{}#` + "`" + `]`)
+var needsEscape = lazy.Regexp(`[\s|&;()<>'"\\$*?\[\]{}#` + "`" + `]`)
 
 // written returns a word as it must be typed. A quote that was open stays so.
 func (c unfinished) written(word string) string {
 	if c.quote != 0 && !strings.ContainsAny(word, "'\"\\$`~") {
 		return string(c.quote) + word
 	}
-	return needsEscape.ReplaceAllString(word, `\$0`)
+	return needsEscape().ReplaceAllString(word, `\$0`)
 }
 
 // inHereDocument reports whether a next line would be mere text. The parser lets the

@@ -8,20 +8,21 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/afero"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 var (
 	// historyFile matches what git fetches from, in a .git and in those of its submodules.
 	// It leaves out config, hooks and alternates, through which a script could steer the person's git.
-	historyFile = regexp.MustCompile(`^(modules/.+?/)??(HEAD|packed-refs|shallow|(?:refs|logs|worktrees/[^/]+/logs)/.+|((?:lfs/)?objects/(?:pack|[0-9a-f]{2})/.+))$`)
+	historyFile = lazy.Regexp(`^(modules/.+?/)??(HEAD|packed-refs|shallow|(?:refs|logs|worktrees/[^/]+/logs)/.+|((?:lfs/)?objects/(?:pack|[0-9a-f]{2})/.+))$`)
 
-	logLine    = regexp.MustCompile(`(?m)^[0-9a-f]{40} ([0-9a-f]{40}) [^\t\n]*\t?(.*)`)
-	madeCommit = regexp.MustCompile(`^(commit|cherry-pick|revert|am:|merge .*Merge made|rebase.*\((pick|squash|reword))`)
-	objectID   = regexp.MustCompile(`^[0-9a-f]{40}\n$`)
+	logLine    = lazy.Regexp(`(?m)^[0-9a-f]{40} ([0-9a-f]{40}) [^\t\n]*\t?(.*)`)
+	madeCommit = lazy.Regexp(`^(commit|cherry-pick|revert|am:|merge .*Merge made|rebase.*\((pick|squash|reword))`)
+	objectID   = lazy.Regexp(`^[0-9a-f]{40}\n$`)
 )
 
 // A history is what one of the overlay's .git folders has gained.
@@ -36,7 +37,7 @@ func (s *Set) history(repository string) *history {
 	h, top := &history{commits: map[string]bool{}, stashes: map[string]bool{}}, s.at(repository)
 	h.err = afero.Walk(s.overlay, top, func(at string, info fs.FileInfo, err error) error {
 		name := strings.TrimPrefix(filepath.ToSlash(at), top+"/")
-		match := historyFile.FindStringSubmatch(name)
+		match := historyFile().FindStringSubmatch(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
@@ -60,15 +61,15 @@ func (s *Set) history(repository string) *history {
 
 func (h *history) count(ourLog, hostLog string, isStash bool) {
 	known := map[string]bool{}
-	for _, line := range logLine.FindAllStringSubmatch(hostLog, -1) {
+	for _, line := range logLine().FindAllStringSubmatch(hostLog, -1) {
 		known[line[1]] = true
 	}
-	for _, line := range logLine.FindAllStringSubmatch(ourLog, -1) {
+	for _, line := range logLine().FindAllStringSubmatch(ourLog, -1) {
 		switch id, why := line[1], line[2]; {
 		case known[id]:
 		case isStash:
 			h.stashes[id] = true
-		case madeCommit.MatchString(why):
+		case madeCommit().MatchString(why):
 			h.commits[id] = true
 		}
 	}
@@ -138,14 +139,14 @@ func (s *Set) writeBare(h *history, repository, dir string) error {
 		data, readErr := afero.ReadFile(s.overlay, s.at(repository+"/"+name))
 		err = cmp.Or(err, readErr)
 		write(name, data)
-		if match := historyFile.FindStringSubmatch(name); match[2] == "HEAD" {
+		if match := historyFile().FindStringSubmatch(name); match[2] == "HEAD" {
 			top := match[1]
 			err = cmp.Or(err, root.MkdirAll(top+"refs", 0o700), root.MkdirAll(top+"objects", 0o700))
 			if objects := path.Join(repository, top, "objects"); s.look(objects) != nil {
 				onHost, _ := filepath.Abs(filepath.Join(s.Host, objects))
 				write(top+"objects/info/alternates", fmt.Appendf(nil, "%s\n", quote(filepath.ToSlash(onHost))))
 			}
-			if objectID.Match(data) {
+			if objectID().Match(data) {
 				write(top+"refs/heads/detached-"+string(data[:7]), data)
 			}
 		}

@@ -6,10 +6,11 @@
 package failure
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // A Failure is one command that failed. It is safe for concurrent use.
@@ -92,7 +93,7 @@ func (s Set) HasListed() bool {
 }
 
 // filters matches the words by which a command tells a result from an error line.
-var filters = regexp.MustCompile(`\b(select|error|if|has|try|null|empty|values|objects|arrays|strings|numbers)\b|[^:]//|[\w\])]\?`)
+var filters = lazy.Regexp(`\b(select|error|if|has|try|null|empty|values|objects|arrays|strings|numbers)\b|[^:]//|[\w\])]\?`)
 
 // ReadBy judges the listed failures by the command line that reads them. One that
 // filters has tested them, and one that takes .out without a filter has not.
@@ -100,7 +101,7 @@ func (s Set) ReadBy(args []string) {
 	for _, f := range s {
 		switch {
 		case !f.listed || isTested(f):
-		case args[0] == "grep" || slices.ContainsFunc(args[1:], filters.MatchString):
+		case args[0] == "grep" || slices.ContainsFunc(args[1:], filters().MatchString):
 			f.tested.Store(true)
 		case slices.ContainsFunc(args[1:], func(arg string) bool { return strings.Contains(arg, ".out") }):
 			f.taken.Store(true)

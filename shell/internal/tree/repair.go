@@ -1,11 +1,12 @@
 package tree
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // How far before an error the construct that caused it is looked for.
@@ -36,9 +37,9 @@ func (r *reader) repair(failure *SyntaxError) (stmts []*syntax.Stmt, next *Synta
 	return nil, failure, false
 }
 
-var functionWithoutParentheses = regexp.MustCompile(`^function[ \t]+[^\s(]+([ \t]+(if|for|while|until|case|select|\[\[)[\s(]|[ \t]*\(\s*[^\s)])`)
+var functionWithoutParentheses = lazy.Regexp(`^function[ \t]+[^\s(]+([ \t]+(if|for|while|until|case|select|\[\[)[\s(]|[ \t]*\(\s*[^\s)])`)
 
-var afterPrefix = regexp.MustCompile(`(^|[\s;&|()])(!|time|time[ \t]+-p)[ \t]+![ \t]$`)
+var afterPrefix = lazy.Regexp(`(^|[\s;&|()])(!|time|time[ \t]+-p)[ \t]+![ \t]$`)
 
 // hide masks the construct that starts at i, if there is one and it reaches to at.
 func (r *reader) hide(i, at int) bool {
@@ -62,14 +63,14 @@ func (r *reader) hide(i, at int) bool {
 			return r.mask(i, end-len(operator), at-len(operator))
 		}
 		return lineEnd(s, i) >= at && r.mask(i, i+1, i)
-	case rest[0] == '!' && afterPrefix.MatchString(s[max(r.base, i-repairReach):min(i+2, len(s))]):
+	case rest[0] == '!' && afterPrefix().MatchString(s[max(r.base, i-repairReach):min(i+2, len(s))]):
 		// The library takes "!" only at a pipeline's very start. It is read from the source later.
 		r.masked = slices.Clone(r.masked)
 		for ; i+1 < len(s) && s[i] == '!' && isOneOf(s[i+1], " \t"); i = skipBlanks(s, i+1, false) {
 			r.masked[i] = ' '
 		}
 		return true
-	case i == at && functionWithoutParentheses.MatchString(rest):
+	case i == at && functionWithoutParentheses().MatchString(rest):
 		// The library wants them before any body but a block.
 		end := skipWord(s, skipBlanks(s, i+len("function"), false), false)
 		r.insert(end, ')')
@@ -101,7 +102,7 @@ func (r *reader) hideArithmetic(i, at int) bool {
 	return true
 }
 
-var substitutedDocument = regexp.MustCompile(`[$<>]\(\s*[^\n]*?<<(-?)[ \t]*['"\\]?(\w+).*\n`)
+var substitutedDocument = lazy.Regexp(`[$<>]\(\s*[^\n]*?<<(-?)[ \t]*['"\\]?(\w+).*\n`)
 
 // endDocument parts a here-document's last line from the ")" after it, in the
 // first "$(cat <<EOF … EOF)" before an error.
@@ -110,7 +111,7 @@ func (r *reader) endDocument(failure int) bool {
 		return false
 	}
 	for from := r.base; ; {
-		match := substitutedDocument.FindStringSubmatchIndex(r.src[from:])
+		match := substitutedDocument().FindStringSubmatchIndex(r.src[from:])
 		if match == nil || from+match[0] > failure {
 			return false
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/internal/text/diff"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // MapStrings passes each string of valid JSON, keys too, through change. All other

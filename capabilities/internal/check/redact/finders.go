@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/policy"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // FileKeyword marks the schema of a value that may be a file: an object with "filename", and

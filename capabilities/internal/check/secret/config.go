@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 var pathLike = lazy.Regexp(`^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/.*/.*[._-]|^[\w/.-]+\.(?:json|pem|key|txt|ya?ml|p12)$`)

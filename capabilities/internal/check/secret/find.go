@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 var (

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"unicode/utf16"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // Mask stands where a configured credential was.

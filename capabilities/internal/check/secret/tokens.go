@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // A token's + shows whether the script has escaped it for a URL, so that its value can be escaped alike.

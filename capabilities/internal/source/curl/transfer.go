@@ -12,9 +12,9 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 var escaped = lazy.Regexp(`%[0-9A-Fa-f]{2}`)

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // Where an input goes. The first four are OpenAPI's own words.

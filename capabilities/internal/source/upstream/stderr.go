@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 var (

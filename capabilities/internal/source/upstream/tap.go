@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/toolpipe/toolpipe/capabilities/internal/lazy"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/internal/ledger"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // Whatever answers no request is noise, which has a budget in bytes. A request
