@@ -136,6 +136,20 @@ func TestARunKeepsItsSpanPastItsRequest(t *testing.T) {
 	c.wantNothingPlanted()
 }
 
+func TestRunsThatWaitForAWorkerAreCounted(t *testing.T) {
+	t.Parallel()
+	const workers, waiting = 24, "toolpipe.run.waiting{toolpipe.run.waits_for=worker}"
+	c, m := newCollector(t), newMachine(t, object{"limits": quickReplies})
+	agent := m.connect(&mcp.CommandTransport{Command: c.watch(m.command("serve"))}, clientOptions{})
+	holding := agent.hold(workers)
+	agent.long("true")
+	c.wantSeries(waiting, 1)
+	c.wantSeries("toolpipe.run.active{}", workers+1)
+	agent.call("execute", object{"cancel": holding[0]})
+	c.wantSeries(waiting, 0)
+	c.wantSeries("toolpipe.run.active{}", workers-1)
+}
+
 type behindProxy struct{ bearer }
 
 func (b behindProxy) RoundTrip(r *http.Request) (*http.Response, error) {
