@@ -118,8 +118,8 @@ func TestACallersRedactionsAreAdded(t *testing.T) {
 	b, s := newRig(t, `{"redact": ["card"]}`, Config{Callers: callersWith(t, "a", `{"redact": ["email"]}`)})
 	s.always(textResult(`{"ann@shop.example": "4111 1111 1111 1111"}`, false))
 	other, a := b.Begin(RunOptions{Caller: "other"}), b.Begin(RunOptions{Caller: "a"})
-	expectLine(t, other, "s.get_checks", 0, `"ann@shop.example":"CARD_`)
-	reply := expectLine(t, a, "s.get_checks", 0, `":"CARD_`)
+	expectLine(t, other, "s.get_checks", 0, `"ann@shop.example": "CARD_`)
+	reply := expectLine(t, a, "s.get_checks", 0, `": "CARD_`)
 	if !strings.HasPrefix(string(reply.Stdout), `{"EMAIL_`) {
 		t.Errorf("got %s", reply.Stdout)
 	}
@@ -143,7 +143,7 @@ func TestACallerSeesOnlyItsOwnToolsAndShapes(t *testing.T) {
 				t.Errorf("%s, %s: %s", caller, where, text)
 			}
 		}
-		if help := runLine(t, r, "s.get_checks --help").Stdout; strings.Contains(string(help), "salary") != sees {
+		if help := runLine(t, r, "s.get_checks --help").Stdout; strings.Contains(string(help), "Result:") != sees {
 			t.Errorf("%s: %s", caller, help)
 		}
 	}

@@ -178,8 +178,8 @@ func TestASubjectHasNothingOfATokenOfItsName(t *testing.T) {
 
 func TestAClientIsShownOnlyWhatItsCallerHas(t *testing.T) {
 	t.Parallel()
-	own := object{"deny": []string{"up.contact", "up.prompts_get", "cli.hub", "rev"}, "approvals": "outside"}
-	m := newMachine(t, object{"expose": []string{"up.contact", "up.get_item"}, "cli": object{"hub": object{"command": self()}},
+	own := object{"deny": []string{"up.contact", "up.prompts_get", "cli.deployer", "rev"}, "approvals": "outside"}
+	m := newMachine(t, object{"expose": []string{"up.contact", "up.get_item"}, "cli": object{"deployer": object{"command": self()}},
 		"http": object{"tokens": object{"a": "token-a", "b": "token-b"}, "callers": object{"a": object{"policy": own}}}})
 	m.edit(func(_, servers object) { servers["up"].(object)["args"] = []string{m.path("received"), "prompts"} })
 	s := m.serveHTTP(true)
@@ -199,7 +199,7 @@ func TestAClientIsShownOnlyWhatItsCallerHas(t *testing.T) {
 			listed, _ := json.Marshal([]any{tools, prompts})
 			for what, got := range map[string]bool{
 				"the tool":    strings.Contains(string(listed), "contact"),
-				"the CLI":     strings.Contains(string(listed), "hub"),
+				"the CLI":     strings.Contains(string(listed), "deployer"),
 				"the prompt":  strings.Contains(string(listed), "up.review"),
 				"a hit":       strings.Contains(c.call("search", object{"query": "contact"}).text, "up.contact"),
 				"the builtin": !c.execute("echo | rev").IsError,
@@ -216,14 +216,16 @@ func TestAClientIsShownOnlyWhatItsCallerHas(t *testing.T) {
 func TestAnEditOfTheCallersHoldsAtOnce(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t)
-	m := newMachine(t, object{"http": object{"oidc": p.config(), "tokens": object{"ci": "token-ci"}, "callers": object{"ann": object{}}}})
+	m := newMachine(t, object{"expose": []string{"up.get_item"}, "http": object{"oidc": p.config(), "tokens": object{"ci": "token-ci"}, "callers": object{"ann": object{}}}})
 	s := m.serveHTTP(true)
 	ci := m.connect(s.transport("token-ci"), clientOptions{version: "2025-06-18"})
 	ci.want("up.get_item", "{}\n")
 	s.wantStatus(t, "ann", p.token("ann"), 200)
+	eventually(t, "the tool is exposed", func() bool { return slices.Contains(ci.toolNames(), "up.get_item") })
 	m.edit(func(config, _ object) {
 		config["http"].(object)["callers"] = object{"bob": object{}, "ci": object{"policy": object{"deny": []string{"up.get_item"}}}}
 	})
+	eventually(t, "the tool is no longer listed", func() bool { return !slices.Contains(ci.toolNames(), "up.get_item") })
 	s.wantStatus(t, "ann, removed", p.token("ann"), 403)
 	s.wantStatus(t, "bob, added", p.token("bob"), 200)
 	if got := ci.execute("up.get_item").text; !strings.Contains(got, "denied by http.callers.ci") || strings.Contains(got, "restart") {

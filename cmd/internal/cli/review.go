@@ -41,7 +41,7 @@ func reviewCommand(use, short string, args cobra.PositionalArgs, act reviewer) *
 		Long: short + ", whether or not the server is running.\nGive the --config, --project and --mount flags that the server has."}
 	setup := addFolderFlags(cmd)
 	cmd.Flags().StringVar(&setup.workspace, "workspace", "default", "the workspace's `NAME`")
-	caller := cmd.Flags().String("caller", "", "for a server with --http, the `NAME` of the token")
+	caller := cmd.Flags().String("caller", "", "for a server with --http, the `CALLER`: 'token NAME' or 'subject SUB'")
 	cmd.RunE = func(_ *cobra.Command, names []string) error {
 		setup.workspace = cmp.Or(setup.workspace, "default")
 		c, err := setup.load()

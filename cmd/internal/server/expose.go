@@ -108,6 +108,18 @@ func (f *face) follow(ctx context.Context, pattern string, looked func()) {
 	looked()
 }
 
+// lookAgain brings the list up to date with a new policy. It waits for no server.
+func (f *face) lookAgain() {
+	atOnce, cancel := context.WithCancel(context.Background())
+	cancel()
+	f.exposed.mu.Lock()
+	defer f.exposed.mu.Unlock()
+	for pattern := range f.exposed.following {
+		f.exposed.byPattern[pattern] = f.view.Tools(atOnce, pattern)
+	}
+	f.relist()
+}
+
 func (f *face) lookAt(ctx context.Context, pattern string) {
 	tools := f.view.Tools(ctx, pattern)
 	f.exposed.mu.Lock()

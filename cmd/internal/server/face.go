@@ -122,6 +122,7 @@ func (s *Server) Announce() {
 	s.faces.mu.Unlock()
 	for _, f := range all {
 		f.touch()
+		f.lookAgain()
 		first := f.surface()
 		f.offer(first)
 		time.AfterFunc(exposeInterval, func() {
