@@ -52,6 +52,8 @@ func TestDocsScriptsRun(t *testing.T) {
 }
 
 func TestDocsConfigsLoad(t *testing.T) {
+	t.Setenv("DATABASE_URL", "postgres://localhost/toolpipe")
+	t.Setenv("TOOLPIPE_REDACTION_KEY", strings.Repeat("k", 32))
 	m := newMachine(t, nil)
 	for path, text := range pages(t) {
 		for _, block := range regexp.MustCompile("(?s)```jsonc\n(.*?)```").FindAllStringSubmatch(text, -1) {

@@ -341,3 +341,28 @@ func TestADatabaseFromANewerReleaseIsRefusedAndLeftWhole(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+// The sample is pg_dump's, of version 1 after one run on the demo servers.
+func TestReleasedDatabaseOpens(t *testing.T) {
+	f := newTeam(t, 0, object{"policy": object{"redact": []string{"email"}}, "redactionKey": "0123456789abcdefghijklmnopqrstuv"})
+	const notIdle = `update toolpipe.workspaces set used = extract(epoch from now()); update toolpipe.tokens set used = now()`
+	if err := f.db.Query(releasedFile(t, "postgres.sql") + notIdle); err != nil {
+		t.Fatal(err)
+	}
+	got := f.toolpipe("run", "--workspace", "w", "-c", `cat note; ls /calls/*; up.get_item --text "$(cat /tmp/token)"`)
+	wantIn(t, got.stdout, "kept\n1-crm.list_customers.json\n", "EMAIL_1721adfa")
+	wantIn(t, f.read("received"), "@")
+	wantIn(t, f.toolpipe("audit").stdout, "2026-12-29T23:48:57Z  tddma7es/1   allow     crm.list_customers")
+}
+
+func TestCheckSaysWhetherTheDatabaseAnswers(t *testing.T) {
+	f := newTeam(t, 0, object{})
+	good := f.toolpipe("check")
+	f.db.Stop()
+	bad := f.toolpipe("check")
+	wantIn(t, good.stdout, "Audit log  postgres://127.0.0.1")
+	wantIn(t, bad.stdout, "every run would be refused", "connection refused")
+	if good.status != 0 || bad.status == 0 || strings.Contains(good.stdout+bad.stdout, "hush-hush") {
+		t.Errorf("got %+v\nand %+v", good, bad)
+	}
+}

@@ -34,6 +34,9 @@ func Open(url string, key func() ([]byte, error)) (*Database, error) {
 	return &Database{db: db, cipher: sync.OnceValues(func() (cipher.AEAD, error) { return newCipher(key) })}, nil
 }
 
+// String names the database, without its credentials.
+func (d *Database) String() string { return d.db.String() }
+
 // Close ends the database's use.
 func (d *Database) Close() { d.db.Close() }
 

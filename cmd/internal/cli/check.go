@@ -75,14 +75,27 @@ func (c *checker) problemf(format string, args ...any) {
 	c.problems = append(c.problems, fmt.Sprintf(format, args...))
 }
 
+func (c *checker) auditLogs() {
+	if replica := c.engine.Replica(); replica != nil {
+		c.printf("Audit log  %s, with all that replicas share\n", replica)
+		if err := replica.Err(); err != nil {
+			c.problemf("every run would be refused: %v", err)
+		}
+	}
+	if file := c.config.Audit; file != "" {
+		c.printf("Audit log  %s\n", file)
+		if err := canAppend(file); err != nil {
+			c.problemf(`the audit log cannot be written, so tool calls would be refused: %v; name another file under "audit"`, err)
+		}
+	}
+}
+
 func (c *checker) files() {
 	conf := c.config
-	c.printf("Config     %s\nAudit log  %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+conf.Folders.ConfigFile()), conf.Audit)
+	c.printf("Config     %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+conf.Folders.ConfigFile()))
+	c.auditLogs()
 	for _, mount := range conf.Mounts {
 		c.printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))
-	}
-	if err := canAppend(conf.Audit); err != nil {
-		c.problemf(`the audit log cannot be written, so tool calls would be refused: %v; name another file under "audit"`, err)
 	}
 	if len(conf.Unread) > 0 {
 		c.printf("Note       these keys are not toolpipe's, and change nothing: %q\n", conf.Unread)
