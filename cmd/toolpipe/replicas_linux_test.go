@@ -206,7 +206,6 @@ func TestADeadReplicasRunsAreReportedAndNotRunAgain(t *testing.T) {
 		eventually(t, "the write", func() bool { return strings.Count(f.read("received"), "hang") > before })
 	}
 	_ = f.replicas[0].cmd.Process.Kill()
-	eventually(t, "the database notices", func() bool { return f.toolpipe("approve").stdout == "No call is waiting.\n" })
 
 	again := c.at(1).execute("up.delete_item --text 2; up.hang")
 	wantIn(t, again.text, "this call was made before", "was lost", `up.delete_item {"text":"2"}`, "nothing was run")
@@ -217,6 +216,8 @@ func TestADeadReplicasRunsAreReportedAndNotRunAgain(t *testing.T) {
 		t.Errorf("the caller was told %q, and the upstream received %q", news, f.read("received"))
 	}
 	c.want("true", "(no output)")
+	wantIn(t, c.execute("up.delete_item --text 3; up.hang").text, "this call was made before") // another client may have had that news
+	wantIn(t, f.toolpipe("approve").stdout, "No call is waiting.")
 }
 
 func TestAReplicaThatWasGivenUpSendsNoMoreWrites(t *testing.T) {

@@ -83,7 +83,7 @@ func (f fleetRegister) recall(caller, run string) error {
 	case past.Owner != 0:
 		return &Elsewhere{f.engine, run, past.Owner}
 	}
-	f.replica.DropNotices(caller, run)
+	f.replica.Heard(caller, run)
 	return errors.New(fateOf(run, past))
 }
 
@@ -119,21 +119,20 @@ func loggedWrites(entries []policy.AuditEntry) (writes []string) {
 // refuseRepeat also refuses, once, the same call as a run that was lost after a write: a
 // client or a balancer may send it again by itself.
 func (f fleetRegister) refuseRepeat(req Request) error {
-	givenUp, maybeLost, err := f.replica.Unheard(req.Caller, req.digest())
+	earlier, err := f.replica.Unheard(req.Caller, req.digest())
 	if err != nil {
 		return err
 	}
-	if len(givenUp) > 0 {
-		return errGivenUp(givenUp[0])
-	}
-	for _, run := range maybeLost {
-		past, err := f.find(req.Caller, run)
-		if err != nil {
+	for _, unheard := range earlier {
+		past, err := f.find(req.Caller, unheard.Run)
+		switch {
+		case err != nil:
 			return err
-		}
-		if past.Lost && len(loggedWrites(past.Audit)) > 0 {
-			f.replica.DropNotices(req.Caller, run)
-			return fmt.Errorf("this call was made before, and %s\nTo run it even so, send it again", fateOf(run, past))
+		case past.Lost && len(loggedWrites(past.Audit)) > 0:
+			f.replica.Heard(req.Caller, unheard.Run)
+			return fmt.Errorf("this call was made before, and %s\nTo run it even so, send it again", fateOf(unheard.Run, past))
+		case unheard.GivenUp && !past.Lost && past.Ending == "":
+			return errGivenUp(unheard.Run)
 		}
 	}
 	return nil

@@ -106,6 +106,8 @@ func (r *Replica) stay(ctx context.Context, tried func()) {
 	}
 }
 
+const renewRow = `update replicas set seen = now() where id = $1 returning true`
+
 // attend keeps the replica alive over one connection, until that fails.
 func (r *Replica) attend(ctx context.Context, joined func()) error {
 	conn, err := r.connect(ctx)
@@ -116,11 +118,11 @@ func (r *Replica) attend(ctx context.Context, joined func()) error {
 	var beaten, swept time.Time
 	for {
 		var t transaction
-		alive := true
+		alive := false
+		t.unhurried()
+		t.row(renewRow, []any{r.currentID()}, &alive)
 		if time.Since(beaten) >= beatInterval {
-			beaten, alive = time.Now(), false
-			t.unhurried()
-			t.row(`update replicas set seen = now() where id = $1 returning true`, []any{r.currentID()}, &alive)
+			beaten = time.Now()
 			t.buryDead()
 		}
 		if time.Since(swept) >= time.Hour {
@@ -189,7 +191,7 @@ func (r *Replica) connect(ctx context.Context) (*pgx.Conn, error) {
 func (r *Replica) register(ctx context.Context, conn *pgx.Conn) error {
 	id, known := r.currentID(), false
 	var renew transaction
-	renew.row(`update replicas set seen = now() where id = $1 returning true`, []any{id}, &known)
+	renew.row(renewRow, []any{id}, &known)
 	if err := sendOn(ctx, conn, &renew); err != nil {
 		return err
 	}

@@ -77,16 +77,19 @@ type Past struct {
 	Audit  []policy.AuditEntry // unless it goes on
 }
 
-// Recall finds a run that this replica does not have. If the run's own has no connection, it waits to see whether that comes back.
+// Recall finds a run that this replica does not have. For one that is still open, it waits
+// until the run's replica gives a sign of life, or is given up.
 func (r *Replica) Recall(ctx context.Context, id string) (past Past, found bool, err error) {
-	for {
-		var open, silent bool
+	var asked *time.Time
+	for pause := time.Millisecond; ; pause = min(2*pause, reconnectAfter) {
+		var open, alive bool
 		err := r.try(func(t *transaction) {
-			t.each(`select caller, replica, ended is null, ending is null, coalesce(ending, ''),
-					case when ended is null then `+unlocked("replica")+` else false end from runs where id = $1`,
-				[]any{asText(id)}, []any{&past.Caller, &past.Owner, &open, &past.Lost, &past.Ending, &silent}, func() { found = true })
+			t.each(`select caller, replica, ended is null, ended is not null and ending is null, coalesce(ending, ''),
+					coalesce($2, now()), exists (select from replicas where id = runs.replica and seen > $2) from runs where id = $1`,
+				[]any{asText(id), asked}, []any{&past.Caller, &past.Owner, &open, &past.Lost, &past.Ending, &asked, &alive}, func() { found = true })
+			t.unhurried()
+			t.Queue(`select `+wake("replica")+` from runs where id = $1 and ended is null`, asText(id))
 		})
-		past.Lost = past.Lost && !open
 		switch {
 		case err != nil || !found:
 			return past, false, err
@@ -94,36 +97,32 @@ func (r *Replica) Recall(ctx context.Context, id string) (past Past, found bool,
 			past.Owner = 0
 			err = r.ReadAudit(ctx, time.Time{}, id, func(entry policy.AuditEntry) { past.Audit = append(past.Audit, entry) })
 			return past, true, err
-		case !silent:
+		case alive:
 			return past, true, nil
 		}
 		select {
-		case <-time.After(reconnectAfter):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return past, false, ctx.Err()
 		}
 	}
 }
 
-// Unheard returns the runs of the same call whose caller may have missed what became of them:
-// those that were given up, those that were lost, and those on a replica with no connection.
-func (r *Replica) Unheard(caller, digest string) (givenUp, maybeLost []string, err error) {
-	var id string
-	var waits bool
+// An Unheard is a run whose caller may have missed what became of it.
+type Unheard struct {
+	Run     string
+	GivenUp bool
+}
+
+// Unheard returns the runs of the same call that were given up, are open on another replica, or were lost in the last hour.
+func (r *Replica) Unheard(caller, digest string) (runs []Unheard, err error) {
+	var run Unheard
 	err = r.try(func(t *transaction) {
-		t.each(`select id, not silent from (
-					select id, given_up, `+unlocked("replica")+` as silent from runs where caller = $1 and digest = $2 and ended is null offset 0) as open
-				where given_up or silent
-			union all select runs.id, false from notices join runs on runs.id = notices.id where notices.caller = $1 and digest = $2`,
-			[]any{caller, digest}, []any{&id, &waits}, func() {
-				if waits {
-					givenUp = append(givenUp, id)
-				} else {
-					maybeLost = append(maybeLost, id)
-				}
-			})
+		t.each(`select id, given_up from runs where caller = $1 and digest = $2 and ending is null and not heard
+				and case when ended is null then given_up or replica <> $3 else ended > now() - interval '1 hour' end`,
+			[]any{caller, digest, r.currentID()}, []any{&run.Run, &run.GivenUp}, func() { runs = append(runs, run) })
 	})
-	return givenUp, maybeLost, err
+	return runs, err
 }
 
 // A Notice is news of a run, for its caller's next report. With no text, it says that the run was lost.
@@ -147,7 +146,10 @@ func (r *Replica) TakeNotices(caller string, most int) (notices []Notice) {
 	return notices
 }
 
-// DropNotices is for a run of which its caller has heard in another way.
-func (r *Replica) DropNotices(caller, run string) {
-	r.eventually(func(t *transaction) { t.Queue(`delete from notices where caller = $1 and run = $2`, caller, run) })
+// Heard is for a run whose fate the very client that made it has been told.
+func (r *Replica) Heard(caller, run string) {
+	r.eventually(func(t *transaction) {
+		t.Queue(`delete from notices where caller = $1 and run = $2`, caller, run)
+		t.Queue(`update runs set heard = true where id = $1 and ended is not null`, run)
+	})
 }

@@ -73,6 +73,7 @@ CREATE TABLE toolpipe.runs (
     caller text NOT NULL,
     digest text NOT NULL,
     given_up boolean DEFAULT false NOT NULL,
+    heard boolean DEFAULT false NOT NULL,
     ending text,
     ended timestamp with time zone
 );
@@ -155,7 +156,7 @@ CREATE INDEX entries_workspace_version_idx ON toolpipe.entries USING btree (work
 CREATE INDEX notices_caller_idx ON toolpipe.notices USING btree (caller);
 CREATE INDEX rate_uses_ended_idx ON toolpipe.rate_uses USING btree (ended);
 CREATE INDEX rate_uses_rate_ended_idx ON toolpipe.rate_uses USING btree (rate, ended);
-CREATE INDEX runs_caller_digest_idx ON toolpipe.runs USING btree (caller, digest) WHERE (ended IS NULL);
+CREATE INDEX runs_caller_digest_idx ON toolpipe.runs USING btree (caller, digest) WHERE (ending IS NULL);
 CREATE INDEX runs_ended_idx ON toolpipe.runs USING btree (ended);
 CREATE INDEX tokens_used_idx ON toolpipe.tokens USING btree (used);
 CREATE INDEX workspaces_caller_name_idx ON toolpipe.workspaces USING btree (caller, name);

@@ -37,8 +37,8 @@ var migrations = []string{`
 	create table replicas (id bigint primary key, seen timestamptz not null default now());
 	create table runs (
 		id text primary key, replica bigint not null, caller text not null, digest text not null,
-		given_up boolean not null default false, ending text, ended timestamptz);
-	create index on runs (caller, digest) where ended is null;
+		given_up boolean not null default false, heard boolean not null default false, ending text, ended timestamptz);
+	create index on runs (caller, digest) where ending is null;
 	create index on runs (ended);
 	create table notices (id text primary key, caller text not null, run text not null, text text, made timestamptz not null default now());
 	create index on notices (caller);
