@@ -123,9 +123,11 @@ func (s *scanner) quoted() (Value, error) {
 		for n < len(rest) {
 			if n+8 <= len(rest) {
 				special := specialBytes(binary.LittleEndian.Uint64(rest[n:]))
-				if n += bits.TrailingZeros64(special) / 8; special == 0 {
+				if special == 0 {
+					n += 8 // apart from the line below, so that the next load need not wait for this one
 					continue
 				}
+				n += bits.TrailingZeros64(special) / 8
 			}
 			switch c := rest[n]; {
 			case c == '"':

@@ -25,6 +25,7 @@ type rule struct {
 	segments    []func(name string) bool // nil stands for **
 	verdict     Verdict
 	foldersOnly bool
+	initial     byte // if not 0, no name that starts otherwise fits the last segment
 }
 
 // Add takes in one line.
@@ -53,7 +54,10 @@ func (rules *Rules) Add(line string, foldCase bool) {
 			if segment != "**" {
 				test = glob.Test(segment, glob.Options{FoldCase: foldCase})
 			}
-			r.segments = append(r.segments, test)
+			r.segments, r.initial = append(r.segments, test), 0
+			if segment != "" && !foldCase && !strings.Contains(glob.Special, segment[:1]) {
+				r.initial = segment[0]
+			}
 		}
 		*rules = append(*rules, r)
 	}
@@ -77,7 +81,11 @@ func expandBraces(pattern string) []string {
 // Judge applies the rules to a path, in segments, from the folder that they belong to.
 func (rules Rules) Judge(path []string, isFolder bool) Verdict {
 	for i := len(rules) - 1; i >= 0; i-- {
-		if r := &rules[i]; (isFolder || !r.foldersOnly) && r.fits(path) {
+		r := &rules[i]
+		if name := path[len(path)-1]; r.initial != 0 && name != "" && name[0] != r.initial {
+			continue
+		}
+		if (isFolder || !r.foldersOnly) && r.fits(path) {
 			return r.verdict
 		}
 	}

@@ -27,6 +27,7 @@ func BenchmarkFindLine(b *testing.B) {
 	}{
 		{"literal", `status=503`, basic},
 		{"absent", `panic`, basic},
+		{"rare", `WARN user=u7 `, basic},
 		{"folded", `user=u[0-9]+7 .*(timeout|refused)`, Options{Syntax: Extended, FoldCase: true}},
 		{"alternatives", `error|fatal|panic`, extended},
 		{"classes", `[a-z]+[0-9]{5}`, extended},

@@ -61,16 +61,26 @@ func (l *literal) index(text []byte, pos int) int {
 	if pos >= starts {
 		return -1
 	}
-	if len(l.text) == 1 && l.fold[0] == 0 {
-		if i := bytes.IndexByte(text[pos:], l.text[0]); i >= 0 {
-			return pos + i
+	// The processor finds one byte far faster than skip finds two, wherever that byte proves rare.
+	const leap, stretch = 64, 2 << 10
+	rarest := l.rare[0]
+	for pos < starts {
+		for credit := leap; l.fold[rarest] == 0 && credit > 0 && pos < starts; pos++ {
+			distance := bytes.IndexByte(text[pos+rarest:starts+rarest], l.text[rarest])
+			if distance < 0 {
+				return -1
+			}
+			pos += distance
+			if l.isAt(text, pos) {
+				return pos
+			}
+			credit += distance - leap
 		}
-		return -1
-	}
-	for ; pos < starts; pos++ {
-		pos += l.skip(text[pos+l.rare[0]:starts+l.rare[0]], text[pos+l.rare[1]:])
-		if pos < starts && l.isAt(text, pos) {
-			return pos
+		for end := min(pos+stretch, starts); pos < end; pos++ {
+			pos += l.skip(text[pos+rarest:end+rarest], text[pos+l.rare[1]:])
+			if pos < starts && l.isAt(text, pos) {
+				return pos
+			}
 		}
 	}
 	return -1
