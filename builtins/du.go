@@ -33,6 +33,7 @@ type duCounter struct {
 	timeStyle                                          files.TimeStyle
 	exclude                                            []string
 	end                                                *string
+	list                                               files.Lister
 	seen                                               map[uint64]bool
 }
 
@@ -48,7 +49,7 @@ func (s *duSum) add(other duSum) {
 }
 
 func runDu(c *command.Call) (err error) {
-	du := duCounter{c: c, maxDepth: math.MaxInt, unit: files.Unit{Bytes: 1024}, seen: map[uint64]bool{}}
+	du := duCounter{c: c, maxDepth: math.MaxInt, unit: files.Unit{Bytes: 1024}, seen: map[uint64]bool{}, list: files.NewLister(c.FS, true)}
 	var summarize, total bool
 	var namesFile string
 	f := c.Flags()
@@ -151,7 +152,7 @@ func (du *duCounter) children(dir *files.Entry) (children []*files.Entry) {
 	if !dir.Info.IsDir() {
 		return nil
 	}
-	infos, err := du.c.FS.ReadDir(dir.Path)
+	infos, err := du.list(dir.Path)
 	files.Fail(du.c, "cannot read directory", dir.Path, err)
 	for _, info := range infos {
 		child := dir.Child(info)

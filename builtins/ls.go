@@ -32,6 +32,7 @@ var lsCommand = command.Command{
 type lsLister struct {
 	c *command.Call
 	lsOptions
+	list   files.Lister
 	now    time.Time
 	headed bool // a heading has been printed, or files before it
 	minor  bool // something failed that was not an operand
@@ -48,6 +49,7 @@ func runLs(c *command.Call) error {
 	if ls.format == lsLong {
 		ls.now = dates.Now(c.Shell.LookupEnv)
 	}
+	ls.list = files.NewLister(c.FS, ls.needsDetails())
 	operands := ls.describeOperands(names)
 	ls.sort(operands)
 	var plain, folders []lsEntry
@@ -64,6 +66,10 @@ func runLs(c *command.Call) error {
 		ls.listFolder(folder.Entry, len(names) > 1 || ls.recursive)
 	}
 	return cmp.Or(command.ExitIf(ls.minor && !c.Failed()), c.Ctx.Err())
+}
+
+func (ls *lsLister) needsDetails() bool {
+	return ls.format == lsLong || ls.inodes || ls.blocks || ls.marks == lsAllMarks || ls.sortBy == "size" || ls.sortBy == "time"
 }
 
 func (ls *lsLister) describeOperands(names []string) (operands []lsEntry) {
@@ -99,7 +105,7 @@ func (ls *lsLister) listFolder(dir *files.Entry, heading bool) {
 		c.Errorf("%s: not listing already-listed directory", dir.Path)
 		return
 	}
-	infos, err := c.FS.ReadDir(dir.Path)
+	infos, err := ls.list(dir.Path)
 	if err != nil {
 		ls.trouble(dir, "cannot open directory", err)
 		return

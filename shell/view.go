@@ -211,6 +211,27 @@ func (v view) ReadDir(name string) ([]fs.FileInfo, error) {
 	return infos, asGiven(err, name)
 }
 
+// Lister returns a ReadDir for one walk, which gives at least the detail asked for.
+func (v view) Lister(detail vfs.Detail) func(name string) ([]fs.FileInfo, error) {
+	var list func(name string) []fs.FileInfo // nil leaves the folder to ReadDir
+	switch files := v.fs.(type) {
+	case *vfs.FS:
+		list = func(name string) []fs.FileInfo { return files.ReadTree([]string{name}, detail, 0)[0] }
+	case interface {
+		ListAhead(vfs.Detail) func(string) []fs.FileInfo
+	}:
+		list = files.ListAhead(detail)
+	default:
+		return v.ReadDir
+	}
+	return func(name string) ([]fs.FileInfo, error) {
+		if infos := list(v.abs(name)); infos != nil {
+			return infos, nil
+		}
+		return v.ReadDir(name)
+	}
+}
+
 func (v view) Readlink(name string) (string, error) {
 	target, err := v.fs.Readlink(v.abs(name))
 	return target, asGiven(err, name)

@@ -3,7 +3,6 @@ package vfs
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -111,13 +110,8 @@ func (o *op) fillBase(base, n *node, room int64) {
 
 // readHost returns nil unless the file can be read and has that size.
 func (o *op) readHost(m *mount, name string, size int64) []byte {
-	from, err := o.source(m).open(name)
-	if err != nil {
-		return nil
-	}
-	defer from.Close()
 	data := make([]byte, size+1)
-	if count, _ := io.ReadFull(from, data); int64(count) != size {
+	if count, err := o.source(m).read(name, data); err != nil || int64(count) != size {
 		return nil
 	}
 	return data[:size]

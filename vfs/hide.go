@@ -168,19 +168,26 @@ func (h hiding) veil(name string) veil {
 	return h.veils[fold(name)]
 }
 
-// files returns what is hidden now, so that a hard link to it can be told.
-func (h hiding) files() map[identity]bool {
-	files := map[identity]bool{}
+// linked returns the files that are hidden now and have several names, so that a hard
+// link to one can be told. It gives up after looking at limit files.
+func (h hiding) linked(limit int) (files map[identity]bool, complete bool) {
+	files = map[identity]bool{}
 	for _, top := range h.paths {
 		_ = filepath.Walk(top, func(name string, info fs.FileInfo, err error) error {
-			if err == nil {
-				id, _ := hostInode("", name, info)
+			if err != nil {
+				return nil
+			}
+			if id, inode := hostInode("", name, info); !info.IsDir() && inode.Links > 1 {
 				files[id] = true
+			}
+			limit--
+			if limit < 0 {
+				return filepath.SkipAll
 			}
 			return nil
 		})
 	}
-	return files
+	return files, limit >= 0
 }
 
 func (p place) hostPath() string { return path.Join(p.dir.origin.path, p.name) }

@@ -163,7 +163,7 @@ func (f *mountedFile) Stat() (fs.FileInfo, error) {
 	}
 	own, converted := info.(*fileInfo)
 	if !converted {
-		own = f.node.mount.host.convert(f.node.origin.path, info)
+		own = f.node.mount.host.convert(describeHost(f.node.mount.host.root.Name(), f.node.origin.path, info))
 	}
 	current := f.node
 	current.number, current.origin = own.inode.Number, new(*f.node.origin)

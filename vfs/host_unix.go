@@ -29,7 +29,7 @@ func setLinkTimes(parent *os.Root, name string, accessed, modified time.Time) er
 }
 
 func withDescriptor(folder *os.Root, use func(dir int) error) error {
-	opened, err := folder.Open(".")
+	opened, err := folder.OpenFile(".", os.O_RDONLY|openSafely, 0)
 	if err != nil {
 		return err
 	}

@@ -114,7 +114,7 @@ func (o *op) collect(l *Layer, edits map[string]Edit, dir *node, at string) erro
 	}
 	names := slices.Collect(maps.Keys(dir.entries))
 	if dir.origin != nil && dir.origin.path != at {
-		infos, _ := o.source(dir.mount).list(dir.origin.path) // the host may have removed it
+		infos, _ := o.source(dir.mount).list(dir.origin.path, Details) // the host may have removed it
 		for _, info := range infos {
 			if _, covered := dir.entries[info.name]; !covered {
 				names = append(names, info.name)

@@ -20,9 +20,12 @@ import (
 // A source is where a mount's files come from. Paths are relative to its top, which is ".".
 type source interface {
 	lstat(name string) (*fileInfo, error)
-	list(name string) ([]*fileInfo, error)
+	list(name string, detail Detail) ([]*fileInfo, error)
 	readlink(name string) (string, error)
 	open(name string) (afero.File, error)
+
+	// read fills p from the start of a regular file, or reads it all if it is shorter.
+	read(name string, p []byte) (int, error)
 }
 
 // An origin is a node's file in its mount's source.
@@ -55,7 +58,7 @@ func (n *node) adopt(info *fileInfo) {
 
 // load returns a loose node for a name in a folder's origin, or nil.
 func (o *op) load(dir *node, name string) (*node, error) {
-	from, at := o.source(dir.mount), path.Join(dir.origin.path, name)
+	from, at := o.source(dir.mount), within(dir.origin.path, name)
 	info, err := from.lstat(at)
 	if errors.Is(err, fs.ErrNotExist) {
 		o.metHidden = errors.Is(err, errHidden)
@@ -156,23 +159,6 @@ func (o *op) readOrigin(n *node) (copied content, err error) {
 	}
 }
 
-func (o *op) readSmallOrigin(n *node) []byte {
-	if n.origin.size > smallFile {
-		return nil
-	}
-	from, err := o.source(n.mount).open(n.origin.path)
-	if err != nil {
-		return nil
-	}
-	defer from.Close()
-	data := make([]byte, n.origin.size+1)
-	count, err := io.ReadFull(from, data)
-	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) { // it has grown, or cannot be read
-		return nil
-	}
-	return data[:count]
-}
-
 // cause returns the errno of an error from a source, whose message may name a host path.
 func cause(err error) error {
 	errno, ok := errors.AsType[syscall.Errno](err)
@@ -201,7 +187,7 @@ func (a attachment) lstat(name string) (*fileInfo, error) {
 	return own, cause(err)
 }
 
-func (a attachment) list(name string) ([]*fileInfo, error) {
+func (a attachment) list(name string, _ Detail) ([]*fileInfo, error) {
 	infos, err := a.from.ReadDir(path.Join(a.dir, name))
 	own := make([]*fileInfo, len(infos))
 	for i, info := range infos {
@@ -218,4 +204,22 @@ func (a attachment) readlink(name string) (string, error) {
 func (a attachment) open(name string) (afero.File, error) {
 	file, err := a.from.Open(path.Join(a.dir, name))
 	return file, cause(err)
+}
+
+func (a attachment) read(name string, p []byte) (int, error) {
+	file, err := a.open(name)
+	if err != nil {
+		return 0, err
+	}
+	return readStart(file, p)
+}
+
+// readStart reads as a source does, and closes the file.
+func readStart(file afero.File, p []byte) (int, error) {
+	defer file.Close()
+	count, err := file.ReadAt(p, 0)
+	if errors.Is(err, io.EOF) {
+		return count, nil
+	}
+	return count, cause(err)
 }

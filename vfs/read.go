@@ -82,11 +82,14 @@ func (f *FS) ReadDir(name string) ([]fs.FileInfo, error) {
 	return infos, pathError("readdir", name, err)
 }
 
-func (o *op) list(dir *node) ([]fs.FileInfo, error) {
+func (o *op) list(dir *node) ([]fs.FileInfo, error) { return o.listWith(dir, Details) }
+
+// listWith gives at least the detail that is asked for.
+func (o *op) listWith(dir *node, detail Detail) ([]fs.FileInfo, error) {
 	var below []*fileInfo
 	if dir.origin != nil {
 		var err error
-		below, err = o.source(dir.mount).list(dir.origin.path)
+		below, err = o.source(dir.mount).list(dir.origin.path, detail)
 		hostLostIt := errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOTDIR)
 		if err != nil && (!hostLostIt || dir.loose || dir.keep != 0) { // else the overlay's own files still show
 			return nil, err
@@ -99,43 +102,14 @@ func (o *op) list(dir *node) ([]fs.FileInfo, error) {
 		}
 	}
 	for name, n := range dir.entries {
-		if n != nil {
+		switch {
+		case n == nil:
+		case detail == NamesAndTypes && !n.isDir():
+			infos = append(infos, &fileInfo{name: name, mode: n.mode.Type()})
+		default:
 			infos = append(infos, o.describe(n, name))
 		}
 	}
 	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
 	return infos, nil
-}
-
-// The bounds of ReadSmall.
-const (
-	smallFile  = 256 << 10
-	batchBytes = 1 << 20
-	batchFiles = 512
-)
-
-// ReadSmall returns the contents of the first one or more of the files named: up
-// to 512 files, or about 1 MB. An entry is nil where the name is not a readable,
-// regular file of at most 256 KB.
-func (f *FS) ReadSmall(names []string) [][]byte {
-	o := f.read()
-	defer o.end()
-	contents := make([][]byte, 0, min(len(names), batchFiles))
-	for total := 0; len(contents) < cap(contents) && total < batchBytes; {
-		data := o.readSmall(names[len(contents)])
-		contents = append(contents, data)
-		total += len(data)
-	}
-	return contents
-}
-
-func (o *op) readSmall(name string) []byte {
-	p, err := o.findNear(name)
-	if err != nil || !p.node.mode.IsRegular() || !p.node.allows(mayRead) || p.node.content.size > smallFile {
-		return nil
-	}
-	if p.node.origin != nil {
-		return o.readSmallOrigin(p.node)
-	}
-	return p.node.content.bytes()
 }

@@ -113,19 +113,39 @@ func (o *op) find(name string, last follow) (place, error) {
 	return p, p.checkExists()
 }
 
-// findNear is find for one of many files, most of which share a folder with the one before.
-func (o *op) findNear(name string) (place, error) {
-	folder, base := path.Split(name)
-	if o.near == nil || folder != o.nearName {
-		p, _ := o.find(folder, followAlways)
-		o.near, o.nearName = p.node, folder
-	}
-	if o.near != nil && o.near.isDir() && checkPath(name) == nil {
-		if n, _ := o.step(o.near, base); n != nil && !n.isSymlink() {
-			return place{dir: o.near, name: base, node: n}, nil
+// findNear returns one of many files, most of which share folders with those before, or nil.
+func (o *op) findNear(name string) *node {
+	if folder, base := path.Split(name); len(folder) > 1 && base != "" && checkPath(name) == nil {
+		dir := o.nearFolder(folder[:len(folder)-1])
+		if dir == nil || !dir.isDir() {
+			return nil
+		}
+		n, err := o.step(dir, base)
+		if n == nil || err != nil {
+			return nil
+		}
+		if !n.isSymlink() {
+			return n
 		}
 	}
-	return o.find(name, followAlways)
+	p, err := o.find(name, followAlways)
+	if err != nil {
+		return nil
+	}
+	return p.node
+}
+
+func (o *op) nearFolder(name string) *node {
+	const mostKept = 1024
+	dir, known := o.near[name]
+	if !known {
+		dir = o.findNear(name)
+		if len(o.near) == mostKept {
+			clear(o.near)
+		}
+		o.near[name] = dir
+	}
+	return dir
 }
 
 func (p place) checkExists() error {

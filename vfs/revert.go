@@ -230,7 +230,7 @@ func (o *op) ground(dir *node, name string, info *fileInfo) {
 	dir.adopt(info)
 	o.account(dir.cost())
 	o.setBase(at, nil)
-	below, _ := o.source(dir.mount).list(name)
+	below, _ := o.source(dir.mount).list(name, Details)
 	for _, info := range below {
 		if dir.entries[info.name] == nil && o.bases[at+"/"+info.name] != nil {
 			o.attach(dir, info.name, nil)

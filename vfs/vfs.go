@@ -97,9 +97,7 @@ type op struct {
 	settling  bool // the host has just been given what the overlay holds
 	metHidden bool // load has passed over a file that the mount's patterns hide
 
-	// The last folder that findNear reached, and how it was spelt.
-	near     *node
-	nearName string
+	near map[string]*node // the folders that findNear has reached, as they were spelt; nil for one that it cannot
 }
 
 // hostChanges keeps one tree from changing a host folder between another's checks and its change.

@@ -1,13 +1,10 @@
 package command
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
-	"syscall"
 )
 
 // A Call is one invocation of a command.
@@ -130,64 +127,3 @@ func (c *Call) InputFailure() string {
 
 // Failed reports whether Errorf has been called.
 func (c *Call) Failed() bool { return c.failed }
-
-// Open opens a file operand, where "-" is stdin. A folder is an error.
-func (c *Call) Open(name string) (*Input, error) {
-	if name == "-" {
-		return c.Stdin, nil
-	}
-	file, err := c.FS.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		_ = file.Close()
-		return nil, &fs.PathError{Op: "read", Path: name, Err: syscall.EISDIR}
-	}
-	return &Input{ctx: c.Ctx, from: file, out: c.Stdout, file: file}, nil
-}
-
-// Inputs opens each file operand in turn, or stdin as "-" if there is none, and
-// closes it after its turn. Small files are fetched in batches. A file that does
-// not open goes to failed; a nil failed stands for Report.
-func (c *Call) Inputs(names []string, failed func(name string, err error)) iter.Seq2[string, *Input] {
-	if len(names) == 0 {
-		names = []string{"-"}
-	}
-	if failed == nil {
-		failed = c.Report
-	}
-	return func(yield func(string, *Input) bool) {
-		var ahead [][]byte
-		for i, name := range names {
-			if len(ahead) == 0 {
-				ahead = c.readAhead(names[i:])
-			}
-			in, err := c.openAhead(name, ahead[0])
-			ahead = ahead[1:]
-			if err != nil {
-				failed(name, err)
-				continue
-			}
-			more := yield(name, in)
-			_ = in.Close()
-			if !more {
-				return
-			}
-		}
-	}
-}
-
-func (c *Call) readAhead(names []string) [][]byte {
-	if len(names) == 1 {
-		return [][]byte{nil}
-	}
-	return c.FS.ReadSmall(names)
-}
-
-func (c *Call) openAhead(name string, content []byte) (*Input, error) {
-	if content == nil || name == "-" {
-		return c.Open(name)
-	}
-	return &Input{ctx: c.Ctx, from: bytes.NewReader(content)}, nil
-}

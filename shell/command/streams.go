@@ -15,10 +15,11 @@ import (
 // may wait, it flushes the command's output, so that pipelines stream. Use it
 // only on the command's own goroutine.
 type Input struct {
-	ctx  context.Context
-	from io.Reader
-	out  *Output
-	file io.Closer
+	ctx   context.Context
+	from  io.Reader
+	out   *Output
+	file  io.Closer
+	whole []byte // if it was fetched in a batch
 }
 
 func (in *Input) Read(p []byte) (int, error) {
@@ -50,6 +51,9 @@ func (in *Input) Kind() (kind fs.FileMode, size int64) {
 	}
 	return fs.ModeNamedPipe, 0
 }
+
+// Whole returns the content of a file that [Call.Inputs] fetched in a batch, and else nil. The caller may change it.
+func (in *Input) Whole() []byte { return in.whole }
 
 // Stat describes the open file. It may fail with [errors.ErrUnsupported] for a
 // stream, and does for a file that [Call.Inputs] fetched in a batch.

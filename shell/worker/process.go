@@ -64,6 +64,13 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 	proc.cmd.Env = []string{}
 	proc.cmd.Stdin, proc.cmd.Stdout, proc.cmd.Stderr = theirIn, theirOut, &proc.stderr
 	confine.Prepare(proc.cmd)
+	shared, unshare := confine.Share(proc.cmd, wire.RingSize)
+	proc.conn.SendThrough(shared)
+	disconnect := func() {
+		_, _ = ourIn.Close(), ourOut.Close()
+		proc.conn.SendThrough(nil)
+		unshare()
+	}
 	exited := make(chan struct{})
 	if err = errors.Join(inErr, outErr); err == nil {
 		confine.Widen(ourOut)
@@ -71,7 +78,7 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 		err = startOnOwnThread(proc.cmd, exited)
 	}
 	if err != nil {
-		_, _ = ourIn.Close(), ourOut.Close()
+		disconnect()
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
 	}
 	go func() {
@@ -83,7 +90,7 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 			proc.kill()
 		}
 		<-exited
-		_, _ = ourIn.Close(), ourOut.Close()
+		disconnect()
 		proc.files.closeAll()
 		proc.programs.closeAll()
 	}()

@@ -23,6 +23,7 @@ type fileServer struct {
 	open    map[int64]afero.File
 	last    int64
 	scratch []byte
+	beside  chan struct{} // holds a token for each batch that is being read beside the other operations
 
 	explained map[string]bool // the reasons for refusal that the run has a note about
 }
@@ -30,7 +31,7 @@ type fileServer struct {
 const maxOpenFiles = 1024
 
 func newFileServer(fs command.FS, conn *wire.Conn) *fileServer {
-	return &fileServer{fs: fs, conn: conn, open: map[int64]afero.File{}, explained: map[string]bool{}}
+	return &fileServer{fs: fs, conn: conn, open: map[int64]afero.File{}, beside: make(chan struct{}, maxBeside), explained: map[string]bool{}}
 }
 
 // closeAll drops the drafts that were not committed.
@@ -46,9 +47,12 @@ func (s *fileServer) closeAll() {
 // something failed that the worker has already taken for done.
 func (s *fileServer) handle(h wire.Header, in *wire.Reader, note func(string)) error {
 	var do operation
-	if h.Op >= wire.FileRead {
+	switch {
+	case h.Op >= wire.FileRead:
 		do = s.onFile(h, in)
-	} else {
+	case h.Op == wire.ReadSmall || h.Op == wire.ReadTree:
+		do = s.onMany(h, in)
+	default:
 		do = s.onPath(h.Op, in)
 	}
 	if do == nil || in.Malformed() {
@@ -77,10 +81,6 @@ type operation func() (wire.Fields, error)
 var errAnswered = errors.New("the operation sent its own reply")
 
 func (s *fileServer) onPath(op wire.Op, in *wire.Reader) operation {
-	if op == wire.ReadSmall {
-		names := in.Texts(wire.MaxBatch)
-		return func() (wire.Fields, error) { return s.readSmall(names), nil }
-	}
 	name := in.ShortText(wire.MaxPath)
 	switch op {
 	case wire.Open:
@@ -232,15 +232,6 @@ func (s *fileServer) read(id uint32, size int, read func([]byte) (int, error)) o
 	}
 }
 
-func (s *fileServer) readSmall(names []string) wire.Fields {
-	contents := s.fs.ReadSmall(names)
-	fields := wire.Fields(s.scratch[:0]).Int(int64(len(contents)))
-	for _, content := range contents {
-		fields = fields.Bool(content != nil).Bytes(content)
-	}
-	return s.keep(fields)
-}
-
 func (s *fileServer) volumes() (wire.Fields, error) {
 	volumes := vfs.VolumesOf(s.fs)
 	fields := wire.Fields{}.Int(int64(len(volumes)))
@@ -255,7 +246,7 @@ func noField(_ int, err error) (wire.Fields, error) { return nil, err }
 func textField(text string, err error) (wire.Fields, error) { return wire.Fields{}.Text(text), err }
 
 func infosField(infos []fs.FileInfo, err error) (wire.Fields, error) {
-	return wire.Fields{}.Infos(infos), err
+	return wire.Fields{}.Infos(infos, vfs.Details), err
 }
 
 func infoField(info fs.FileInfo, err error) (wire.Fields, error) {

@@ -21,7 +21,8 @@ import (
 )
 
 type finder struct {
-	c *command.Call
+	c    *command.Call
+	list files.Lister
 
 	patterns, extensions         []string
 	glob, fixed, fullPath, empty bool
@@ -139,12 +140,13 @@ func (s *finder) search(root string) {
 		root = path.Clean(dir)
 	}
 	s.ignorer.Start(s.c, dir)
+	s.list = files.NewLister(s.c.FS, s.empty || len(s.tests) > 0)
 	s.walk(&files.Entry{Path: dir, Info: info}, root, nil)
 }
 
 // walk visits what dir holds. It is printed as shown, and lies at trail below the root.
 func (s *finder) walk(dir *files.Entry, shown string, trail []string) {
-	entries, err := s.c.FS.ReadDir(dir.Path)
+	entries, err := s.list(dir.Path)
 	if err != nil {
 		s.c.Warnf("%s: %s", shown, command.Reason(err))
 	}

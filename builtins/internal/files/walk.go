@@ -60,6 +60,23 @@ func (e *Entry) Loop() *Entry {
 	return nil
 }
 
+// A Lister is ReadDir for one walk. It is quickest when folders are listed depth first, in order of name.
+type Lister func(dir string) ([]fs.FileInfo, error)
+
+// NewLister returns a Lister. Without details, an entry that is not a folder may have only its name and type.
+func NewLister(fsys command.FS, details bool) Lister {
+	walkable, ok := fsys.(interface {
+		Lister(vfs.Detail) func(string) ([]fs.FileInfo, error)
+	})
+	switch {
+	case !ok:
+		return fsys.ReadDir
+	case details:
+		return walkable.Lister(vfs.Details)
+	}
+	return walkable.Lister(vfs.NamesAndTypes)
+}
+
 // Walk calls visit for a file and, if that returns true for a folder, for all
 // that the folder holds. It reports the folders that it cannot read.
 func Walk(c *command.Call, e *Entry, visit func(*Entry) bool) {

@@ -23,6 +23,8 @@ type search struct {
 	minDepth, maxDepth int
 	contentsFirst      bool
 	expression         test
+	details            bool // the expression needs more of a file than its name and type
+	list               files.Lister
 
 	atEnd  []func() // sends batches and closes outputs
 	start  string
@@ -38,6 +40,7 @@ type test func(*files.Entry) bool
 func Run(c *command.Call) error {
 	s := &search{c: c, now: dates.Now(c.Shell.LookupEnv), maxDepth: math.MaxInt}
 	err := s.parse(c.Args)
+	s.list = files.NewLister(c.FS, s.details)
 	for _, start := range s.starts {
 		if err == nil && !s.quit {
 			s.begin(start)
@@ -85,7 +88,7 @@ func (s *search) visit(e *files.Entry) {
 }
 
 func (s *search) descend(dir *files.Entry) {
-	infos, err := s.c.FS.ReadDir(dir.Path)
+	infos, err := s.list(dir.Path)
 	s.fail(dir.Path, err)
 	s.quit = s.c.Ctx.Err() != nil
 	for _, info := range infos {

@@ -141,7 +141,12 @@ func (p *parser) unary() (test, error) {
 	return p.primary(word)
 }
 
+// byNameAndType are the primaries that need no more than those of a file.
+var byNameAndType = strings.Fields(`-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type -xtype
+	-maxdepth -mindepth -depth -follow -xdev -mount -prune -quit -true -false -print -print0 -delete -exec -execdir`)
+
 func (p *parser) primary(word string) (test, error) {
+	p.details = p.details || !slices.Contains(byNameAndType, word)
 	if t := p.plain(word); t != nil {
 		return t, nil
 	}

@@ -63,7 +63,7 @@ func run(c *command.Call, o *options) error {
 	}
 	g := &searcher{options: o, c: c, withName: o.names == search.Always || o.names == search.Auto && len(operands) > 1}
 	g.prepare(re)
-	for name, in := range search.Open(c, func(yield func(string) bool) { g.find(operands, yield) }, g.openFailed) {
+	for name, in := range c.InputsFrom(func(yield func(string) bool) { g.find(operands, yield) }, g.openFailed) {
 		if err := g.searchInput(name, in); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (g *searcher) find(operands []string, yield func(string) bool) {
 
 func (g *searcher) walk(dir *files.Entry, yield func(string) bool) bool {
 	g.withName = g.names != search.Never
-	walker := search.Walker{Call: g.c, FollowLinks: g.followLinks, Admit: g.admit, Failed: g.openFailed}
+	walker := search.Walker{Call: g.c, List: files.NewLister(g.c.FS, g.output != nil), FollowLinks: g.followLinks, Admit: g.admit, Failed: g.openFailed}
 	return walker.Walk(dir, func(e *files.Entry) bool { return yield(files.NotStdin(e.Path)) })
 }
 

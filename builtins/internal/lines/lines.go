@@ -27,6 +27,11 @@ type Reader struct {
 // NewReader returns a Reader of the lines in from that end in delim.
 func NewReader(from io.Reader, delim byte) *Reader { return &Reader{from: from, delim: delim} }
 
+// Of returns a Reader of the lines in text, which it does not copy.
+func Of(text []byte, delim byte) *Reader {
+	return &Reader{delim: delim, buf: text, end: len(text), err: io.EOF}
+}
+
 // Reset turns r to another stream, and keeps its buffer.
 func (r *Reader) Reset(from io.Reader) { *r = Reader{from: from, delim: r.delim, buf: r.buf} }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -119,7 +120,8 @@ func (r *searcher) find(yield func(string) bool) {
 func (r *searcher) walk(dir *files.Entry, yield func(string) bool) bool {
 	r.withName, r.output = r.names != search.Never, search.OutputFile(r.c)
 	r.ignorer.Start(r.c, dir.Path)
-	walker := search.Walker{Call: r.c, FollowLinks: r.followLinks, Enter: r.enter, Admit: r.admit, Failed: r.openFailed}
+	list := files.NewLister(r.c.FS, r.output != nil || r.byTime || r.maxSize != math.MaxInt64)
+	walker := search.Walker{Call: r.c, List: list, FollowLinks: r.followLinks, Enter: r.enter, Admit: r.admit, Failed: r.openFailed}
 	return walker.Walk(dir, func(e *files.Entry) bool { return yield(files.NotStdin(e.Path)) })
 }
 
@@ -173,7 +175,7 @@ func (r *searcher) searchAll() error {
 		return err
 	}
 	r.prepare(re)
-	for name, in := range search.Open(r.c, r.find, r.openFailed) {
+	for name, in := range r.c.InputsFrom(r.find, r.openFailed) {
 		if err := r.searchInput(name, in); err != nil {
 			return err
 		}

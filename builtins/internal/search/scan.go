@@ -55,17 +55,18 @@ type Scanner struct {
 	Emit func(*Line) bool
 
 	Result
-	reader   *lines.Reader
-	peeker   *bufio.Reader
-	block    []byte
-	base     int64 // of block in the input
-	counted  int   // how far into block number holds
-	number   int
-	owed     int    // lines of trailing context
-	held     []Line // what may become leading context, from earlier blocks
-	expected int64  // the offset that would follow the last Line without a gap
-	line     Line
-	stopped  bool
+	reader    *lines.Reader
+	streaming *lines.Reader // keeps its buffer for the next input that is not at hand
+	peeker    *bufio.Reader
+	block     []byte
+	base      int64 // of block in the input
+	counted   int   // how far into block number holds
+	number    int
+	owed      int    // lines of trailing context
+	held      []Line // what may become leading context, from earlier blocks
+	expected  int64  // the offset that would follow the last Line without a gap
+	line      Line
+	stopped   bool
 }
 
 // A Result is what a scan has found so far.
@@ -83,9 +84,26 @@ func (s *Scanner) Scan(in *command.Input) error {
 	if s.Passthru {
 		s.owed, s.After = math.MaxInt, math.MaxInt
 	}
-	if s.reader == nil {
-		s.reader = lines.NewReader(in, s.Delim)
+	if err := s.open(in); err != nil {
+		return err
 	}
+	for !s.stopped && s.nextBlock() {
+		if err := s.scanBlock(); err != nil {
+			return err
+		}
+	}
+	return s.reader.Err()
+}
+
+func (s *Scanner) open(in *command.Input) error {
+	if text := in.Whole(); text != nil && len(text) < firstRead && s.isPlain(text) {
+		s.reader = lines.Of(text, s.Delim)
+		return nil
+	}
+	if s.streaming == nil {
+		s.streaming = lines.NewReader(in, s.Delim)
+	}
+	s.reader = s.streaming
 	from, err := s.decoded(in)
 	if err != nil {
 		return err
@@ -94,12 +112,17 @@ func (s *Scanner) Scan(in *command.Input) error {
 	if kind, size := in.Kind(); kind.IsRegular() {
 		s.reader.Reserve(int(min(2*size, firstRead)))
 	}
-	for !s.stopped && s.nextBlock() {
-		if err := s.scanBlock(); err != nil {
-			return err
-		}
+	return nil
+}
+
+// isPlain reports whether Decode passes a text on as it is.
+func (s *Scanner) isPlain(text []byte) bool {
+	const longestMark = 4
+	if s.Decode == nil {
+		return true
 	}
-	return s.reader.Err()
+	from, err := s.decoded(bytes.NewReader(text[:min(len(text), longestMark)]))
+	return err == nil && from == io.Reader(s.peeker)
 }
 
 func (s *Scanner) decoded(in io.Reader) (io.Reader, error) {

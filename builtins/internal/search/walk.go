@@ -1,16 +1,13 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
-	"iter"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
-
-// So many files are found before the first of them is read, so that they travel together.
-const batchSize = 256
 
 // ErrLoop is given to [Walker.Failed] for a link to a folder above it.
 var ErrLoop = errors.New("recursive directory loop")
@@ -18,6 +15,7 @@ var ErrLoop = errors.New("recursive directory loop")
 // A Walker finds the regular files under a folder, in order of name.
 type Walker struct {
 	Call        *command.Call
+	List        files.Lister
 	FollowLinks bool
 	Enter       func(dir *files.Entry, entries []fs.FileInfo) // may be nil
 	Admit       func(*files.Entry) bool
@@ -27,23 +25,24 @@ type Walker struct {
 // Walk yields the files under dir, and reports whether yield wants more. A dir
 // with an empty path is the current folder, whose files are named without "./".
 func (w *Walker) Walk(dir *files.Entry, yield func(*files.Entry) bool) bool {
-	prefix, name := "", "."
-	if dir.Path != "" {
-		prefix, name = files.Join(dir.Path, ""), dir.Path
-	}
-	entries, err := w.Call.FS.ReadDir(name)
+	return w.walk(dir, cmp.Or(dir.Path, "."), yield)
+}
+
+// walk lists dir by a path that starts as that of the folder above does, which the lister foresees.
+func (w *Walker) walk(dir *files.Entry, listedAs string, yield func(*files.Entry) bool) bool {
+	entries, err := w.List(listedAs)
 	if err != nil {
-		w.Failed(name, err)
+		w.Failed(cmp.Or(dir.Path, "."), err)
 	}
 	if w.Enter != nil {
 		w.Enter(dir, entries)
 	}
 	for _, info := range entries {
-		e := &files.Entry{Path: prefix + info.Name(), Info: info, Depth: dir.Depth + 1, Parent: dir}
+		e := dir.Child(info)
 		if w.FollowLinks && !w.follow(e) || !(e.Info.IsDir() || e.Info.Mode().IsRegular()) || !w.Admit(e) {
 			continue
 		}
-		if e.Info.IsDir() && !w.Walk(e, yield) || !e.Info.IsDir() && !yield(e) {
+		if e.Info.IsDir() && !w.walk(e, files.Join(listedAs, info.Name()), yield) || !e.Info.IsDir() && !yield(e) {
 			return false
 		}
 	}
@@ -62,30 +61,6 @@ func (w *Walker) follow(e *files.Entry) bool {
 		w.Failed(e.Path, err)
 	}
 	return err == nil
-}
-
-// Open is [command.Call.Inputs] for names that are still being found.
-func Open(c *command.Call, names iter.Seq[string], failed func(string, error)) iter.Seq2[string, *command.Input] {
-	return func(yield func(string, *command.Input) bool) {
-		var batch []string
-		flush := func() bool {
-			for name, in := range c.Inputs(batch, failed) {
-				if !yield(name, in) {
-					return false
-				}
-			}
-			batch = batch[:0]
-			return true
-		}
-		for name := range names {
-			if batch = append(batch, name); len(batch) == batchSize && !flush() {
-				return
-			}
-		}
-		if len(batch) > 0 {
-			flush()
-		}
-	}
 }
 
 // OutputFile describes the regular file that stdout goes to, or returns nil.

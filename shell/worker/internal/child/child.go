@@ -33,8 +33,11 @@ type worker struct {
 // Serve runs scripts until the parent goes away.
 func Serve(commands []command.Command, memoryBytes int64) {
 	tuneRuntime(memoryBytes)
+	shared := confine.Shared(wire.RingSize)
 	in, out, steps := confine.Self(memoryBytes)
-	w := &worker{parent: newParent(wire.NewConn(in, out)), commands: commands, memoryBytes: memoryBytes,
+	conn := wire.NewConn(in, out)
+	conn.ReceiveThrough(shared)
+	w := &worker{parent: newParent(conn), commands: commands, memoryBytes: memoryBytes,
 		interrupt: func(error) {}, tidy: time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)}
 
 	hello := wire.Fields{}.Int(int64(len(steps)))
@@ -45,7 +48,7 @@ func Serve(commands []command.Command, memoryBytes int64) {
 		}
 		hello = hello.Text(step.Name).Text(missing)
 	}
-	_ = w.parent.conn.Send(wire.Hello, 0, hello, nil)
+	_ = conn.Send(wire.Hello, 0, hello, nil)
 	w.parent.listen(w.obey)
 }
 

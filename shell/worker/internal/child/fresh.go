@@ -21,7 +21,11 @@ type stamp struct {
 
 func (t *tally) stamp() stamp { return stamp{t, t.Load(), time.Now()} }
 
-func (s stamp) fresh() bool { return s.of.Load() == s.count && time.Since(s.taken) < freshFor }
+func (s stamp) fresh() bool { return s.freshFor(freshFor) }
+
+func (s stamp) freshFor(age time.Duration) bool {
+	return s.of.Load() == s.count && time.Since(s.taken) < age
+}
 
 // changes are counted once they have been sent.
 type changes struct {

@@ -128,13 +128,11 @@ func (r *remoteFS) ReadSmall(names []string) [][]byte {
 	if err != nil {
 		return [][]byte{nil}
 	}
-	contents := make([][]byte, in.Count(len(names)))
-	for i := range contents {
-		if found, content := in.Bool(), in.Bytes(); found {
-			contents[i] = content
-		}
+	sizes := make([]int, in.Count(len(names)))
+	for i := range sizes {
+		sizes[i] = int(in.Int())
 	}
-	return contents
+	return vfs.SplitSmall(in.Tail(), sizes)
 }
 
 func (r *remoteFS) Volumes() (volumes []vfs.Volume) {

@@ -54,11 +54,15 @@ func (f Fields) Info(info fs.FileInfo) Fields {
 		Int(int64(inode.Number)).Int(int64(inode.Links)).Time(inode.Accessed).Time(inode.Changed)
 }
 
-// Infos appends a list of files' descriptions.
-func (f Fields) Infos(infos []fs.FileInfo) Fields {
-	f = f.Int(int64(len(infos)))
+// Infos appends a list of files' descriptions, or nil.
+func (f Fields) Infos(infos []fs.FileInfo, detail vfs.Detail) Fields {
+	f = f.Bool(infos != nil).Int(int64(len(infos)))
 	for _, info := range infos {
-		f = f.Info(info)
+		if detail == vfs.NamesAndTypes && !info.IsDir() {
+			f = f.Bool(true).Text(info.Name()).Int(int64(info.Mode().Type()))
+		} else {
+			f = f.Bool(false).Info(info)
+		}
 	}
 	return f
 }
@@ -167,16 +171,27 @@ func (r *Reader) Tail() []byte { return r.rest }
 func (r *Reader) Time() time.Time { return time.Unix(r.Int(), r.Int()).UTC() }
 
 // Info reads a file's description.
-func (r *Reader) Info() fs.FileInfo {
-	return &fileInfo{name: r.Text(), size: r.Int(), mode: fs.FileMode(r.Int()), modified: r.Time(),
+func (r *Reader) Info() fs.FileInfo { return new(r.info()) }
+
+func (r *Reader) info() fileInfo {
+	return fileInfo{name: r.Text(), size: r.Int(), mode: fs.FileMode(r.Int()), modified: r.Time(),
 		inode: vfs.Inode{Number: uint64(r.Int()), Links: int(r.Int()), Accessed: r.Time(), Changed: r.Time()}}
 }
 
-// Infos reads a list of files' descriptions.
+// Infos reads a list of files' descriptions, or nil.
 func (r *Reader) Infos() []fs.FileInfo {
-	infos := make([]fs.FileInfo, r.Count(len(r.rest)))
-	for i := range infos {
-		infos[i] = r.Info()
+	listed, all := r.Bool(), make([]fileInfo, r.Count(len(r.rest)))
+	if !listed {
+		return nil
+	}
+	infos := make([]fs.FileInfo, len(all))
+	for i := range all {
+		if brief := r.Bool(); brief {
+			all[i].name, all[i].mode = r.Text(), fs.FileMode(r.Int())
+		} else {
+			all[i] = r.info()
+		}
+		infos[i] = &all[i]
 	}
 	return infos
 }

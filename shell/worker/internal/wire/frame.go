@@ -1,7 +1,8 @@
 // Package wire is the messages between a worker and its parent.
 //
 // A frame is a 4-byte length, a 1-byte Op, a 4-byte id and that many bytes of
-// fields. A request with id 0 gets no reply.
+// fields. A request with id 0 gets no reply. The length's top bit says that the
+// fields lie in shared memory instead.
 package wire
 
 import (
@@ -47,6 +48,7 @@ const (
 	Lstat
 	ReadDir
 	ReadSmall
+	ReadTree
 	Readlink
 	EvalSymlinks
 	Mkdir
@@ -80,13 +82,17 @@ const (
 const (
 	MaxChunk    = 256 << 10 // bytes of a stream or a file in one frame
 	MaxPath     = 4096
-	MaxBatch    = 512     // names in a ReadSmall
+	MaxBatch    = 512     // names in a ReadSmall or a ReadTree
+	MaxTree     = 1024    // entries that a ReadTree lists ahead
 	MaxFrame    = 4 << 20 // any frame but a tool call's
 	MaxText     = 2000    // a note, or the command that failed
 	MaxToolArgs = 1 << 16
 )
 
-const headerSize = 9
+const (
+	headerSize = 9
+	inRing     = 1 << 31
+)
 
 // A Header starts a frame.
 type Header struct {
@@ -97,10 +103,13 @@ type Header struct {
 
 // A Conn is one end of the connection. Any goroutine may send; one reads.
 type Conn struct {
-	in *bufio.Reader
+	in        *bufio.Reader
+	receiving *ring
+	shared    bool // the current frame's body is in the ring
 
 	mu      sync.Mutex
 	out     io.Writer
+	sending *ring
 	scratch []byte
 }
 
@@ -115,13 +124,19 @@ func (c *Conn) ReadHeader() (Header, error) {
 	if err != nil {
 		return Header{}, err
 	}
-	h := Header{Size: int(binary.LittleEndian.Uint32(b) & (1<<31 - 1)), Op: Op(b[4]), ID: binary.LittleEndian.Uint32(b[5:])}
+	size := binary.LittleEndian.Uint32(b)
+	c.shared = size&inRing != 0 && c.receiving != nil
+	h := Header{Size: int(size &^ inRing), Op: Op(b[4]), ID: binary.LittleEndian.Uint32(b[5:])}
 	_, err = c.in.Discard(headerSize)
 	return h, err
 }
 
 // ReadBody fills body from the current frame.
 func (c *Conn) ReadBody(body []byte) error {
+	if c.shared {
+		c.receiving.take(body)
+		return nil
+	}
 	_, err := io.ReadFull(c.in, body)
 	return err
 }
@@ -131,9 +146,14 @@ func (c *Conn) Send(op Op, id uint32, fields Fields, tail []byte) error {
 	const worthCopying = 32 << 10
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	frame := binary.LittleEndian.AppendUint32(c.scratch[:0], uint32(len(fields)+len(tail)))
+	size, rest := uint32(len(fields)+len(tail)), [][]byte{fields, tail}
+	if c.sending.suits(int(size)) {
+		c.sending.put(fields)
+		c.sending.put(tail)
+		size, rest = size|inRing, nil
+	}
+	frame := binary.LittleEndian.AppendUint32(c.scratch[:0], size)
 	frame = binary.LittleEndian.AppendUint32(append(frame, byte(op)), id)
-	rest := [][]byte{fields, tail}
 	for len(rest) > 0 && len(rest[0]) <= worthCopying {
 		frame, rest = append(frame, rest[0]...), rest[1:]
 	}

@@ -1,0 +1,81 @@
+package worker
+
+import (
+	"io/fs"
+	"sync"
+
+	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
+	"github.com/toolpipe/toolpipe/vfs"
+)
+
+// A large batch of files is read beside the operations that follow it, on another processor. It
+// comes after every write that was sent before it, and its sender waits for it, so no script can tell.
+const (
+	largeBatch = 32
+	maxBeside  = 4
+)
+
+var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// onMany decodes an operation that reads many files or folders.
+func (s *fileServer) onMany(h wire.Header, in *wire.Reader) operation {
+	names := in.Texts(wire.MaxBatch)
+	tree, isTree := s.fs.(*vfs.FS) // not a wrapper, whose own methods may refuse more
+	switch {
+	case h.Op == wire.ReadTree:
+		detail, limit := vfs.Detail(in.Count(int(vfs.NamesAndTypes))), in.Count(wire.MaxTree)
+		return func() (wire.Fields, error) {
+			var listings [][]fs.FileInfo
+			if isTree {
+				listings = tree.ReadTree(names, detail, limit)
+			}
+			fields := wire.Fields(s.scratch[:0]).Int(int64(len(listings)))
+			for _, infos := range listings {
+				fields = fields.Infos(infos, detail)
+			}
+			return s.keep(fields), nil
+		}
+	case !isTree:
+		return func() (wire.Fields, error) { return contentsField(s.fs.ReadSmall(names)), nil }
+	}
+	return func() (wire.Fields, error) {
+		if len(names) < largeBatch {
+			s.sendSmall(h.ID, tree, names)
+			return nil, errAnswered
+		}
+		s.beside <- struct{}{}
+		go func() {
+			s.sendSmall(h.ID, tree, names)
+			<-s.beside
+		}()
+		return nil, errAnswered
+	}
+}
+
+func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string) {
+	buffer := batchBuffers.Get().(*[]byte)
+	defer batchBuffers.Put(buffer)
+	data, sizes := tree.AppendSmall((*buffer)[:0], names)
+	*buffer = data
+	fields := wire.Fields{}.Cause(nil).Int(int64(len(sizes)))
+	for _, size := range sizes {
+		fields = fields.Int(int64(size))
+	}
+	_ = s.conn.Send(wire.Reply, id, fields, data)
+}
+
+// contentsField lays out contents as sendSmall does.
+func contentsField(contents [][]byte) wire.Fields {
+	fields := wire.Fields{}.Int(int64(len(contents)))
+	for _, content := range contents {
+		size := int64(len(content))
+		if content == nil {
+			size = -1
+		}
+		fields = fields.Int(size)
+	}
+	for _, content := range contents {
+		fields = append(fields, content...)
+	}
+	return fields
+}
