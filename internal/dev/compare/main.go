@@ -1,8 +1,8 @@
 // Compare times the same scripts in toolpipe, in this machine's Bash and in npm's
 // just-bash, and prints a table. Run it from the top of the checkout, with GNU awk
-// and jq 1.7 or later on PATH:
+// and jq 1.7 or later on PATH, and ripgrep for -mounts:
 //
-//	go run ./internal/dev/compare [-only PREFIX] [-runs 5] [-scaling]
+//	go run ./internal/dev/compare [-only PREFIX] [-runs 5] [-scaling | -mounts]
 package main
 
 import (
@@ -23,6 +23,7 @@ var (
 	only    = flag.String("only", "", "time the workloads whose name starts with `PREFIX`")
 	runs    = flag.Int("runs", 5, "take the median of this many runs")
 	scaling = flag.Bool("scaling", false, "time toolpipe alone, on each workload and on ten times its input")
+	mounts  = flag.Bool("mounts", false, "time walks and searches of a mounted copy of Go's source tree")
 )
 
 func main() {
@@ -35,9 +36,13 @@ func main() {
 	}
 	build := exec.Command("go", "build", "-o", filepath.Join(scratch, "toolpipe"), "./cmd/toolpipe")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	if err = build.Run(); err == nil && *scaling {
+	switch err = build.Run(); {
+	case err != nil:
+	case *scaling:
 		err = compareSizes(scratch)
-	} else if err == nil {
+	case *mounts:
+		err = compareMounts(scratch)
+	default:
 		err = compareShells(scratch)
 	}
 	if err = errors.Join(err, os.RemoveAll(scratch)); err != nil {

@@ -29,21 +29,25 @@ func (b realBash) run(script string) (string, error) {
 	return string(output), err
 }
 
-// toolpipe is a running `toolpipe serve`, with the inputs copied into its workspace.
+// toolpipe is a running `toolpipe serve`.
 type toolpipe struct{ session *mcp.ClientSession }
 
-func startToolpipe(scratch, inputs, limits string) (*toolpipe, error) {
-	config := inputs + ".json"
+func serve(scratch, config, limits, mount string) (*toolpipe, error) {
 	if err := os.WriteFile(config, []byte(`{"store": "workspaces.db", "limits": `+limits+`}`), 0o600); err != nil {
 		return nil, err
 	}
-	serve := exec.Command(filepath.Join(scratch, "toolpipe"), "serve", "--config", config, "--mount", inputs+":/inputs")
+	server := exec.Command(filepath.Join(scratch, "toolpipe"), "serve", "--config", config, "--mount", mount)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "compare", Version: "1"}, nil).
-		Connect(context.Background(), &mcp.CommandTransport{Command: serve}, nil)
+		Connect(context.Background(), &mcp.CommandTransport{Command: server}, nil)
+	return &toolpipe{session}, err
+}
+
+// startToolpipe copies the inputs into the server's workspace.
+func startToolpipe(scratch, inputs, limits string) (*toolpipe, error) {
+	t, err := serve(scratch, inputs+".json", limits, inputs+":/inputs")
 	if err != nil {
 		return nil, err
 	}
-	t := &toolpipe{session}
 	if _, err := t.run("cp -r /inputs/. ."); err != nil {
 		t.close()
 		return nil, err
