@@ -86,7 +86,7 @@ func (r *runner) restart() {
 	*r = runner{
 		sh: r.sh, run: r.run, proc: r.proc, ctx: r.ctx, done: r.done, group: r.group,
 		vars: shellVariables().Copy(), options: defaultOptions, traps: ignored,
-		fds: r.fds, input: r.fd(0), dir: r.dir, pwd: r.pwd, umask: r.umask,
+		fds: r.fds, dir: r.dir, pwd: r.pwd, umask: r.umask,
 		name: name, builtin: name, shellPID: r.proc.pid, started: time.Now(), isTop: true,
 		lineage: lineage{inherited: r.fed, testedOut: r.testedOut},
 	}

@@ -128,15 +128,11 @@ func (r *runner) currentJob(back int) *job {
 func (r *runner) background(s *tree.Stmt) {
 	r.takeSlots(1)
 	child := r.fork(true)
-	if r.fd(0) == r.input {
+	if !r.givesStdinTo(s) {
 		_ = child.replaceFD(0, stream.Device("null")).Release()
 	}
 	if !r.interactive && !r.options[optMonitor] {
 		child.proc.ignored.Or(1<<sigINT | 1<<sigQUIT)
-	}
-	child.jobStmt = s
-	if timed, isTimed := s.Cmd.(*tree.Timed); isTimed {
-		child.jobStmt = timed.Stmt
 	}
 	r.start(child, s.Text, func() { child.live(func() { child.runAsProcess(s) }) })
 	r.status = 0

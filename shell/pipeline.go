@@ -48,7 +48,7 @@ func (r *runner) forkStage(s *tree.Stmt, detached bool, input *stream.File) *run
 	stage := r.fork(detached)
 	if input != nil {
 		_ = stage.replaceFD(0, input).Release()
-		stage.stdinOf = s
+		stage.stdinOf, stage.sharesStdin = s, true
 	}
 	return stage
 }
@@ -64,10 +64,13 @@ func (r *runner) lastStageInShell(s *tree.Stmt, input *stream.File) *runner {
 // runAsProcess runs a statement as all that a new subshell is for, so that
 // parentheses or a program need no further process.
 func (r *runner) runAsProcess(s *tree.Stmt) {
-	r.line = s.Line
+	r.line, r.processStmt = s.Line, s
 	switch c := s.Cmd.(type) {
+	case *tree.Timed:
+		r.processStmt = c.Stmt
 	case *tree.Subshell:
 		if !s.Negated {
+			r.sharesStdin = r.stdinOf == s || hasInput(s)
 			if r.redirect(s.Redirects) {
 				r.keepFDs(0)
 				r.list(c.Body)

@@ -37,9 +37,8 @@ type runner struct {
 
 	fds      []*stream.File
 	undo     []savedFD
-	input    *stream.File // the stdin that the shell started with
-	stdinOf  *tree.Stmt   // the innermost statement that has a pipe or a redirection for stdin
-	dir, pwd string       // the current folder, without links and as cd was told
+	stdinOf  *tree.Stmt // the innermost statement that has a pipe or a redirection for stdin
+	dir, pwd string     // the current folder, without links and as cd was told
 	dirStack []string
 	umask    fs.FileMode
 
@@ -64,7 +63,7 @@ type runner struct {
 	line        int
 	current     *tree.Stmt
 	failed      *tree.Stmt
-	jobStmt     *tree.Stmt // what this job was started for; a "!" does not invert its status
+	processStmt *tree.Stmt // what this job or stage was started for; a "!" does not invert its status
 
 	lineage
 
@@ -83,6 +82,7 @@ type runner struct {
 	interactive bool
 	dying       bool // a signal has ended it, and only its traps still run
 	replaceable bool // a program may take over its process, as after exec
+	sharesStdin bool // its background jobs get its stdin; see job_stdin.go
 
 	builtin string               // the name of the builtin that is running
 	arrays  map[int][]arrayEntry // the NAME=(…) among its arguments, by position from the end

@@ -213,7 +213,7 @@ func (s *Shell) connect(script Script) {
 			_ = r.replaceFD(fd, file).Release()
 		}
 	}
-	s.standard, r.input = files, files[0]
+	s.standard, r.sharesStdin = files, false
 }
 
 func (s *Shell) result(ctx context.Context, script Script) Result {

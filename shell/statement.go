@@ -70,6 +70,9 @@ func (r *runner) runProgram(program *tree.Program) {
 }
 
 func (r *runner) runLine(line tree.Line) {
+	if r.readsOwnFile() {
+		r.sharesStdin = false
+	}
 	if r.options[optVerbose] {
 		r.printError(strings.TrimSuffix(line.Source, "\n") + "\n")
 	}
@@ -179,7 +182,7 @@ func (r *runner) negated(s *tree.Stmt) {
 	r.tested, r.outcomeFrom = tested, arisen
 	r.testStatus()
 	r.outcomeFrom = len(r.arisen) // the inverted status tells of none
-	if r.flow != flowReturn && s != r.jobStmt {
+	if r.flow != flowReturn && s != r.processStmt {
 		r.status = statusOf(r.status != 0)
 	}
 	switch s.Cmd.(type) {
@@ -208,7 +211,10 @@ func (r *runner) redirected(s *tree.Stmt) (own bool) {
 	mark := len(r.undo)
 	if c, ok := s.Cmd.(*tree.Simple); ok {
 		own = r.simple(s, c)
-	} else if s.Redirects == nil || r.redirect(s.Redirects) {
+	} else if s.Redirects == nil {
+		own = r.compound(s)
+	} else if r.redirect(s.Redirects) {
+		r.noteRedirections(s)
 		own = r.compound(s)
 	} else {
 		own, r.failed = true, s
@@ -252,9 +258,11 @@ func (r *runner) compound(s *tree.Stmt) (own bool) {
 		return true
 	case *tree.Subshell:
 		child := r.fork(false)
+		child.sharesStdin = hasInput(s)
 		child.live(func() { child.list(c.Body) })
 		r.join(child)
-		if r.loneStatus, r.pipeStatus = r.status, nil; len(r.inTrap) == 0 {
+		r.loneStatus, r.pipeStatus = r.status, nil
+		if len(r.inTrap) == 0 {
 			r.current = s
 		}
 		return true

@@ -110,6 +110,7 @@ func (r *runner) coproc(c *tree.Coproc) {
 	fromChild, childOutput := stream.NewPipe()
 	childInput, toChild := stream.NewPipe()
 	_, _ = child.replaceFD(0, childInput).Release(), child.replaceFD(1, childOutput).Release()
+	child.sharesStdin = true
 	started := r.start(child, "coproc "+c.Stmt.Text, func() { child.live(func() { child.runAsProcess(c.Stmt) }) })
 	var entries []arrayEntry
 	for _, file := range []*stream.File{fromChild, toChild} {
