@@ -9,10 +9,34 @@ import (
 )
 
 func (r *runner) timed(c *tree.Timed) {
+	if inside := timedInside(c); inside != nil {
+		if r.processStmt == c.Stmt {
+			r.processStmt = inside
+		}
+		r.stmt(inside)
+		return
+	}
 	defer r.printTime(c, time.Now()) // even if the command exits
-	if r.status = 0; c.Stmt != nil {
+	r.status = 0
+	if c.Stmt != nil {
 		r.stmt(c.Stmt)
 	}
+}
+
+// timedInside turns "time ( … )" into "( time { …; } )", or returns nil for any other command.
+// Bash reports from within a subshell, so that its redirections and its TIMEFORMAT count.
+func timedInside(c *tree.Timed) *tree.Stmt {
+	if c.Stmt == nil {
+		return nil
+	}
+	subshell, ok := c.Stmt.Cmd.(*tree.Subshell)
+	if !ok {
+		return nil
+	}
+	outer := *c.Stmt
+	block := &tree.Stmt{Cmd: &tree.Block{Body: subshell.Body}, Line: outer.Line}
+	outer.Cmd = &tree.Subshell{Body: []*tree.Stmt{{Cmd: &tree.Timed{Stmt: block, POSIX: c.POSIX}, Line: outer.Line}}}
+	return &outer
 }
 
 func (r *runner) printTime(c *tree.Timed, start time.Time) {
