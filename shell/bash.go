@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"errors"
-	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -40,10 +38,8 @@ func runBash(r *runner, args []string) int {
 	}
 	source, err := r.readFile(r.findSource(args[0]))
 	if err != nil {
-		if r.printError("bash: " + args[0] + ": " + command.Reason(err) + "\n"); errors.Is(err, fs.ErrNotExist) {
-			return statusNotFound
-		}
-		return statusCannotExecute
+		r.printError("bash: " + args[0] + ": " + command.Reason(err) + "\n")
+		return statusOfUnreadable(err)
 	}
 	if isBinary(source) {
 		r.printError("bash: " + args[0] + ": cannot execute binary file\n")

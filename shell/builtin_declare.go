@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -207,11 +208,7 @@ func (d declarer) applyAttrs(t target, subscripted, assigns bool) error {
 
 // declaration returns the command that would declare a variable as it is.
 func declaration(name string, v *vars.Var) string {
-	flags := v.Attrs.String()
-	if flags == "" {
-		flags = "-"
-	}
-	text := "declare -" + flags + " " + name
+	text := "declare -" + cmp.Or(v.Attrs.String(), "-") + " " + name
 	switch {
 	case !v.Is(vars.Assigned):
 		return text

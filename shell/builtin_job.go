@@ -116,7 +116,7 @@ func (r *runner) waited(ended *job, f flags) {
 
 func (r *runner) waitAll() int {
 	for _, j := range r.jobs {
-		if r.isChild(j) && (j.id != 0 || j.proc.pid == r.lastJob && j.consumes) {
+		if r.isChild(j) && (!j.isSubstitution() || j.proc.pid == r.lastJob && j.consumes) {
 			if ended, status := r.await(j); ended == nil {
 				return status
 			}

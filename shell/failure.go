@@ -179,15 +179,15 @@ func (i *invocation) feedNamedVariables() {
 }
 
 // MarkFailure serves [command.Call.MarkFailure].
-func (i *invocation) MarkFailure(text string) {
-	failures := i.r.newFailure(text)
-	i.r.markOutput(failures)
-	i.adopt(failures)
-}
+func (i *invocation) MarkFailure(text string) { i.raise(i.r.newFailure(text)) }
 
 // MarkCut serves [command.Call.MarkCut].
 func (i *invocation) MarkCut(text string) {
-	failures := failure.Set{failure.NewCut(fmt.Sprintf("line %d: %.200s", i.r.line, text))}
+	i.raise(failure.Set{failure.NewCut(fmt.Sprintf("line %d: %.200s", i.r.line, text))})
+}
+
+// raise records failures of the command's own.
+func (i *invocation) raise(failures failure.Set) {
 	i.r.markOutput(failures)
 	i.adopt(failures)
 }
@@ -214,9 +214,7 @@ func (i *invocation) InputFailure() string {
 // as each does. The command's own output then lists them.
 func (i *invocation) adoptCaptured(failures failure.Set) {
 	for _, f := range failure.Set(nil).With(failures) {
-		listed := failure.Set{f.Listed()}
-		i.r.markOutput(listed)
-		i.adopt(listed)
+		i.raise(failure.Set{f.Listed()})
 	}
 }
 

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -131,10 +132,7 @@ func (g globber) exists(path string) bool {
 
 func (g globber) list(dir string) []fs.FileInfo {
 	g.r.Poll()
-	if dir == "" {
-		dir = "."
-	}
-	infos, _ := g.r.files().ReadDir(dir)
+	infos, _ := g.r.files().ReadDir(cmp.Or(dir, "."))
 	return infos
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -165,10 +164,7 @@ func (r *runner) adoptSurroundings(p command.Process) {
 	if p.Env != nil {
 		outer := r.vars
 		r.vars, r.functions = new(vars.Store), nil
-		for _, entry := range p.Env {
-			name, value, _ := strings.Cut(entry, "=")
-			export(r.vars, name, value)
-		}
+		exportAll(r.vars, p.Env...)
 		r.inheritFailures(outer)
 	}
 	if p.Dir != "" {

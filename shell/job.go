@@ -33,6 +33,8 @@ type job struct {
 	arisen failure.Set
 }
 
+func (j *job) isSubstitution() bool { return j.id == 0 }
+
 func (j *job) isDone() bool {
 	select {
 	case <-j.done:
@@ -85,8 +87,10 @@ func (r *runner) start(child *runner, text string, life func()) *job {
 	j := &job{text: text, proc: child.proc, done: make(chan struct{})}
 	if text == "" {
 		r.dropFinishedSubstitution()
-	} else if j.id = 1; len(r.listedJobs()) > 0 {
-		j.id += r.currentJob(0).id
+	} else if latest := r.currentJob(0); latest != nil {
+		j.id = latest.id + 1
+	} else {
+		j.id = 1
 	}
 	r.jobs, r.lastJob = append(r.jobs, j), j.proc.pid
 	sh, parent := r.sh, r.proc
@@ -105,16 +109,16 @@ func (r *runner) start(child *runner, text string, life func()) *job {
 
 // dropFinishedSubstitution keeps a loop of <(…) from filling the table of jobs.
 func (r *runner) dropFinishedSubstitution() {
-	if slices.ContainsFunc(r.jobs, func(j *job) bool { return j.id == 0 }) {
-		r.jobs = slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return j.id == 0 && j.isDone() })
+	if slices.ContainsFunc(r.jobs, (*job).isSubstitution) {
+		r.jobs = slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return j.isSubstitution() && j.isDone() })
 	}
 }
 
 func (r *runner) listedJobs() []*job {
-	if !slices.ContainsFunc(r.jobs, func(j *job) bool { return j.id == 0 }) {
+	if !slices.ContainsFunc(r.jobs, (*job).isSubstitution) {
 		return r.jobs
 	}
-	return slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return j.id == 0 })
+	return slices.DeleteFunc(slices.Clone(r.jobs), (*job).isSubstitution)
 }
 
 // currentJob returns the latest job, or the one so many before it, or nil.

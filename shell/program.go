@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -106,10 +107,7 @@ func (r *runner) searchPath() string {
 }
 
 func inPathDir(dir, name string) string {
-	if dir == "" {
-		dir = "."
-	}
-	return strings.TrimSuffix(dir, "/") + "/" + name
+	return strings.TrimSuffix(cmp.Or(dir, "."), "/") + "/" + name
 }
 
 // findInPath returns the first or all of the programs of a name.
@@ -210,10 +208,8 @@ func (r *runner) executeFile(file string, args []string) int {
 	}
 	content, err := r.readProgram(file)
 	if err != nil {
-		if r.warnAndNote(file + ": " + command.Reason(err)); errors.Is(err, fs.ErrNotExist) {
-			return statusNotFound
-		}
-		return statusCannotExecute
+		r.warnAndNote(file + ": " + command.Reason(err))
+		return statusOfUnreadable(err)
 	}
 	first, _, _ := strings.Cut(cleanSource(content), "\n")
 	interpreter, hasShebang := strings.CutPrefix(first, "#!")
@@ -221,6 +217,13 @@ func (r *runner) executeFile(file string, args []string) int {
 		return r.interpret(interpreter, file, args[1:])
 	}
 	return r.inOwnProcess(func(child *runner) int { return runBash(child, slices.Concat([]string{"--", file}, args[1:])) })
+}
+
+func statusOfUnreadable(err error) int {
+	if errors.Is(err, fs.ErrNotExist) {
+		return statusNotFound
+	}
+	return statusCannotExecute
 }
 
 func (r *runner) readProgram(file string) (string, error) {

@@ -130,10 +130,7 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 		if fresh {
 			r.startIn(script.Dir)
 		}
-		for _, entry := range script.Env {
-			name, value, _ := strings.Cut(entry, "=")
-			export(r.vars, name, value)
-		}
+		exportAll(r.vars, script.Env...)
 		r.placeScript(script)
 		r.runScript(script.Source)
 	})

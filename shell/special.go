@@ -56,17 +56,21 @@ var shellVariables = sync.OnceValue(func() *vars.Store {
 // loginVariables adds the environment that a script starts with.
 var loginVariables = sync.OnceValue(func() *vars.Store {
 	store := shellVariables().Copy()
-	for name, value := range map[string]string{
-		"HOME": home, "PWD": home, "USER": user, "LOGNAME": user, "PATH": defaultPath,
-		"LANG": "C.UTF-8", "SHELL": "/bin/bash", "SHLVL": "1",
-	} {
-		export(store, name, value)
-	}
+	exportAll(store, "HOME="+home, "PWD="+home, "USER="+user, "LOGNAME="+user, "PATH="+defaultPath,
+		"LANG=C.UTF-8", "SHELL=/bin/bash", "SHLVL=1")
 	return store
 })
 
 func export(store *vars.Store, name, value string) {
 	store.Edit(name).CopyFrom(vars.Scalar(value, vars.Exported))
+}
+
+// exportAll takes entries of the form NAME=VALUE.
+func exportAll(store *vars.Store, entries ...string) {
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		export(store, name, value)
+	}
 }
 
 // dynamic computes a variable whose value is the shell's own state.

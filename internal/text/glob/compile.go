@@ -169,14 +169,6 @@ type charSet struct {
 	classes []func(rune) bool
 }
 
-// namedClass adds Bash's two classes to those of POSIX.
-func namedClass(name string) func(rune) bool {
-	if name == "ascii" || name == "word" {
-		return regex.Property(name)
-	}
-	return regex.Class(name)
-}
-
 func (p *Pattern) parseSet(text string) (chars *charSet, size int) {
 	chars = new(charSet)
 	rest := text[1:]
@@ -188,7 +180,7 @@ func (p *Pattern) parseSet(text string) (chars *charSet, size int) {
 			return chars, len(text) - len(rest) + 1
 		}
 		if name, after, found := bracketed(rest, ':'); found {
-			if class := namedClass(name); class != nil {
+			if class := regex.ExtendedClass(name); class != nil {
 				chars.classes = append(chars.classes, class)
 			}
 			rest = after

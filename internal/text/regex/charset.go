@@ -193,6 +193,17 @@ func Class(name string) func(rune) bool {
 	return nil
 }
 
+// ExtendedClass is Class with "ascii" and "word", which Perl and Bash's globs add.
+func ExtendedClass(name string) func(rune) bool {
+	switch name {
+	case "ascii":
+		return isASCII
+	case "word":
+		return isWord
+	}
+	return Class(name)
+}
+
 func isASCII(r rune) bool { return r < utf8.RuneSelf }
 
 func not(class func(rune) bool) func(rune) bool { return func(r rune) bool { return !class(r) } }
@@ -232,8 +243,8 @@ var properties = sync.OnceValue(func() map[string]func(rune) bool {
 	return all
 })
 
-// Property returns the test for what \p{name} names, or nil.
-func Property(name string) func(rune) bool {
+// property returns the test for what \p{name} names, or nil.
+func property(name string) func(rune) bool {
 	name = looseName(name[strings.IndexByte(name, '=')+1:])
 	if class := Class(name); class != nil {
 		return class

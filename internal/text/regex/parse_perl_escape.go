@@ -101,7 +101,7 @@ func (p *parser) perlProperty() func(rune) bool {
 		name = string(p.next())
 	}
 	name, negated := strings.CutPrefix(name, "^")
-	class := Property(name)
+	class := property(name)
 	switch {
 	case class == nil || !closed:
 		p.fail(`unknown property after \P or \p`)
@@ -201,13 +201,8 @@ func (p *parser) perlMember() (rune, func(rune) bool) {
 
 func (p *parser) perlNamedClass(name string) func(rune) bool {
 	name, negated := strings.CutPrefix(name, "^")
-	class := Class(name)
-	switch {
-	case name == "word":
-		class = isWord
-	case name == "ascii":
-		class = isASCII
-	case class == nil:
+	class := ExtendedClass(name)
+	if class == nil {
 		p.fail("unknown POSIX class name")
 		return isASCII
 	}

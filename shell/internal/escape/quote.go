@@ -55,7 +55,7 @@ func Double(s string) string {
 // Traced quotes s only if it needs it, as set -x does.
 func Traced(s string) string {
 	switch {
-	case s == "" || HasSpecial(s):
+	case s == "" || hasSpecial(s):
 		return Single(s)
 	case hasUnprintable(s):
 		return dollarQuoted(s)
@@ -65,7 +65,7 @@ func Traced(s string) string {
 
 // Listed quotes s only if it needs it, as set does when it lists variables.
 func Listed(s string) string {
-	if HasSpecial(s) || hasUnprintable(s) {
+	if hasSpecial(s) || hasUnprintable(s) {
 		return Reusable(s)
 	}
 	return s
@@ -73,7 +73,7 @@ func Listed(s string) string {
 
 // Key quotes an associative array's key as declare -p does.
 func Key(s string) string {
-	if HasSpecial(s) || hasUnprintable(s) || s == "@" {
+	if hasSpecial(s) || hasUnprintable(s) || s == "@" {
 		return Double(s)
 	}
 	return s
@@ -94,8 +94,8 @@ func Chars(s, special string) string {
 	return b.String()
 }
 
-// HasSpecial reports whether the shell would read s as more than plain text.
-func HasSpecial(s string) bool {
+// hasSpecial reports whether the shell would read s as more than plain text.
+func hasSpecial(s string) bool {
 	for i := range len(s) {
 		if specialAt(s, i) {
 			return true

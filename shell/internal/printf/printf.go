@@ -2,6 +2,7 @@
 package printf
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -134,13 +135,10 @@ func (p *printer) date(s cformat.Spec, format string) (rest string) {
 		p.stop("`(': invalid time format specification")
 		return ""
 	}
-	if layout == "" {
-		layout = "%X"
-	}
 	seconds := int64(-1)
 	if len(p.args) > 0 {
 		seconds = p.integerArg(true)
 	}
-	p.text(s, dates.Format(p.host.Time(seconds), layout))
+	p.text(s, dates.Format(p.host.Time(seconds), cmp.Or(layout, "%X")))
 	return rest
 }

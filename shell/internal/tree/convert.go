@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -10,8 +11,8 @@ import (
 
 // The methods here panic with a *SyntaxError, which convertLines recovers.
 
-// IsDeclaration reports whether a builtin takes assignments as its arguments.
-func IsDeclaration(name string) bool {
+// isDeclaration reports whether a builtin takes assignments as its arguments.
+func isDeclaration(name string) bool {
 	switch name {
 	case "declare", "typeset", "local", "export", "readonly", "alias":
 		return true
@@ -119,7 +120,7 @@ func (r *reader) simple(assigns []*syntax.Assign, words []int, line int) *Simple
 		default:
 			w := r.argument(start)
 			if len(c.Words) == 0 {
-				declares = IsDeclaration(w.Text)
+				declares = isDeclaration(w.Text)
 				takesArrays = declares || w.Text == "eval" || w.Text == "let"
 			}
 			c.Words, read = append(c.Words, w), start+len(w.Text)
@@ -148,10 +149,7 @@ func (r *reader) forClause(from *syntax.ForClause, line int) Command {
 			panic(r.errorAt(r.offset(loop.Lparen), "`for ((` needs three expressions"))
 		}
 		part := func(text string) *Arith {
-			if text = strings.TrimLeft(text, " \t\n"); text == "" {
-				text = "1"
-			}
-			return parseArith(text, line)
+			return parseArith(cmp.Or(strings.TrimLeft(text, " \t\n"), "1"), line)
 		}
 		return &ArithFor{part(text[:first]), part(text[first+1 : second]), part(text[second+1:]), r.stmts(from.Do)}
 	}

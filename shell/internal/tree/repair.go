@@ -57,7 +57,7 @@ func (r *reader) hide(i, at int) bool {
 		return end >= at && r.mask(i+len("[[ "), end-len(" ]]"), i)
 	case strings.HasPrefix(rest, "=("):
 		_, end := readElements(s, i+1, 1)
-		return r.mask(i+1, end, min(at, i+1+(at-i)))
+		return r.mask(i+1, end, at)
 	case rest[0] == '[' && !startsWord && isNameByte(s[i-1]):
 		if _, operator, end := cutTarget(s, i); operator != "" {
 			return r.mask(i, end-len(operator), at-len(operator))
@@ -78,7 +78,7 @@ func (r *reader) hide(i, at int) bool {
 		return true
 	case startsWord:
 		keyword := rest[:nameLength(rest)]
-		return IsDeclaration(keyword) && lineEnd(s, i) >= at && r.mask(i, i+len(keyword), i)
+		return isDeclaration(keyword) && lineEnd(s, i) >= at && r.mask(i, i+len(keyword), i)
 	}
 	return false
 }
