@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -144,9 +145,7 @@ func (b *box) connect(r *Run, p plan) error {
 	b.outerProc = os.NewFile(uintptr(fds[1]), "proc")
 	config := fusefs.Config{FS: r.options.Files, QuotaBytes: int64(r.space.host.config.Limits.FilesMB) << 20,
 		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"}, IsGit: b.isGit}
-	for name, target := range r.space.links {
-		config.Extra[name] = target
-	}
+	maps.Copy(config.Extra, r.space.links)
 	for _, bind := range p.Binds {
 		config.MountPoints = append(config.MountPoints, bind.Guest)
 	}

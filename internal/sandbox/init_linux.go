@@ -55,7 +55,7 @@ func serveAsInit(p plan) error {
 
 // shieldSelf keeps programs from this process, and sets the limits that they inherit.
 func shieldSelf(p plan) error {
-	signal.Notify(make(chan os.Signal, 1), catchable()...) // not Ignore, which programs would inherit
+	signal.Notify(make(chan os.Signal, 1), catchable...) // not Ignore, which programs would inherit
 	inherited, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range inherited {
 		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
@@ -71,14 +71,9 @@ func shieldSelf(p plan) error {
 	return errors.Join(err, unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 
-// catchable returns the signals that would end a Go process, or that it may have been started to ignore.
-func catchable() (signals []os.Signal) {
-	for _, number := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT,
-		unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS} {
-		signals = append(signals, number)
-	}
-	return signals
-}
+// catchable are the signals that would end a Go process, or that it may have been started to ignore.
+var catchable = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT,
+	unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS}
 
 func reportReady(control *net.UnixConn, p plan) error {
 	proc, procErr := os.Open("/proc")

@@ -36,10 +36,13 @@ func (b *box) start(r *Run, launch command.Launch, ended func(int)) (command.Pro
 	}
 	closeAll(theirs...)
 	if err == nil && p.pid <= 0 {
-		_, err = req.Close(), syscall.Errno(-p.pid)
+		_ = req.Close()
+		err = syscall.Errno(-p.pid)
 	}
 	if err != nil {
-		p.closeStreams()
+		for i := range p.streams {
+			p.Close(i)
+		}
 		return nil, err
 	}
 	b.programs.Store(p.pid, true)
@@ -79,12 +82,6 @@ func (p *program) openStreams(streams []command.Stream) (theirs []*os.File, err 
 		}
 	}
 	return theirs, nil
-}
-
-func (p *program) closeStreams() {
-	for i := range p.streams {
-		p.Close(i)
-	}
 }
 
 func (p *program) PID() int { return p.pid }

@@ -94,20 +94,15 @@ func lineAt(text []byte, depth int) []byte {
 	return inLineEndingsOf(text, "\n"+strings.Repeat(indentOf(text), depth))
 }
 
-func (jsonSyntax) replace(text []byte, at Path, source []byte) []byte {
-	root, _ := parse(text)
-	v, _ := descend(&root, at)
-	v.BeforeExtra = slices.Concat(v.BeforeExtra, notesOnLines(text, commentsIn(&hujson.Value{Value: v.Value}), len(at), true))
-	v.Value = layOut(text, source, len(at))
-	return pack(root)
-}
-
 func (j jsonSyntax) set(text []byte, at Path, source []byte) ([]byte, error) {
 	root, _ := parse(text)
 	v, missing := descend(&root, at)
 	if len(missing) == 0 {
-		return j.replace(text, at, source), nil
-	} else if v.Value.Kind() == 'n' {
+		v.BeforeExtra = slices.Concat(v.BeforeExtra, notesOnLines(text, commentsIn(&hujson.Value{Value: v.Value}), len(at), true))
+		v.Value = layOut(text, source, len(at))
+		return pack(root), nil
+	}
+	if v.Value.Kind() == 'n' {
 		v.Value = &hujson.Object{}
 	}
 	object, ok := v.Value.(*hujson.Object)

@@ -28,6 +28,9 @@ type Path []string
 // With returns the path of a member.
 func (p Path) With(keys ...string) Path { return slices.Concat(p, keys) }
 
+// within reports whether p is the path top, or leads through it.
+func (p Path) within(top Path) bool { return len(p) >= len(top) && slices.Equal(p[:len(top)], top) }
+
 func (p Path) split() (Path, string) { return p[:len(p)-1], p[len(p)-1] }
 
 // A File is a settings file with the edits made to it since it was read.
@@ -200,7 +203,7 @@ func (f *File) accept(at Path, text []byte, want Value, err error) error {
 		return errors.Join(fmt.Errorf("%s: cannot change %s in the way that the file is written; look for a key that stands twice, or holds no object", f.Path, strings.Join(at, ".")), err)
 	}
 	f.text, f.value = text, got
-	if !slices.ContainsFunc(f.Edited, func(p Path) bool { return len(p) <= len(at) && slices.Equal(p, at[:len(p)]) }) {
+	if !slices.ContainsFunc(f.Edited, at.within) {
 		f.Edited = append(f.Edited, at)
 	}
 	return nil

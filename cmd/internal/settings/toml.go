@@ -39,10 +39,6 @@ type statement struct {
 	notes      [][]byte
 }
 
-func (s statement) within(at Path) bool {
-	return len(s.path) >= len(at) && slices.Equal(s.path[:len(at)], at)
-}
-
 func statements(text []byte) (all []statement) {
 	parser := unstable.Parser{KeepComments: true}
 	parser.Reset(text)
@@ -87,7 +83,7 @@ func commentsUnder(node *unstable.Node) (notes [][]byte) {
 func (t tomlSyntax) remove(text []byte, at Path) []byte {
 	text = t.unfold(text, at)
 	for _, s := range slices.Backward(statements(text)) {
-		if !s.within(at) {
+		if !s.path.within(at) {
 			continue
 		}
 		if s.header && bytes.HasSuffix(text[:s.start], inLineEndingsOf(text, "\n\n")) && len(s.notes) == 0 && startsBlank(text[s.end:]) {
@@ -111,7 +107,7 @@ func cut(text []byte, s statement) []byte {
 // unfold rewrites an inline table above a path as tables, since nothing can be added to it or cut from it.
 func (t tomlSyntax) unfold(text []byte, at Path) []byte {
 	for _, s := range statements(text) {
-		if !s.header && len(s.path) < len(at) && slices.Equal(s.path, at[:len(s.path)]) {
+		if !s.header && len(s.path) < len(at) && at.within(s.path) {
 			standard, _ := t.asJSON(text)
 			whole, _ := decode(standard)
 			value, _ := json.Marshal(whole.Get(s.path...).Any, json.Deterministic(true))
@@ -180,7 +176,7 @@ func tomlValue(value any) string {
 // source returns a value that has tables of its own. Lines of comment between its statements stay where they are.
 func (tomlSyntax) source(text []byte, at Path) (source []byte, notes [][]byte) {
 	for _, s := range statements(text) {
-		if !s.within(at) {
+		if !s.path.within(at) {
 			continue
 		}
 		if source == nil && !s.header {

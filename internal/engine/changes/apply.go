@@ -59,7 +59,7 @@ func (sets Sets) Recover(save func() error) (notes []string, err error) {
 	return notes, nil
 }
 
-// Check returns the [Conflict] that Apply would meet now, if any.
+// Check returns the conflicts that Apply would meet now, if any.
 func (sets Sets) Check(ctx context.Context) error {
 	var conflicts []error
 	for _, s := range sets.Changed() {

@@ -62,14 +62,9 @@ func (s *Set) plan(ctx context.Context, now *vfs.Layer) ([]step, error) {
 	for _, name := range slices.Sorted(maps.Keys(p.conflicts)) {
 		text += "\n  " + quote(name) + ": " + p.conflicts[name]
 	}
-	return nil, Conflict(text + "\nFor each, make both sides equal, or drop the overlay's version (`toolpipe discard PATH`, or `changes --revert PATH` " +
+	return nil, errors.New(text + "\nFor each, make both sides equal, or drop the overlay's version (`toolpipe discard PATH`, or `changes --revert PATH` " +
 		"in a script) and make its edit anew; then apply again")
 }
-
-// A Conflict names the files that keep a set from being applied.
-type Conflict string
-
-func (c Conflict) Error() string { return string(c) }
 
 func whyRefused(err error) string {
 	if refusal, ok := errors.AsType[*vfs.Refusal](err); ok {

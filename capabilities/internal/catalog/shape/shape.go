@@ -186,15 +186,7 @@ type style struct {
 
 // fit writes s to the greatest depth that fits in room.
 func (y style) fit(s *shape, room int) string {
-	best := y.write(s, 1)
-	for depth := 2; depth <= maxDepth; depth++ {
-		deeper := y.write(s, depth)
-		if len(deeper) > room || deeper == best {
-			break
-		}
-		best = deeper
-	}
-	return spelling.Clip(best, 2*room)
+	return spelling.Deepest(room, maxDepth, func(depth int) string { return y.write(s, depth) })
 }
 
 func (y style) write(s *shape, depth int) string {

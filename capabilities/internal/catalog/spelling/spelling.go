@@ -92,3 +92,16 @@ func Sentence(text string) string {
 	}
 	return Clip(text, longest)
 }
+
+// Deepest returns what write gives for the greatest depth that fits in room. That of depth 1 may take twice the room.
+func Deepest(room, maxDepth int, write func(depth int) string) string {
+	best := write(1)
+	for depth := 2; depth <= maxDepth; depth++ {
+		deeper := write(depth)
+		if len(deeper) > room || deeper == best {
+			break
+		}
+		best = deeper
+	}
+	return Clip(best, 2*room)
+}

@@ -46,15 +46,7 @@ func (s set) onlyWrapsBlob(depth int) bool {
 
 // outline writes the schema as {a: string, b?: [integer]}, to the depth that fits in room.
 func (s set) outline(room int) string {
-	best := s.outlineTo(1, nil)
-	for depth := 2; depth <= 8; depth++ {
-		deeper := s.outlineTo(depth, nil)
-		if len(deeper) > room || deeper == best {
-			break
-		}
-		best = deeper
-	}
-	return spelling.Clip(best, 2*room)
+	return spelling.Deepest(room, 8, func(depth int) string { return s.outlineTo(depth, nil) })
 }
 
 // outlineTo stops at the given depth, and at any schema that it is already inside.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 )
@@ -181,11 +183,11 @@ func (c *compiler) resolve(ref string) *jsontree.Value {
 		return nil
 	}
 	at := c.root
-	for _, step := range strings.Split(pointer, "/")[1:] {
+	for step := range jsontext.Pointer(pointer[1:]).Tokens() {
 		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(at.Elements()) {
 			at = at.Items[i]
 		} else {
-			at = at.Get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+			at = at.Get(step)
 		}
 	}
 	return at

@@ -24,29 +24,25 @@ type span struct{ start, end int }
 // find returns the credentials that their surroundings or their forms give away, by their starts. They may overlap.
 func find(text string) []span {
 	spans := findAssigned(text)
-	patterns := []func(string) [][]int{allOf(bearerToken), allOf(urlPassword)}
+	patterns := []*regexp.Regexp{bearerToken(), urlPassword()}
 	if strings.Contains(text, " '") {
-		patterns = append(patterns, allOf(sqlPassword))
+		patterns = append(patterns, sqlPassword())
 	}
 	if slices.ContainsFunc(issuedHints, func(hint string) bool { return strings.Contains(text, hint) }) {
-		patterns = append(patterns, allOf(issuedKey))
+		patterns = append(patterns, issuedKey())
 	}
 	for _, pattern := range patterns {
-		for _, m := range pattern(text) {
+		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			spans = append(spans, lastGroup(m))
 		}
 	}
-	for _, m := range allOf(flagValue)(text) {
+	for _, m := range flagValue().FindAllStringSubmatchIndex(text, -1) {
 		if namesCredential(text[m[2]:m[3]]) {
 			spans = append(spans, lastGroup(m))
 		}
 	}
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	return spans
-}
-
-func allOf(pattern func() *regexp.Regexp) func(string) [][]int {
-	return func(text string) [][]int { return pattern().FindAllStringSubmatchIndex(text, -1) }
 }
 
 func lastGroup(match []int) span {

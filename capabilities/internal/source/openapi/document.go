@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 )
 
@@ -139,11 +141,10 @@ func (l *library) lookUp(n node, ref string) (node, error) {
 	if n.value, err = l.root(n.file); err != nil {
 		return node{}, fmt.Errorf("$ref %q: %w", ref, err)
 	}
-	steps := strings.Split(target.Fragment, "/")
-	for _, step := range steps[1:] {
-		n.value = l.step(n.value, strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+	for step := range jsontext.Pointer(target.Fragment).Tokens() {
+		n.value = l.step(n.value, step)
 	}
-	if n.value == nil || steps[0] != "" {
+	if n.value == nil || target.Fragment != "" && target.Fragment[0] != '/' {
 		return node{}, fmt.Errorf("$ref %q points to nothing", ref)
 	}
 	return n, nil

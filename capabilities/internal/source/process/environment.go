@@ -33,8 +33,8 @@ func environment(own map[string]string) []string {
 	return env
 }
 
-// lookPath finds the program as the child's own shell would: in its PATH first.
-func lookPath(c Command) (string, error) {
+// Find returns the file that a command would run. As the child's own shell would, it looks in that one's PATH first.
+func Find(c Command) (string, error) {
 	if filepath.Base(c.Path) != c.Path {
 		return c.Path, nil
 	}

@@ -46,7 +46,7 @@ func start(c Command, stderr io.Writer) (*Child, error) {
 	if info, err := os.Stat(c.Dir); c.Dir != "" && (err != nil || !info.IsDir()) {
 		return nil, fmt.Errorf("its working folder %s does not exist", c.Dir)
 	}
-	path, err := lookPath(c)
+	path, err := Find(c)
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// Find returns the file that a command would run, or why there is none.
-func Find(c Command) (string, error) { return lookPath(c) }
-
 // Run runs a command to its end, and returns its status as a shell would give it. When
 // ctx ends or stdout refuses a write, the child and all that it started are killed.
 func Run(ctx context.Context, c Command, stdin []byte, stdout, stderr io.Writer) (status int, err error) {
