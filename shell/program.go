@@ -1,9 +1,7 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -98,82 +96,6 @@ func (r *runner) callNotFoundHandler(handler *function, args []string) int {
 	return child.status
 }
 
-// searchPath only reads the runner.
-func (r *runner) searchPath() string {
-	if v := r.vars.Get("PATH"); v != nil {
-		return v.Value()
-	}
-	return defaultPath
-}
-
-func inPathDir(dir, name string) string {
-	return strings.TrimSuffix(cmp.Or(dir, "."), "/") + "/" + name
-}
-
-// findInPath returns the first or all of the programs of a name.
-func (r *runner) findInPath(name string, all bool) (files []string) {
-	if r.sh.denies(name) {
-		return nil
-	}
-	isProgram, search := r.sh.isProgram(name), r.searchPath()
-	dirs, hasSaved := strings.CutSuffix(search, ":"+SavedDir)
-	for dir := range strings.SplitSeq(dirs, ":") {
-		if file := inPathDir(dir, name); isProgram && isStandardDir(dir) {
-			files = append(files, file)
-		} else if (!isProgram || search != defaultPath) && !r.skipsHostDir(dir, name) && r.isExecutable(file) {
-			files = append(files, file)
-		}
-		if len(files) > 0 && !all {
-			break
-		}
-	}
-	if len(files) == 0 && isProgram {
-		return []string{programDir + "/" + name}
-	}
-	if saved := inPathDir(SavedDir, name); hasSaved && (all || len(files) == 0) && r.isExecutable(saved) {
-		if tools := r.sh.config.Tools; tools == nil || !tools.Has(r.ctx, name) {
-			files = append(files, saved)
-		}
-	}
-	return files
-}
-
-// findUnusable returns the first file of a name in PATH, even if it cannot be run.
-func (r *runner) findUnusable(name string) string {
-	for dir := range strings.SplitSeq(r.searchPath(), ":") {
-		if r.skipsHostDir(dir, name) {
-			continue
-		}
-		if info, err := r.files().Stat(inPathDir(dir, name)); err == nil && !info.IsDir() {
-			return inPathDir(dir, name)
-		}
-	}
-	return ""
-}
-
-func (r *runner) isExecutable(file string) bool {
-	info, err := r.files().Stat(file)
-	return err == nil && !info.IsDir() && info.Mode()&0o100 != 0
-}
-
-// locate returns the paths of the programs and the tool that a name stands for.
-func (r *runner) locate(name string, all bool) []string {
-	if strings.Contains(name, "/") {
-		if !r.isExecutable(name) {
-			return nil
-		}
-		return []string{name}
-	}
-	if file := r.hashed[name]; file != "" && !all {
-		return []string{file}
-	}
-	files := r.findInPath(name, all)
-	if tools := r.sh.config.Tools; len(files) == 0 && tools != nil && tools.Has(r.ctx, name) {
-		return []string{name}
-	}
-	return files
-}
-
 func (r *runner) executeStandard(name string, args []string) int {
 	if r.sh.denies(name) {
 		return r.denied(name)
@@ -258,61 +180,4 @@ func (r *runner) interpret(line, file string, args []string) int {
 		return statusNotFound
 	}
 	return r.executeStandard(name, slices.Concat(words, []string{file}, args))
-}
-
-func (r *runner) callTool(args []string) command.Reply {
-	tools := r.sh.config.Tools
-	if tools == nil {
-		return command.Reply{Status: statusNotFound}
-	}
-	if r.run.ctx.Err() != nil && r.ctx.Err() == nil {
-		text := args[0] + ": not run: once a run has been ended, its traps can call no tool"
-		return command.Reply{Status: statusCannotExecute, Stderr: text, Note: text}
-	}
-	call := r.newInvocation(nil) // its arguments are data, and no filter
-	defer call.end()
-	req := command.Request{
-		Args:  args,
-		FedBy: func() string { return call.failures().Untested() },
-		ReadFile: func(name string) ([]byte, error) {
-			if name == "-" {
-				return io.ReadAll(call.stdin())
-			}
-			return afero.ReadFile(call.FS(), name)
-		},
-		WriteFile: r.files().replace,
-	}
-	if r.sh.isCLI(args[0]) {
-		if refusal := r.prepareCLI(&req); refusal != nil {
-			return *refusal
-		}
-	}
-	return tools.Run(r.ctx, req)
-}
-
-func (r *runner) deliver(reply command.Reply) int {
-	for p := r.proc; reply.Wrote && p != nil; p = p.parent {
-		p.wrote.Store(true)
-	}
-	if reply.Ends != nil {
-		r.run.end(reply.Ends)
-	}
-	if r.Poll(); reply.Note != "" {
-		r.sh.note(reply.Note)
-	}
-	if reply.Stderr != "" && reply.Verbatim {
-		r.printError(reply.Stderr)
-	} else if reply.Stderr != "" {
-		r.printError(strings.TrimSuffix(reply.Stderr, "\n") + "\n")
-	}
-	if len(reply.Stdout) == 0 {
-		return reply.Status
-	}
-	if _, err := r.fd(1).Write(r.ctx, reply.Stdout); errors.Is(err, syscall.EPIPE) {
-		return statusSignalled + sigPIPE
-	} else if err != nil {
-		r.warn("write error: " + command.Reason(err))
-		return max(reply.Status, 1)
-	}
-	return reply.Status
 }
