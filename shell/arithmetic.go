@@ -78,7 +78,8 @@ func (o *operands) Key(name string, subscript any) (vars.Key, error) {
 
 func (o *operands) locate(name string, key vars.Key) (t target, _ vars.Key, err error) {
 	r := (*runner)(o)
-	if t = r.resolve(name); t.subscript != nil && !key.Present {
+	t = r.resolve(name)
+	if t.subscript != nil && !key.Present {
 		key, err = r.key(t, t.subscript)
 	}
 	return t, key, err
@@ -116,7 +117,8 @@ func parseInteger(text string) (n int64, ok bool) {
 }
 
 func runLet(r *runner, args []string) int {
-	if args = withoutDashes(args); len(args) == 0 {
+	args = withoutDashes(args)
+	if len(args) == 0 {
 		return r.fail("expression expected")
 	}
 	var n int64

@@ -77,7 +77,8 @@ func (r *runner) assignArray(t target, entries []arrayEntry, appends bool) error
 	}
 	t.v = r.edit(t)
 	t.v.Attrs &^= vars.Nameref
-	if t.v.MakeArray(vars.Indexed); !appends {
+	t.v.MakeArray(vars.Indexed)
+	if !appends {
 		t.v.Clear()
 	}
 	t.v.Attrs |= vars.Assigned
@@ -127,7 +128,9 @@ func (r *runner) fillAssociative(t target, entries []arrayEntry) error {
 		e := entries[i]
 		r.fed = fed.With(e.failures)
 		if !entries[0].keyed {
-			if e, i = (arrayEntry{key: e.value}), i+1; i < len(entries) {
+			e = arrayEntry{key: e.value}
+			i++
+			if i < len(entries) {
 				e.value = entries[i].value
 				r.feed(entries[i].failures)
 			}

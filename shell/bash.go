@@ -120,7 +120,8 @@ func (r *runner) bashOptions(args []string) (mode byte, operands []string, statu
 	mode = 'f'
 	for len(args) > 0 && args[0] != "" && (args[0][0] == '-' || args[0][0] == '+') {
 		arg := args[0]
-		switch args = args[1:]; arg {
+		args = args[1:]
+		switch arg {
 		case "-", "--":
 			return mode, args, 0
 		case "--version":
@@ -167,14 +168,16 @@ func (r *runner) runStdin() int {
 	for line := 1; ; {
 		err := r.fd(0).Scan(r.ctx, func(available []byte) (int, bool) { return scanUntil(&source, '\n', available) })
 		text := cleanSource(string(source) + "\n")
-		if source = append(source, '\n'); err == nil && Incomplete(text) {
+		source = append(source, '\n')
+		if err == nil && Incomplete(text) {
 			continue
 		}
 		program := tree.Parse(text, line)
 		if len(program.Lines) > 0 || program.Err != nil {
 			r.runProgram(program)
 		}
-		if r.Poll(); err != nil || program.Err != nil {
+		r.Poll()
+		if err != nil || program.Err != nil {
 			return r.status
 		}
 		line, source = line+strings.Count(text, "\n"), source[:0]

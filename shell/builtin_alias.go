@@ -36,7 +36,8 @@ func runUnalias(r *runner, args []string) (status int) {
 	if !ok || len(names) == 0 && !f.has('a') {
 		return r.usage("unalias [-a] name [name ...]")
 	}
-	if r.ownTables(); f.has('a') {
+	r.ownTables()
+	if f.has('a') {
 		clear(r.aliases)
 		return 0
 	}

@@ -33,7 +33,8 @@ type tester struct {
 }
 
 func (t *tester) fail(problem string) bool {
-	if t.args = nil; t.err == nil {
+	t.args = nil
+	if t.err == nil {
 		t.err = errors.New(problem)
 	}
 	return false

@@ -114,7 +114,8 @@ func (d declarer) declare(operand string, entries []arrayEntry, isArray bool) er
 	}
 	if !isArray && subscript == nil && t.v.Is(vars.Array) && strings.HasPrefix(text, "(") {
 		var elements []tree.Element
-		if elements, isArray = tree.ParseElements(text); isArray {
+		elements, isArray = tree.ParseElements(text)
+		if isArray {
 			entries = r.expandElements(elements, t.v.Is(vars.Associative))
 		}
 	}
@@ -162,7 +163,8 @@ func (d declarer) locate(name string, assigns bool) (target, error) {
 		return t, nil
 	}
 	if t.v.Is(vars.Nameref) && (d.on|d.off)&vars.Nameref == 0 {
-		if t = r.follow(t); t.name == "" {
+		t = r.follow(t)
+		if t.name == "" {
 			return t, variableError(name, "circular name reference")
 		}
 	}

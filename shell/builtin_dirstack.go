@@ -88,7 +88,8 @@ func runPopd(r *runner, args []string) int {
 	} else if len(r.dirStack) == 0 {
 		return r.fail("directory stack empty")
 	}
-	if at = max(at, 0); f.has('n') {
+	at = max(at, 0)
+	if f.has('n') {
 		at = max(at, 1)
 	}
 	return r.setStack(slices.Delete(r.directories(), at, at+1), at > 0)

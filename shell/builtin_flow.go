@@ -4,7 +4,8 @@ import "errors"
 
 // numericOperand reads the only operand of exit, return, break, continue or shift.
 func (r *runner) numericOperand(args []string, fallback int64) (n int64, ok bool) {
-	if args = withoutDashes(args); len(args) == 0 {
+	args = withoutDashes(args)
+	if len(args) == 0 {
 		return fallback, true
 	}
 	if n, ok = parseInteger(args[0]); !ok {
@@ -57,10 +58,12 @@ func runBreak(r *runner, args []string) int {
 	if !ok {
 		r.exit(statusSignalled | r.status)
 	}
-	if r.flow, r.flowLevels = flowBreak, r.loops; levels < 1 {
+	r.flow, r.flowLevels = flowBreak, r.loops
+	if levels < 1 {
 		return r.fail("%d: loop count out of range", levels)
 	}
-	if r.flowLevels = int(min(levels, int64(r.loops))); r.builtin == "continue" {
+	r.flowLevels = int(min(levels, int64(r.loops)))
+	if r.builtin == "continue" {
 		r.flow = flowContinue
 	}
 	return 0

@@ -8,7 +8,8 @@ import (
 )
 
 func runGetopts(r *runner, args []string) int {
-	if args = withoutDashes(args); len(args) < 2 {
+	args = withoutDashes(args)
+	if len(args) < 2 {
 		return r.usage("getopts optstring name [arg ...]")
 	}
 	words, fields := r.args, r.params
@@ -19,7 +20,8 @@ func runGetopts(r *runner, args []string) int {
 	scan := optionScan{words: words, index: int(min(max(index, 1), int64(len(words)+1))), within: r.getopts}
 	letter, argument, found := r.nextOption(&scan, args[0])
 	r.succeeded(r.assign("OPTIND", nil, fmt.Sprint(scan.index), false))
-	if r.getopts = scan.within; argument != nil {
+	r.getopts = scan.within
+	if argument != nil {
 		r.feed(fields.at(len(words) - scan.index + 2))
 		r.succeeded(r.assign("OPTARG", nil, *argument, false))
 		r.fed = r.inherited
@@ -41,7 +43,8 @@ func (s *optionScan) nextLetter() (letter string, found bool) {
 	}
 	word := s.words[s.index-1]
 	if s.within == 0 || s.within >= len(word) {
-		if s.within = 0; word == "--" {
+		s.within = 0
+		if word == "--" {
 			s.index++
 		}
 		if len(word) < 2 || word[0] != '-' || word == "--" {
@@ -50,7 +53,8 @@ func (s *optionScan) nextLetter() (letter string, found bool) {
 		s.within = 1
 	}
 	letter = word[s.within : s.within+1]
-	if s.within++; s.within == len(word) {
+	s.within++
+	if s.within == len(word) {
 		s.index, s.within = s.index+1, 0
 	}
 	return letter, true

@@ -87,7 +87,8 @@ func runWait(r *runner, args []string) (status int) {
 		reaped, wasChild := r.reaped[int(pid)]
 		switch j := r.findJob(spec); {
 		case r.isChild(j):
-			if j, status = r.await(j); j == nil {
+			j, status = r.await(j)
+			if j == nil {
 				return status
 			}
 			r.waited(j, f)
@@ -132,7 +133,8 @@ func (r *runner) waitNext(specs []string, f flags) int {
 	if len(specs) > 0 {
 		jobs, _ = r.findJobs(specs)
 	}
-	if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !r.isChild(j) }); len(jobs) == 0 {
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !r.isChild(j) })
+	if len(jobs) == 0 {
 		return statusNotFound
 	}
 	ended, status := r.await(jobs...)
@@ -158,7 +160,8 @@ func runJobs(r *runner, f flags, specs []string) (status int) {
 		case f.has('p'):
 			r.print(fmt.Sprintln(j.proc.pid))
 		default:
-			if r.print(r.describeJob(j, done, f.has('l'))); done {
+			r.print(r.describeJob(j, done, f.has('l')))
+			if done {
 				reported = append(reported, j)
 			}
 		}
@@ -189,7 +192,8 @@ func (r *runner) describeJob(j *job, done, long bool) string {
 		pid = fmt.Sprintf("%5d", j.proc.pid)
 	}
 	if done {
-		if state, text = "Done", j.text; j.status != 0 {
+		state, text = "Done", j.text
+		if j.status != 0 {
 			state = "Exit " + strconv.Itoa(j.status)
 		}
 	}

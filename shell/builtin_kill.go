@@ -18,7 +18,8 @@ func runKill(r *runner, args []string) (status int) {
 		name, args = args[0][1:], args[1:]
 	}
 	signal, known := parseSignal(name)
-	switch args = withoutDashes(args); {
+	args = withoutDashes(args)
+	switch {
 	case !known || signal >= trapDebug:
 		return r.fail("%s: invalid signal specification", name)
 	case len(args) == 0:

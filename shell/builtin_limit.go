@@ -13,7 +13,8 @@ func runUmask(r *runner, f flags, args []string) int {
 		if !ok {
 			return r.fail("%s: invalid mode", args[0])
 		}
-		if r.umask = mask; !f.has('S') {
+		r.umask = mask
+		if !f.has('S') {
 			return 0
 		}
 	}

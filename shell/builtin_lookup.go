@@ -49,7 +49,8 @@ func runType(r *runner, f flags, names []string) (status int) {
 	for _, name := range names {
 		found := r.meanings(name, f)
 		if len(found) == 0 {
-			if status = 1; !f.hasAny("tpP") {
+			status = 1
+			if !f.hasAny("tpP") {
 				r.fail("%s: not found", name)
 			}
 		}
@@ -91,7 +92,8 @@ func runCommand(r *runner, f flags, args []string) int {
 }
 
 func runBuiltinOnly(r *runner, args []string) int {
-	if args = withoutDashes(args); len(args) == 0 {
+	args = withoutDashes(args)
+	if len(args) == 0 {
 		return 0
 	} else if builtins[args[0]] == nil {
 		return r.fail("%s: not a shell builtin", args[0])
@@ -101,7 +103,8 @@ func runBuiltinOnly(r *runner, args []string) int {
 
 // runHash keeps only the paths that it is told to, since a search costs little.
 func runHash(r *runner, f flags, names []string) (status int) {
-	if r.ownTables(); f.has('r') {
+	r.ownTables()
+	if f.has('r') {
 		clear(r.hashed)
 	} else if len(names) == 0 && len(r.hashed) == 0 {
 		return r.print("hash: hash table empty\n")

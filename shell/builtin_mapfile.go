@@ -33,7 +33,8 @@ func runMapfile(r *runner, f flags, names []string) int {
 	for count := -skip; limit == 0 || count < limit; count++ {
 		text = text[:0]
 		err := file.Scan(r.ctx, scan)
-		if r.Poll(); err != nil && len(text) == 0 {
+		r.Poll()
+		if err != nil && len(text) == 0 {
 			break
 		} else if count < 0 {
 			continue

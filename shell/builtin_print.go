@@ -60,7 +60,8 @@ func runPrintf(r *runner, f flags, args []string) (status int) {
 	}
 	text, _, _ := strings.Cut(string(result.Output), "\x00")
 	if err := r.assignReference(f.values['v'], text); err != nil {
-		if r.failToAssign("printf", err); isReference(f.values['v']) {
+		r.failToAssign("printf", err)
+		if isReference(f.values['v']) {
 			return 1
 		}
 		return statusMisuse

@@ -53,9 +53,11 @@ func (rec *record) scan(available []byte) (used int, done bool) {
 		case c == 0:
 			continue
 		}
-		if rec.text = append(rec.text, c); rec.bytewise || utf8.FullRune(rec.text[rec.charStart:]) {
+		rec.text = append(rec.text, c)
+		if rec.bytewise || utf8.FullRune(rec.text[rec.charStart:]) {
 			rec.charStart = len(rec.text)
-			if rec.limit--; rec.limit == 0 {
+			rec.limit--
+			if rec.limit == 0 {
 				return i + 1, true
 			}
 		}
@@ -66,7 +68,8 @@ func (rec *record) scan(available []byte) (used int, done bool) {
 // scanUntil is a [stream.Scanner] that appends to text what comes before a delimiter.
 func scanUntil(text *[]byte, delimiter byte, available []byte) (used int, done bool) {
 	before, _, found := bytes.Cut(available, []byte{delimiter})
-	if *text = append(*text, before...); found {
+	*text = append(*text, before...)
+	if found {
 		return len(before) + 1, true
 	}
 	return len(before), false
@@ -74,14 +77,16 @@ func scanUntil(text *[]byte, delimiter byte, available []byte) (used int, done b
 
 // inputOf returns the descriptor of -u and the delimiter of -d.
 func (r *runner) inputOf(f flags) (file *stream.File, delimiter byte, ok bool) {
-	if delimiter = '\n'; f.has('d') {
+	delimiter = '\n'
+	if f.has('d') {
 		delimiter = (f.values['d'] + "\x00")[0]
 	}
 	if !f.has('u') {
 		return r.fd(0), delimiter, true
 	}
 	fd, ok := parseInteger(f.values['u'])
-	if file = r.fd(int(min(fd, maxFD+1))); !ok || file == nil {
+	file = r.fd(int(min(fd, maxFD+1)))
+	if !ok || file == nil {
 		r.fail("%s: invalid file descriptor", f.values['u'])
 	}
 	return file, delimiter, ok && file != nil
@@ -115,7 +120,8 @@ func runRead(r *runner, f flags, names []string) int {
 	var seconds float64
 	if f.has('t') {
 		var err error
-		if seconds, err = strconv.ParseFloat(f.values['t'], 64); err != nil || !(seconds >= 0) {
+		seconds, err = strconv.ParseFloat(f.values['t'], 64)
+		if err != nil || !(seconds >= 0) {
 			return r.fail("%s: invalid timeout specification", f.values['t'])
 		} else if seconds == 0 {
 			return statusOf(file.Ready())
@@ -146,7 +152,8 @@ func (r *runner) readRecord(ctx context.Context, file *stream.File, rec *record)
 	err := file.Scan(ctx, rec.scan)
 	r.keepScratch(rec.text)
 	r.feed(file.Failures())
-	switch r.Poll(); {
+	r.Poll()
+	switch {
 	case err == nil:
 		return 0, true
 	case errors.Is(err, io.EOF):
@@ -169,7 +176,8 @@ func (r *runner) distribute(rec *record, f flags, names []string) error {
 	if len(names) == 0 && !f.has('a') {
 		return r.assign("REPLY", nil, s.text, false)
 	}
-	if s.skipSpace(); f.has('a') {
+	s.skipSpace()
+	if f.has('a') {
 		var fields []string
 		for s.pos < len(s.text) {
 			fields = append(fields, s.field())

@@ -24,7 +24,8 @@ func runSet(r *runner, args []string) int {
 	}
 	for len(args) > 0 && args[0] != "" && (args[0][0] == '-' || args[0][0] == '+') {
 		arg, on := args[0], args[0][0] == '-'
-		if args = args[1:]; arg == "--" {
+		args = args[1:]
+		if arg == "--" {
 			r.args, r.params = args, r.fields
 			return 0
 		} else if arg == "-" {
@@ -80,7 +81,8 @@ func runShopt(r *runner, f flags, names []string) (status int) {
 		case changes:
 			status = max(status, r.setNamed(table, name, f.has('s')))
 		default:
-			if status = max(status, statusOf(r.options[option])); !f.has('q') {
+			status = max(status, statusOf(r.options[option]))
+			if !f.has('q') {
 				r.print(r.describeOption(optionName{name, option}, f.has('o'), f.has('p')) + "\n")
 			}
 		}

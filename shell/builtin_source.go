@@ -37,7 +37,8 @@ func runDot(r *runner, _ flags, args []string) int {
 	file := r.findSource(args[0])
 	source, err := r.readSource(file)
 	if err != nil {
-		if r.warn(args[0] + ": " + command.Reason(err)); r.options[optPOSIX] && !r.interactive {
+		r.warn(args[0] + ": " + command.Reason(err))
+		if r.options[optPOSIX] && !r.interactive {
 			r.exit(1)
 		}
 		return 1
@@ -52,12 +53,14 @@ func (r *runner) source(file, text string, args []string) int {
 	r.traceDepth++
 	defer func() {
 		r.traceDepth--
+		r.calls = calls
 		// Parameters that the file has set itself are kept.
-		if r.calls = calls; len(args) > 0 && (len(r.args) == 0 || &r.args[len(r.args)-1] == &args[len(args)-1]) {
+		if len(args) > 0 && (len(r.args) == 0 || &r.args[len(r.args)-1] == &args[len(args)-1]) {
 			r.args, r.params = outerArgs, outerParams
 		}
 	}()
-	if r.pushFrame("source", file); len(args) > 0 {
+	r.pushFrame("source", file)
+	if len(args) > 0 {
 		r.args, r.params = args, r.fields
 	}
 	defer r.hideTraps(false, trapDebug)()

@@ -54,7 +54,8 @@ func (r *runner) prepareCLI(req *command.Request) *command.Reply {
 			r.sh.note(name + ": the variable " + variable + " does not reach it" + cure + name + ".env")
 		}
 	}
-	if req.Stdin = r.stdinOf == r.current && r.fd(0) != nil; !req.Stdin && r.stdinOf != nil && r.loops == 0 {
+	req.Stdin = r.stdinOf == r.current && r.fd(0) != nil
+	if !req.Stdin && r.stdinOf != nil && r.loops == 0 {
 		if _, loop := r.stdinOf.Cmd.(*tree.While); !loop {
 			r.sh.note(name + ": got no stdin, as it has no pipe or redirection of its own; to pass it on, write `cat | " + name + "`")
 		}

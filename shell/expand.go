@@ -43,7 +43,8 @@ func (r *runner) newExpansion(split bool) (x *expansion) {
 
 func (x *expansion) release() {
 	const worthKeeping = 64 << 10
-	if x.reset(); cap(x.buf) > worthKeeping {
+	x.reset()
+	if cap(x.buf) > worthKeeping {
 		x.buf = nil
 	}
 	x.fields = nil
@@ -106,7 +107,8 @@ func (r *runner) expandWords(words []*tree.Word) []string {
 		}
 	}
 	fields := x.fields
-	if x.release(); arrays != nil {
+	x.release()
+	if arrays != nil {
 		r.expandArrayArguments(fields, arrays)
 	}
 	if marked != nil {

@@ -35,7 +35,8 @@ func withFlags(spec string, run func(r *runner, f flags, operands []string) int)
 func (r *runner) parseFlags(args []string, spec string) (f flags, operands []string, ok bool) {
 	for len(args) > 0 && len(args[0]) > 1 && (args[0][0] == '-' || args[0][0] == '+' && spec[0] == '+') {
 		arg := args[0]
-		if args = args[1:]; arg == "--" {
+		args = args[1:]
+		if arg == "--" {
 			break
 		} else if arg == "--help" {
 			r.describeBuiltin(r.builtin)

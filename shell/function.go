@@ -40,7 +40,8 @@ func (r *runner) define(definition *tree.Function) int {
 		r.exit(statusMisuse)
 	}
 	if old := r.functions[f.Name]; old != nil {
-		if f.attrs = old.attrs; f.attrs&vars.ReadOnly != 0 {
+		f.attrs = old.attrs
+		if f.attrs&vars.ReadOnly != 0 {
 			r.warn(f.Name + ": readonly function")
 			return 1
 		}

@@ -12,7 +12,8 @@ func (r *runner) leavesLoop() bool {
 	if r.flow == flowNone || r.flow == flowReturn {
 		return r.flow == flowReturn
 	}
-	if r.flowLevels--; r.flowLevels > 0 {
+	r.flowLevels--
+	if r.flowLevels > 0 {
 		return true
 	}
 	leaves := r.flow == flowBreak
@@ -30,7 +31,8 @@ func (r *runner) loop(body []*tree.Stmt, next func() bool) {
 			break
 		}
 		r.list(body)
-		if status = r.status; r.leavesLoop() {
+		status = r.status
+		if r.leavesLoop() {
 			break
 		}
 	}
@@ -55,13 +57,15 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 			return false
 		}
 		r.line = s.Line
-		if r.announce(s); r.options[optXTrace] {
+		r.announce(s)
+		if r.options[optXTrace] {
 			r.trace(c.Header())
 		}
 		item := items[0]
 		r.fed = r.inherited.With(fields.at(len(items)))
 		if c.Select {
-			if item, failed = r.choose(items, first); failed {
+			item, failed = r.choose(items, first)
+			if failed {
 				return false
 			}
 			first = false
@@ -79,7 +83,8 @@ func (r *runner) forEach(s *tree.Stmt, c *tree.For) {
 func (r *runner) arithmeticFor(s *tree.Stmt, c *tree.ArithFor) {
 	ok := true
 	evaluate := func(a *tree.Arith) (value int64) {
-		if r.line = s.Line; ok {
+		r.line = s.Line
+		if ok {
 			if len(r.traps) > 0 {
 				r.announce(&tree.Stmt{Cmd: a, Line: s.Line, Text: a.Text})
 			} else {

@@ -99,12 +99,14 @@ func (r *runner) replace(m glob.Matcher, op, s string, with []string) string {
 	for ; start >= 0; start, end = m.Find(s) {
 		out.WriteString(s[:start])
 		out.WriteString(strings.Join(with, s[start:end]))
-		if s = s[end:]; start == end {
+		s = s[end:]
+		if start == end {
 			size := r.charLength(s)
 			out.WriteString(s[:size])
 			s = s[size:]
 		}
-		if r.Poll(); op != "//" || s == "" {
+		r.Poll()
+		if op != "//" || s == "" {
 			break
 		}
 	}
@@ -125,7 +127,8 @@ func (r *runner) changeCase(s, op string, wanted func(char string) bool) string 
 		default:
 			out = utf8.AppendRune(out, unicode.ToLower(c))
 		}
-		if s = s[size:]; len(op) == 1 {
+		s = s[size:]
+		if len(op) == 1 {
 			break
 		}
 	}
@@ -177,7 +180,8 @@ func (r *runner) sliceList(v *value, offset, count int64) (items []string, ok bo
 
 func (r *runner) substring(s string, offset, count int64) (text string, ok bool) {
 	if offset < 0 {
-		if offset += int64(r.charCount(s)); offset < 0 {
+		offset += int64(r.charCount(s))
+		if offset < 0 {
 			return "", true
 		}
 	}
@@ -185,7 +189,8 @@ func (r *runner) substring(s string, offset, count int64) (text string, ok bool)
 	if !reached {
 		return "", true
 	}
-	if s = s[start:]; count < 0 {
+	s = s[start:]
+	if count < 0 {
 		count += int64(r.charCount(s))
 	}
 	end, _ := r.skipChars(s, count)

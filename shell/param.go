@@ -41,7 +41,8 @@ func (r *runner) fetch(p *tree.Param) value {
 	var key vars.Key
 	if subscript != nil {
 		var err error
-		if key, err = r.key(t, subscript); errors.Is(err, errBadSubscript) {
+		key, err = r.key(t, subscript)
+		if errors.Is(err, errBadSubscript) {
 			r.warn(t.name + ": " + errBadSubscript.Error())
 			return value{}
 		} else if err != nil {
@@ -69,11 +70,13 @@ func (r *runner) fetchSpecial(p *tree.Param) value {
 	case "$":
 		v.text = strconv.Itoa(r.shellPID)
 	case "!":
-		if v.set = r.lastJob != 0; v.set {
+		v.set = r.lastJob != 0
+		if v.set {
 			v.text = strconv.Itoa(r.lastJob)
 		}
 	default:
-		if v.set = p.Position <= len(r.args); p.Position == 0 {
+		v.set = p.Position <= len(r.args)
+		if p.Position == 0 {
 			v.text = r.name
 		} else if v.set {
 			v.text = r.args[p.Position-1]
@@ -130,7 +133,8 @@ func (x *expansion) param(p *tree.Param, quoted bool) {
 	var v value
 	switch {
 	case p.Prefix != 0:
-		if v = listValue(r.namesWithPrefix(p.Name), false); p.Prefix == '*' {
+		v = listValue(r.namesWithPrefix(p.Name), false)
+		if p.Prefix == '*' {
 			v = value{text: r.joinList(v.list, true), set: true}
 		}
 	case p.Length && p.Subscript.All():

@@ -99,7 +99,8 @@ func (r *runner) concludePipeline(stages []*runner) {
 	statuses := make([]int, len(stages))
 	decisive := stages[len(stages)-1]
 	for i, stage := range stages {
-		if statuses[i] = stage.status; stage.status != 0 && r.options[optPipeFail] {
+		statuses[i] = stage.status
+		if stage.status != 0 && r.options[optPipeFail] {
 			decisive = stage
 		}
 	}

@@ -91,7 +91,8 @@ func (p *process) signal(signal int) {
 		(*cancel)(command.Signal{Number: signal})
 		return
 	}
-	if p.pending.Or(1 << signal); cancel != nil {
+	p.pending.Or(1 << signal)
+	if cancel != nil {
 		p.poke()
 	}
 }

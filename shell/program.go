@@ -135,7 +135,8 @@ func (r *runner) executeFile(file string, args []string) int {
 	}
 	first, _, _ := strings.Cut(cleanSource(content), "\n")
 	interpreter, hasShebang := strings.CutPrefix(first, "#!")
-	if interpreter = strings.TrimSpace(interpreter); hasShebang && interpreter != "" {
+	interpreter = strings.TrimSpace(interpreter)
+	if hasShebang && interpreter != "" {
 		return r.interpret(interpreter, file, args[1:])
 	}
 	return r.inOwnProcess(func(child *runner) int { return runBash(child, slices.Concat([]string{"--", file}, args[1:])) })

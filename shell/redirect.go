@@ -187,7 +187,8 @@ func (r *runner) duplicate(to *tree.Redirect, target string) error {
 	if err != nil || r.fd(from) == nil {
 		return badFD(digits)
 	}
-	if err = r.install(to, r.fd(from).Retain()); moves {
+	err = r.install(to, r.fd(from).Retain())
+	if moves {
 		_ = r.replaceFD(from, nil).Release()
 	}
 	return err

@@ -126,7 +126,8 @@ func (r *runner) join(child *runner) {
 	if child != r {
 		r.arisen = append(r.arisen, child.arisen...)
 	}
-	if r.status = child.status; child.status != 0 && child.failed != nil {
+	r.status = child.status
+	if child.status != 0 && child.failed != nil {
 		r.failed = child.failed
 	}
 }
@@ -145,7 +146,8 @@ func (r *runner) finish() {
 	}
 	r.restoreFDs(0)
 	for fd, file := range r.fds {
-		if r.fds[fd] = nil; file != nil {
+		r.fds[fd] = nil
+		if file != nil {
 			_ = file.Release()
 		}
 	}
@@ -204,7 +206,8 @@ func (r *runner) fatal(err error) {
 		r.abandon(err)
 	}
 	r.warn(err.Error())
-	if r.failed = r.current; r.isTop && !r.fromFile && !r.options[optErrExit] {
+	r.failed = r.current
+	if r.isTop && !r.fromFile && !r.options[optErrExit] {
 		r.exit(statusNotFound)
 	}
 	r.exit(1)

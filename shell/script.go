@@ -45,7 +45,8 @@ func (r *runner) runProgram(program *tree.Program) {
 		r.status = 0
 	}
 	for _, line := range program.Lines {
-		if r.runLine(line); r.flow != flowNone {
+		r.runLine(line)
+		if r.flow != flowNone {
 			return
 		}
 	}

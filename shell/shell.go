@@ -134,15 +134,15 @@ func (s *Shell) Run(ctx context.Context, script Script) Result {
 		r.placeScript(script)
 		r.runScript(script.Source)
 	})
-	if exited = exited && (!script.Interactive || ctx.Err() == nil); exited || !script.Interactive {
+	exited = exited && (!script.Interactive || ctx.Err() == nil)
+	if exited || !script.Interactive {
 		r.finish()
 		r.settle()
 	}
 	result := s.result(ctx, script)
-	if result.Exited = script.Interactive && (exited || r.run.ctx.Err() != nil); result.Exited || !script.Interactive {
+	result.Exited = script.Interactive && (exited || r.run.ctx.Err() != nil)
+	if result.Exited || !script.Interactive {
 		s.session = nil
-	}
-	if s.session == nil {
 		r.run.end(context.Canceled)
 		r.run.jobs.Wait()
 		r.run.expire()
@@ -162,7 +162,8 @@ func (r *runner) startIn(dir string) {
 // begin points the main shell at a script, and returns what to call after it.
 func (s *Shell) begin(ctx context.Context, script Script) (stop func()) {
 	r := s.main
-	if r.run = s.session; r.run == nil {
+	r.run = s.session
+	if r.run == nil {
 		if script.Interactive {
 			r.run = newRun(context.WithoutCancel(ctx))
 			s.session = r.run

@@ -38,7 +38,8 @@ func (r *runner) simple(s *tree.Stmt, c *tree.Simple) bool {
 	r.fields = fields
 	status := r.withTemporaries(temporaries, args)
 	inner := r.failed
-	if r.conclude(s, status); status != 0 && inner != before && r.isInline(args[0]) {
+	r.conclude(s, status)
+	if status != 0 && inner != before && r.isInline(args[0]) {
 		r.failed = inner
 	}
 	if len(r.undo) > mark && r.flushRedirects(mark) != nil && status == 0 {
@@ -144,7 +145,8 @@ func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []tempor
 		case target.v.Is(vars.ReadOnly):
 			r.warn(readOnlyError(t.name).Error())
 		default:
-			if temporaries = append(temporaries, t); len(assigns) > 1 {
+			temporaries = append(temporaries, t)
+			if len(assigns) > 1 {
 				r.setTemporary(t)
 			}
 		}

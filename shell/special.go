@@ -183,7 +183,8 @@ func (r *runner) onAssign(name, text string) error {
 		r.name = text
 	case "RANDOM":
 		const zeroSeed = 123459876
-		if r.random = uint32(n); r.random == 0 {
+		r.random = uint32(n)
+		if r.random == 0 {
 			r.random = zeroSeed
 		}
 	}

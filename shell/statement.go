@@ -85,7 +85,8 @@ func (r *runner) onError() {
 	if r.tested > 0 || r.flow != flowNone {
 		return
 	}
-	if r.runTrap(trapErr); r.options[optErrExit] && r.flow == flowNone {
+	r.runTrap(trapErr)
+	if r.options[optErrExit] && r.flow == flowNone {
 		r.exit(r.status)
 	}
 }
@@ -123,7 +124,8 @@ func (r *runner) announce(s *tree.Stmt) {
 
 // conclude records the status of a command that is no pipeline.
 func (r *runner) conclude(s *tree.Stmt, status int) {
-	if r.status, r.loneStatus, r.pipeStatus = status, status, nil; status != 0 {
+	r.status, r.loneStatus, r.pipeStatus = status, status, nil
+	if status != 0 {
 		r.failed = s
 	}
 }
@@ -210,7 +212,8 @@ func (r *runner) caseClause(s *tree.Stmt, c *tree.Case) {
 			continue
 		}
 		r.list(item.Body)
-		if ran, fallThrough = len(item.Body) > 0, item.Terminator == ";&"; item.Terminator == ";;" || r.flow != flowNone {
+		ran, fallThrough = len(item.Body) > 0, item.Terminator == ";&"
+		if item.Terminator == ";;" || r.flow != flowNone {
 			break
 		}
 	}

@@ -31,7 +31,8 @@ func (r *runner) commandSubstitution(program *tree.Program) string {
 	if len(output) == 0 && child.gaveUp() {
 		r.passOn(child.arisen[len(child.arisen)-1])
 	}
-	if r.Poll(); bytes.IndexByte(output, 0) >= 0 {
+	r.Poll()
+	if bytes.IndexByte(output, 0) >= 0 {
 		r.warn("warning: command substitution: ignored null byte in input")
 		output = bytes.ReplaceAll(output, []byte{0}, nil)
 	}

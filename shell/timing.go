@@ -63,7 +63,8 @@ func formatTimes(format string, elapsed time.Duration) (text string) {
 			return text
 		}
 		var shown time.Duration
-		if format = spec[1:]; spec[0] == 'R' {
+		format = spec[1:]
+		if spec[0] == 'R' {
 			shown = elapsed.Truncate([]time.Duration{1000, 100, 10, 1}[precision] * time.Millisecond)
 		}
 		switch {

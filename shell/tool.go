@@ -48,7 +48,8 @@ func (r *runner) deliver(reply command.Reply) int {
 	if reply.Ends != nil {
 		r.run.end(reply.Ends)
 	}
-	if r.Poll(); reply.Note != "" {
+	r.Poll()
+	if reply.Note != "" {
 		r.sh.note(reply.Note)
 	}
 	if reply.Stderr != "" && reply.Verbatim {

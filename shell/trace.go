@@ -40,7 +40,8 @@ func (r *runner) traceCommand(args []string) {
 func tracedEntries(entries []arrayEntry) string {
 	words := make([]string, len(entries))
 	for i, e := range entries {
-		if words[i] = escape.Single(e.value); e.appends {
+		words[i] = escape.Single(e.value)
+		if e.appends {
 			words[i] = "[" + escape.Single(e.key) + "]+=" + words[i]
 		} else if e.keyed {
 			words[i] = "[" + escape.Single(e.key) + "]=" + words[i]

@@ -151,7 +151,8 @@ func (r *runner) listTraps(names []string) (status int) {
 		signal, known := parseSignal(name)
 		if action, set := traps[signal]; !known {
 			status = r.fail("%s: invalid signal specification", name)
-		} else if name = signalNames[signal]; set {
+		} else if set {
+			name = signalNames[signal]
 			if signal != trapExit && signal < trapDebug {
 				name = "SIG" + name
 			}

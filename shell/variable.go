@@ -160,7 +160,8 @@ func (r *runner) assignTo(t target, subscript *tree.Subscript, text string, appe
 	if subscript != nil && t.subscript != nil {
 		return invalidNameError(t.name + "[" + t.subscript.Text + "]")
 	}
-	if subscript = cmp.Or(subscript, t.subscript); subscript != nil {
+	subscript = cmp.Or(subscript, t.subscript)
+	if subscript != nil {
 		if key, err = r.key(t, subscript); err != nil {
 			return err
 		}

@@ -152,7 +152,8 @@ func (b *box) connect(r *Run, p plan) error {
 	if b.files, err = fusefs.Serve(fds[0], config); err != nil {
 		return err
 	}
-	if kind, fds, err = receive(b.control); err != nil || kind != tellReady || len(fds) < 2 {
+	kind, fds, err = receive(b.control)
+	if err != nil || kind != tellReady || len(fds) < 2 {
 		return errors.Join(err, errors.New("bwrap did not start"))
 	}
 	_ = b.control.SetReadDeadline(time.Time{})

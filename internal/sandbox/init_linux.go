@@ -109,7 +109,8 @@ func (i *initProcess) answer(kind byte, fds []int) {
 		_ = in.Decode(&launch)
 		ended := make(chan int, 1)
 		pid := i.start(launch, fds[1:], ended)
-		if _ = out.Encode(pid); pid > 0 {
+		_ = out.Encode(pid)
+		if pid > 0 {
 			_ = out.Encode(<-ended)
 		}
 	case askSignal:

@@ -192,7 +192,8 @@ func (f *Flags) parseShort(letters string, rest []string) (_ []string, err error
 		name := "-" + letters[:1]
 		found := f.find(name)
 		if digits := leadingDigits(letters); found == nil && digits != "" {
-			if found = f.find("-NUM"); found != nil {
+			found = f.find("-NUM")
+			if found != nil {
 				rest, err = f.apply(found, "-"+digits, digits, true, rest)
 				letters = letters[len(digits):]
 				continue

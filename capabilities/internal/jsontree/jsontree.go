@@ -77,7 +77,8 @@ func (p *parser) value() (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.values++; p.values > MaxValues || p.StackDepth() > MaxDepth {
+	p.values++
+	if p.values > MaxValues || p.StackDepth() > MaxDepth {
 		return nil, errTooLarge
 	}
 	switch token.Kind() {

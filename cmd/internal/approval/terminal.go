@@ -94,7 +94,8 @@ func (t *Terminal) Prompt(ctx context.Context, text string) (string, error) {
 	fmt.Fprint(t.out, text)
 	select {
 	case line := <-t.line:
-		if t.line = nil; line.err != nil {
+		t.line = nil
+		if line.err != nil {
 			return "", fmt.Errorf("no answer came from the terminal: %w", line.err)
 		}
 		return strings.TrimSpace(line.text), nil

@@ -71,7 +71,8 @@ func (l *limiter) listed(list settings.Value) bool {
 func (l *limiter) rule(decision, pattern, prefix string) {
 	list := map[string]*[]string{"deny": &l.Deny, "ask": &l.Ask}[decision]
 	for _, rest := range remainders(pattern, prefix) {
-		if rest = strings.Map(globRune, rest); list != nil && rest != "" && !slices.Contains(*list, rest) {
+		rest = strings.Map(globRune, rest)
+		if list != nil && rest != "" && !slices.Contains(*list, rest) {
 			*list = append(*list, rest)
 		}
 	}

@@ -125,7 +125,8 @@ func (c *Config) readOwn(doc *document) error {
 	c.readCLIs(file.CLI)
 	if file.Audit != "" {
 		e := c.vars.expander()
-		if c.Audit = e.path(file.Audit); e.err != nil {
+		c.Audit = e.path(file.Audit)
+		if e.err != nil {
 			return doc.errorAt("/audit", "%v", e.err)
 		}
 	}

@@ -79,7 +79,8 @@ func (p *program) UnmarshalJSON(data []byte) (err error) {
 	case '{':
 		err = json.Unmarshal(data, (*object)(p))
 	case '[':
-		if err = json.Unmarshal(data, &p.Args); len(p.Args) > 0 {
+		err = json.Unmarshal(data, &p.Args)
+		if len(p.Args) > 0 {
 			p.Path, p.Args, p.whole = string(p.Args[0]), p.Args[1:], true
 		}
 	default:

@@ -69,7 +69,8 @@ func (w *Watch) Next() (c *Config, restart []string, err error) {
 		return nil, nil, nil
 	}
 	for range 10 {
-		if time.Sleep(settleTime); !w.changed() {
+		time.Sleep(settleTime)
+		if !w.changed() {
 			break
 		}
 	}

@@ -103,7 +103,8 @@ func (j Job) inherit(files *clients.Files, serve Serve) (Serve, error) {
 	if serve.Flags == nil {
 		serve.Flags = flags
 	}
-	if serve.Config = cmp.Or(serve.Config, config.UserFolders().ConfigFile()); !filepath.IsAbs(serve.Config) {
+	serve.Config = cmp.Or(serve.Config, config.UserFolders().ConfigFile())
+	if !filepath.IsAbs(serve.Config) {
 		return serve, fmt.Errorf("toolpipe's entry in %s has --config %s; give its full path after --", file.Path, serve.Config)
 	}
 	return serve, nil

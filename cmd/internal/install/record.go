@@ -41,7 +41,8 @@ func backups() string { return filepath.Join(config.UserFolders().State, "backup
 func readRecord(client *clients.Client) (*record, error) {
 	r := &record{Version: 1, path: filepath.Join(config.UserFolders().State, "installs", client.Name+".json")}
 	var err error
-	if r.was, err = os.ReadFile(r.path); errors.Is(err, fs.ErrNotExist) {
+	r.was, err = os.ReadFile(r.path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
 	} else if err != nil {
 		return nil, err

@@ -28,7 +28,8 @@ func lastCommand(text string) (c unfinished) {
 		case c.quote == '\'':
 			c.word += text[i : i+1]
 		case char == '\\' && i+1 < len(text):
-			if i++; text[i] != '\n' {
+			i++
+			if text[i] != '\n' {
 				c.word += text[i : i+1]
 			}
 		case char == '(' && (c.quote == 0 || text[i-1] == '$'):

@@ -200,7 +200,8 @@ func (s *Set) read(v *vfs.Version) ([]byte, error) {
 
 // after returns a change's new content.
 func (s *Set) after(c Change) (data []byte, err error) {
-	if data = s.copied[c.new]; data == nil {
+	data = s.copied[c.new]
+	if data == nil {
 		data, err = s.read(c.new)
 	}
 	if c.new != nil && c.new.Origin != "" {

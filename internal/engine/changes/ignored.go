@@ -61,7 +61,8 @@ func (s *Set) ignoredFiles() string {
 	for _, name := range s.ignored {
 		tops = append(tops, quote(strings.SplitAfterN(name, "/", 2)[0]))
 	}
-	if tops = slices.Compact(tops); len(tops) > named {
+	tops = slices.Compact(tops)
+	if len(tops) > named {
 		tops = append(tops[:named], "...")
 	}
 	return fmt.Sprintf("%s that git ignores (%s)", Counted(len(s.ignored), "new file"), strings.Join(tops, ", "))

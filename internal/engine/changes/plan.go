@@ -179,7 +179,8 @@ func (p *plan) holds(name string, mode fs.FileMode, data []byte) bool {
 // takeAway moves a file into the work folder, from where it can be put back as it was.
 func (p *plan) takeAway(c Change, theirs fs.FileInfo) (err error) {
 	s := step{do: move, file: c.Path, path: c.From, text: path.Join(workFolder, strconv.Itoa(len(p.take))), seen: theirs}
-	if s.mode = theirs.Mode(); s.mode.Type() == fs.ModeSymlink {
+	s.mode = theirs.Mode()
+	if s.mode.Type() == fs.ModeSymlink {
 		s.do = remove
 		s.text, err = p.host.Readlink(p.at(c.From))
 	}

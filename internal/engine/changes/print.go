@@ -156,7 +156,8 @@ func (p *printer) compare(c Change) (*diff.Script, error) {
 	}
 	before, oldErr := p.read(c.old)
 	after, err := p.after(c)
-	if err = cmp.Or(oldErr, err); err != nil || isBinary(before) || isBinary(after) {
+	err = cmp.Or(oldErr, err)
+	if err != nil || isBinary(before) || isBinary(after) {
 		return nil, err
 	}
 	return diff.Compare(p.ctx, before, after, &diff.Options{Horizon: 3})

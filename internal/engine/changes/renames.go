@@ -61,7 +61,8 @@ func (p *pairing) joinSimilar(added []*Change) {
 			if c.old != nil || most == 100 || p.budget < 0 {
 				break
 			}
-			if p.budget -= 16; p.free[from.Path].old == nil {
+			p.budget -= 16
+			if p.free[from.Path].old == nil {
 				continue
 			}
 			if percent := p.similarity(Change{old: from.old, new: c.new}, &p.budget); percent > most {

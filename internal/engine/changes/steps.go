@@ -204,7 +204,8 @@ func (w worksite) rollBack() (notes []string, err error) {
 		if note != "" {
 			notes = append(notes, note)
 		}
-		if text = text[:start]; err == nil {
+		text = text[:start]
+		if err == nil {
 			err = journal.Truncate(int64(start))
 		}
 	}

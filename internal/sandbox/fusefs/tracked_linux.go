@@ -58,7 +58,8 @@ func (s *Server) tracked(hidden string) *trackedInfo {
 		// Git compares the low half of the number. The rest is from the object's id, so that each version is a file of its own.
 		t := &trackedInfo{path: hidden, mode: fs.FileMode(field(6)).Perm(), size: field(9), modified: time.Unix(field(2), field(3)),
 			inode: vfs.Inode{Number: 1<<61 | uint64(field(10)>>4<<32|field(5)), Links: 1, Changed: time.Unix(field(0), field(1))}}
-		if t.content = s.committedContent(top, name, entry[40:60]); t.content != nil {
+		t.content = s.committedContent(top, name, entry[40:60])
+		if t.content != nil {
 			t.size = int64(len(t.content))
 		}
 		return t

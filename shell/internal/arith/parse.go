@@ -82,7 +82,8 @@ type parser struct {
 // Parse parses an expression whose $ expansions have been made.
 func Parse(text string, subscript SubscriptParser) *Expr {
 	p := parser{text: text, subscript: subscript}
-	if p.peek(); p.pos == len(text) {
+	p.peek()
+	if p.pos == len(text) {
 		return &Expr{root: &node{}}
 	}
 	root := p.sequence()
@@ -153,7 +154,8 @@ func (p *parser) assignsAfter(op operator, size int) bool {
 }
 
 func (p *parser) nested(parse func(*parser) *node) *node {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return p.fail("expression recursion level exceeded")
 	}
 	x := parse(p)
@@ -274,7 +276,8 @@ func (p *parser) variable() *node {
 	x := &node{op: opVariable, name: p.text[p.pos:end]}
 	if strings.HasPrefix(p.text[end:], "[") {
 		var length int
-		if x.subscript, length = p.subscript(p.text[end:]); length == 0 {
+		x.subscript, length = p.subscript(p.text[end:])
+		if length == 0 {
 			return p.fail("bad array subscript")
 		}
 		end += length
@@ -301,12 +304,14 @@ func constant(digits string) (value int64, problem string) {
 	base := int64(10)
 	if prefix, rest, found := strings.Cut(digits, "#"); found {
 		var plain bool
-		if base, plain = Decimal(prefix); prefix[0] == '0' || strings.Contains(rest, "#") {
+		base, plain = Decimal(prefix)
+		if prefix[0] == '0' || strings.Contains(rest, "#") {
 			return 0, "invalid number"
 		} else if !plain || base < 2 || base > 64 {
 			return 0, "invalid arithmetic base"
 		}
-		if digits = rest; digits == "" {
+		digits = rest
+		if digits == "" {
 			return 0, "invalid integer constant"
 		}
 	} else if strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0X") {

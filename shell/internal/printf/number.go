@@ -47,7 +47,8 @@ func (p *printer) integerArg(signed bool) int64 {
 	if strings.HasPrefix(text, "0x") || strings.HasPrefix(text, "0X") {
 		text, base, digits, kind = text[2:], 16, "0123456789abcdefABCDEF", "hex "
 	} else if strings.HasPrefix(text, "0") {
-		if base, digits = 8, "01234567"; len(text) > 1 && '0' <= text[1] && text[1] <= '9' {
+		base, digits = 8, "01234567"
+		if len(text) > 1 && '0' <= text[1] && text[1] <= '9' {
 			kind = "octal "
 		}
 	}
@@ -114,7 +115,8 @@ func (p *printer) floatArg() (magnitude *big.Float, negative bool) {
 	_, ok := magnitude.SetString(number)
 	if !ok || max(magnitude.MantExp(nil), -magnitude.MantExp(nil)-cformat.LongDoubleBits) > maxExponent {
 		p.Messages = append(p.Messages, "warning: "+arg+": Numerical result out of range")
-		if magnitude = new(big.Float); !strings.Contains(number, "-") {
+		magnitude = new(big.Float)
+		if !strings.Contains(number, "-") {
 			magnitude.SetInf(false)
 		}
 	}

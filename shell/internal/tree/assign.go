@@ -16,7 +16,8 @@ func CutAssignment(s string) (name string, subscript *Subscript, operator, value
 // cutTarget reads the optional subscript and operator that start at i.
 func cutTarget(s string, i int) (subscript *Subscript, operator string, end int) {
 	if strings.HasPrefix(s[i:], "[") {
-		if end = skipNested(s, i, ']'); end >= 0 {
+		end = skipNested(s, i, ']')
+		if end >= 0 {
 			subscript, i = &Subscript{Text: s[i+1 : end-1]}, end
 		}
 	}
@@ -42,12 +43,14 @@ func readAssign(s string, start, line int) (a *Assign, end int) {
 	end = at
 	isArray := strings.HasPrefix(s[at:], "(")
 	if isArray {
-		if a.Elements, end = readElements(s, at, line); end < 0 {
+		a.Elements, end = readElements(s, at, line)
+		if end < 0 {
 			return nil, -1
 		}
 	}
 	tail := end
-	if end = skipWord(s, tail, false); end < 0 {
+	end = skipWord(s, tail, false)
+	if end < 0 {
 		return nil, -1
 	}
 	if !isArray || end > tail {
@@ -73,7 +76,8 @@ func readElements(s string, open, line int) (elements []Element, end int) {
 		if !keyed {
 			at = i
 		}
-		if end = skipWord(s, at, false); end <= i {
+		end = skipWord(s, at, false)
+		if end <= i {
 			break
 		}
 		if keyed {

@@ -44,7 +44,8 @@ func findBraces(text string) (group braceGroup, found bool) {
 			group.choices = choices
 			return group, true
 		}
-		if group.sequence, found = parseSequence(inside); found {
+		group.sequence, found = parseSequence(inside)
+		if found {
 			return group, true
 		}
 	}
@@ -93,7 +94,8 @@ func parseSequence(text string) (s sequence, ok bool) {
 	if len(bounds) != 2 && len(bounds) != 3 {
 		return s, false
 	}
-	if s.step = 1; len(bounds) == 3 {
+	s.step = 1
+	if len(bounds) == 3 {
 		step, err := strconv.ParseInt(bounds[2], 10, 64)
 		if err != nil {
 			return s, false
@@ -123,7 +125,8 @@ func (s sequence) each(yield func(string)) {
 		distance, step = -distance, -step
 	}
 	for n := s.from; ; n, distance = n+step, distance-s.step {
-		if yield(s.format(n)); distance < s.step {
+		yield(s.format(n))
+		if distance < s.step {
 			return
 		}
 	}

@@ -25,7 +25,8 @@ type condParser struct {
 // readCond reads the [[ … ]] at start.
 func readCond(s string, start, line int) (cond *Cond, end int) {
 	p := condParser{s, start + len("[["), line}
-	if cond = p.list("||"); cond == nil || !p.accept("]]") {
+	cond = p.list("||")
+	if cond == nil || !p.accept("]]") {
 		return nil, -1
 	}
 	return cond, p.pos
@@ -68,7 +69,8 @@ func (p *condParser) list(op string) *Cond {
 	}
 	left := next()
 	for left != nil && p.accept(op) {
-		if left = (&Cond{Op: op, Left: left, Right: next()}); left.Right == nil {
+		left = &Cond{Op: op, Left: left, Right: next()}
+		if left.Right == nil {
 			return nil
 		}
 	}
@@ -105,17 +107,20 @@ func (p *condParser) test() *Cond {
 	cond := &Cond{Op: "-n"}
 	if op := p.peek(false); IsUnaryTest(op) {
 		p.accept(op)
-		if cond.Op, cond.X = op, p.operand(false); cond.X == nil {
+		cond.Op, cond.X = op, p.operand(false)
+		if cond.X == nil {
 			return nil
 		}
 		return cond
 	}
-	if cond.X = p.operand(false); cond.X == nil {
+	cond.X = p.operand(false)
+	if cond.X == nil {
 		return nil
 	}
 	if op := p.peek(false); IsBinaryTest(op) || op == "=~" {
 		p.accept(op)
-		if cond.Op, cond.Y = op, p.operand(op == "=~"); cond.Y == nil {
+		cond.Op, cond.Y = op, p.operand(op == "=~")
+		if cond.Y == nil {
 			return nil
 		}
 	}

@@ -127,7 +127,9 @@ func (p *wordParser) slice(param *Param, text string) {
 	for i := indexUnquoted(text, 0, "?:"); i >= 0; i = indexUnquoted(text, i+1, "?:") {
 		if text[i] == '?' {
 			conditionals++
-		} else if conditionals--; conditionals < 0 {
+		} else if conditionals > 0 {
+			conditionals--
+		} else {
 			text, param.Count = text[:i], parseArith(text[i+1:], p.line)
 			break
 		}

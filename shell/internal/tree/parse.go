@@ -78,7 +78,8 @@ func Parse(source string, firstLine int) *Program {
 			return program
 		}
 		var repaired bool
-		if stmts, err, repaired = r.repair(err); !repaired {
+		stmts, err, repaired = r.repair(err)
+		if !repaired {
 			start := skipBlanks(r.src, r.base, true)
 			program.Err, program.rest = err, Line{Source: r.src[start:], Number: r.line(start)}
 			return program
@@ -94,7 +95,8 @@ func commandsLength(source string) int {
 			return err.offset - (len(r.src) - len(source))
 		}
 		var repaired bool
-		if _, err, repaired = r.repair(err); !repaired {
+		_, err, repaired = r.repair(err)
+		if !repaired {
 			break
 		}
 	}

@@ -72,7 +72,8 @@ func (p *printer) list(stmts []*Stmt) {
 func (p *printer) body(stmts []*Stmt, terminated bool, closer string) {
 	p.depth++
 	p.newline()
-	if p.list(stmts); terminated {
+	p.list(stmts)
+	if terminated {
 		p.terminate()
 	}
 	p.depth--
@@ -100,7 +101,8 @@ func (p *printer) redirects(s *Stmt) {
 		} else if usual := r.FD == 0 && r.Op[0] == '<' || r.FD == 1 && r.Op[0] != '<'; !usual || duplicates && isDigit(r.Word.Text[0]) {
 			p.print(strconv.Itoa(r.FD))
 		}
-		if p.print(r.Op); r.Body != nil {
+		p.print(r.Op)
+		if r.Body != nil {
 			p.documents = append(p.documents, r)
 		} else if !duplicates {
 			p.print(" ")
@@ -134,7 +136,8 @@ func (p *printer) command(command Command) {
 			p.stmt(stage)
 		}
 	case *AndOr:
-		if p.stmt(c.Left); c.And {
+		p.stmt(c.Left)
+		if c.And {
 			p.operator("&&")
 		} else {
 			p.operator("||")
@@ -148,14 +151,16 @@ func (p *printer) command(command Command) {
 		p.print("function ")
 		p.function(c)
 	case *Timed:
-		if p.print("time "); c.POSIX {
+		p.print("time ")
+		if c.POSIX {
 			p.print("-p ")
 		}
 		if c.Stmt != nil {
 			p.stmt(c.Stmt)
 		}
 	case *Coproc:
-		if p.print("coproc "); c.Name != "COPROC" {
+		p.print("coproc ")
+		if c.Name != "COPROC" {
 			p.print(c.Name, " ")
 		}
 		p.stmt(c.Stmt)
@@ -192,7 +197,8 @@ func (p *printer) compound(command Command) {
 		p.list(c.Body)
 		p.closingWord(")")
 	case *If:
-		if p.header("if", c.Cond, "then"); c.Else == nil {
+		p.header("if", c.Cond, "then")
+		if c.Else == nil {
 			p.body(c.Then, true, "fi")
 		} else {
 			p.body(c.Then, true, "else")

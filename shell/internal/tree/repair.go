@@ -29,7 +29,8 @@ func (r *reader) repair(failure *SyntaxError) (stmts []*syntax.Stmt, next *Synta
 			continue
 		}
 		attempts++
-		if stmts, next = trial.statements(); next == nil || next.offset != failure.offset || next.Message != failure.Message {
+		stmts, next = trial.statements()
+		if next == nil || next.offset != failure.offset || next.Message != failure.Message {
 			*r = trial
 			return stmts, next, true
 		}
@@ -128,7 +129,8 @@ func (r *reader) endDocument(failure int) bool {
 // at i if a ")" follows it, and else -1.
 func delimiterBeforeParenthesis(s string, i int, delimiter string, stripsTabs bool) int {
 	for line := range strings.Lines(s[i:]) {
-		if i += len(line); stripsTabs {
+		i += len(line)
+		if stripsTabs {
 			line = strings.TrimLeft(line, "\t")
 		}
 		if rest, found := strings.CutPrefix(line, delimiter); found && rest == "\n" {

@@ -128,7 +128,8 @@ func skipNested(s string, i int, closer byte) int {
 		case opener:
 			depth++
 		case closer:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -163,7 +164,8 @@ func skipCommands(s string, start int) int {
 		case rest[0] == '(':
 			depth++
 		case rest[0] == ')':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i + 1
 			}
 		}

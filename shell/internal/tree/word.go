@@ -75,7 +75,8 @@ func parseArgument(text string, line int) *Word {
 		q = assigned
 	}
 	w := parseWord(text, q, line)
-	if w.Braces = hasBraces(text); w.Braces {
+	w.Braces = hasBraces(text)
+	if w.Braces {
 		w.Constant = false
 	}
 	return w
@@ -84,7 +85,8 @@ func parseArgument(text string, line int) *Word {
 func parseParts(text string, q quoting, line int) []Part {
 	p := wordParser{text: text, quoting: q, line: line}
 	for i := 0; i < len(text); {
-		if i = p.next(i); i < 0 {
+		i = p.next(i)
+		if i < 0 {
 			p.add(&Malformed{text + ": unexpected end of text in a quotation or expansion"})
 			break
 		}
@@ -105,7 +107,8 @@ func (p *wordParser) add(part Part) {
 }
 
 func (p *wordParser) addText(text string, quoted bool) {
-	if quoted = quoted || p.quoting >= doubleQuoted; quoted != p.quoted {
+	quoted = quoted || p.quoting >= doubleQuoted
+	if quoted != p.quoted {
 		p.flush()
 	}
 	if p.pending == nil {
@@ -124,32 +127,38 @@ func (p *wordParser) next(i int) (end int) {
 	case c == '$':
 		return p.dollar(i)
 	case c == '`':
-		if end = skip(s, i); end >= 0 {
+		end = skip(s, i)
+		if end >= 0 {
 			p.add(p.substitution('$', p.unescapeBackquoted(s[i+1:end-1])))
 		}
 		return end
 	case c == '\'' && bare:
-		if end = skip(s, i); end >= 0 {
+		end = skip(s, i)
+		if end >= 0 {
 			p.addText(s[i+1:end-1], true)
 		}
 		return end
 	case c == '"' && p.quoting != document:
-		if end = skip(s, i); end >= 0 {
+		end = skip(s, i)
+		if end >= 0 {
 			p.doubleQuoted(s[i+1 : end-1])
 		}
 		return end
 	case (c == '<' || c == '>') && bare && strings.HasPrefix(s[i+1:], "("):
-		if end = skipCommands(s, i+2); end >= 0 {
+		end = skipCommands(s, i+2)
+		if end >= 0 {
 			p.add(p.substitution(c, s[i+2:end-1]))
 			return end
 		}
 	case c == '~' && bare:
-		if end = p.tilde(i); end >= 0 {
+		end = p.tilde(i)
+		if end >= 0 {
 			return end
 		}
 	case c == '[' && p.quoting == arithmetic && i > 0 && isNameByte(s[i-1]):
 		// A subscript is expanded when it is evaluated, so a key may hold anything.
-		if end = skipNested(s, i, ']'); end >= 0 {
+		end = skipNested(s, i, ']')
+		if end >= 0 {
 			p.addText(s[i:end], true)
 			return end
 		}
@@ -230,11 +239,13 @@ func (p *wordParser) dollar(i int) (end int) {
 		p.addText("$", false)
 		return i + 1
 	}
-	if end = skipArithmetic(s, i+1); end >= 0 {
+	end = skipArithmetic(s, i+1)
+	if end >= 0 {
 		p.add(parseArith(s[i+3:end-2], p.line))
 		return end
 	}
-	if end = skip(s, i); end < 0 {
+	end = skip(s, i)
+	if end < 0 {
 		return -1
 	}
 	switch inside := s[i+2 : end-1]; rest[0] {

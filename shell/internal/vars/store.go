@@ -59,7 +59,8 @@ func (s *Store) Copy() *Store { return &Store{visible: s.visible} }
 func (s *Store) Owner() *Owner {
 	if s.owner == nil {
 		s.owner = new(Owner)
-		if s.visible = maps.Clone(s.visible); s.visible == nil {
+		s.visible = maps.Clone(s.visible)
+		if s.visible == nil {
 			s.visible = map[string]*Var{}
 		}
 	}

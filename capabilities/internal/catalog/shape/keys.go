@@ -40,7 +40,8 @@ var fieldWords = strings.Fields(`
 
 func countFieldWords(key string) (known, all int) {
 	for _, word := range wordBreak().FindAllString(key, -1) {
-		if all++; len(key) == 1 || slices.Contains(fieldWords, strings.ToLower(word)) {
+		all++
+		if len(key) == 1 || slices.Contains(fieldWords, strings.ToLower(word)) {
 			known++
 		}
 	}

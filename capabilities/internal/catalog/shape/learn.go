@@ -39,7 +39,8 @@ func (l *Learner) LearnFiles() {
 func (l *Learner) Learn(arguments, output []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if output = bytes.TrimSpace(output); l.results >= lessons || len(output) == 0 {
+	output = bytes.TrimSpace(output)
+	if l.results >= lessons || len(output) == 0 {
 		return
 	}
 	// A key that the call gave as a value is data, however it looks.

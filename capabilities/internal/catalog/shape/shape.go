@@ -113,7 +113,8 @@ func (r *reader) readArray(s *shape) error {
 			return err
 		}
 	}
-	if s.most = max(s.most, length); first || length < s.shortest {
+	s.most = max(s.most, length)
+	if first || length < s.shortest {
 		s.shortest = length
 	}
 	return nil
@@ -130,7 +131,8 @@ func (r *reader) readObject(s *shape) error {
 		field := s.fields[key]
 		if field == nil {
 			plainlyMap := s.rest != nil && s.rest.values > maxFields && len(s.names) == 0
-			if field = s.field(key, !plainlyMap && r.shapes < maxShapes && !r.isData(key)); field != s.rest {
+			field = s.field(key, !plainlyMap && r.shapes < maxShapes && !r.isData(key))
+			if field != s.rest {
 				r.shapes++
 			}
 		}
@@ -197,7 +199,8 @@ func (y style) write(s *shape, depth int) string {
 	if s.item != nil {
 		length := ""
 		if y.lengths && s.most > 0 {
-			if length = fmt.Sprintf("%d × ", s.most); s.shortest < s.most {
+			length = fmt.Sprintf("%d × ", s.most)
+			if s.shortest < s.most {
 				length = fmt.Sprintf("%d-%s", s.shortest, length)
 			}
 		}

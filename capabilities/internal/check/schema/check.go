@@ -34,7 +34,8 @@ func fail(format string, args ...any) *problem {
 }
 
 func (p *problem) under(key string) *problem {
-	if p.path = append(p.path, key); p.weight != wrongTag || len(p.path) > 1 {
+	p.path = append(p.path, key)
+	if p.weight != wrongTag || len(p.path) > 1 {
 		p.weight += wrongValue + 1
 	}
 	return p
@@ -64,7 +65,8 @@ func (c *checker) check(n *node, v *jsontree.Value) *problem {
 	if n == nil || v.Kind == jsontree.Null && n.nullable() {
 		return nil
 	}
-	if c.steps--; c.steps < 0 || c.depth > 5*jsontree.MaxDepth {
+	c.steps--
+	if c.steps < 0 || c.depth > 5*jsontree.MaxDepth {
 		c.unsure = true
 		return nil
 	}
@@ -317,7 +319,8 @@ func equal(a, b *jsontree.Value) bool {
 func listValues(values []*jsontree.Value, separator string) string {
 	words := make([]string, len(values))
 	for i, value := range values {
-		if words[i] = value.Text; value.Text == "" || strings.ContainsAny(value.Text, " \n\t|,") {
+		words[i] = value.Text
+		if value.Text == "" || strings.ContainsAny(value.Text, " \n\t|,") {
 			words[i] = string(value.JSON())
 		}
 	}

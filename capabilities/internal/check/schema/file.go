@@ -53,7 +53,8 @@ func (s set) fileText(name string, content []byte) string {
 	case !utf8.Valid(content):
 		text, key = base64.StdEncoding.EncodeToString(content), "base64"
 	}
-	if name = path.Base(name); name == "-" {
+	name = path.Base(name)
+	if name == "-" {
 		name = ""
 	}
 	file := &jsontree.Value{Kind: jsontree.Object}

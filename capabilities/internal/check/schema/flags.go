@@ -131,7 +131,8 @@ func (p *lineParser) operand(word string) (err error) {
 			return err
 		}
 	}
-	if p.line.Arguments, err = p.Object(data); err != nil && word == "-" {
+	p.line.Arguments, err = p.Object(data)
+	if err != nil && word == "-" {
 		return fmt.Errorf("stdin: %w (to call once for each of several objects, use each)", err)
 	}
 	return err
@@ -205,7 +206,9 @@ func (p *lineParser) flag(word string) error {
 func (p *lineParser) add(s *setting, text string) error {
 	if i := slices.IndexFunc(p.settings, func(other *setting) bool { return slices.Equal(other.path, s.path) }); i >= 0 {
 		s = p.settings[i]
-	} else if p.settings = append(p.settings, s); len(p.settings) > maxFlags {
+	} else if len(p.settings) < maxFlags {
+		p.settings = append(p.settings, s)
+	} else {
 		return fmt.Errorf("more than %d different flags; give one JSON object", maxFlags)
 	}
 	s.texts = append(s.texts, text)
@@ -278,7 +281,8 @@ func (s set) find(name string, path []string) (found *setting, open bool, err er
 	} else if key, ok = s.spell(head); !ok {
 		near := spelling.Nearest(head, s.names(), 1)
 		slip := len(near) > 0 && len(near[0]) >= 4 && max(len(near[0])-len(head), len(head)-len(near[0])) <= 1
-		if key = head; head == "" || !s.takes(head) || slip {
+		key = head
+		if head == "" || !s.takes(head) || slip {
 			return nil, false, s.unknownFlag(path, head, near)
 		}
 	}
@@ -310,7 +314,8 @@ func (s set) unknownFlag(path []string, word string, near []string) error {
 func flagName(path []string) string {
 	words := make([]string, len(path))
 	for i, key := range path {
-		if words[i] = key; !strings.HasPrefix(key, "[") {
+		words[i] = key
+		if !strings.HasPrefix(key, "[") {
 			words[i] = spelling.Safe(key)
 		}
 	}

@@ -59,7 +59,8 @@ func (c *Command) Usage() string {
 	for i, p := range parameters {
 		word := strings.TrimSpace(c.flag(p) + " " + p.schema.placeholder(48))
 		if !p.required {
-			if word = "[" + word + "]"; len(usage)+len(word) > room && i < len(parameters)-1 {
+			word = "[" + word + "]"
+			if len(usage)+len(word) > room && i < len(parameters)-1 {
 				return fmt.Sprintf("%s [%d more: see --help]", usage, len(parameters)-i)
 			}
 		}
@@ -75,7 +76,8 @@ func (c *Command) Usage() string {
 func (c *Command) Help(description string) string {
 	var help strings.Builder
 	fmt.Fprintf(&help, "Usage: %s\n", c.Usage())
-	if description = strings.TrimSpace(description); description != "" {
+	description = strings.TrimSpace(description)
+	if description != "" {
 		fmt.Fprintf(&help, "%s\n", spelling.Clip(description, 4000))
 	}
 	parameters := c.parameters()

@@ -88,10 +88,10 @@ func (c *compiler) node(raw *jsontree.Value) *node {
 	n.never = raw.TextOf(jsontree.Bool) == "false" || not.Is(jsontree.Object) && len(not.Keys) == 0
 	n.readType()
 	c.readObject(n)
-	if n.items = c.node(raw.Get("items")); raw.Get("items").Is(jsontree.Array) {
-		n.prefix, n.items = c.list(raw.Get("items")), c.node(raw.Get("additionalItems"))
+	if items := raw.Get("items"); items.Is(jsontree.Array) {
+		n.prefix, n.items = c.list(items), c.node(raw.Get("additionalItems"))
 	} else {
-		n.prefix = c.list(raw.Get("prefixItems"))
+		n.prefix, n.items = c.list(raw.Get("prefixItems")), c.node(items)
 	}
 	if ref := raw.Get("$ref"); ref.Is(jsontree.String) {
 		if target := c.node(c.resolve(ref.Text)); target != nil {
@@ -137,7 +137,8 @@ func (n *node) readType() {
 		}
 		n.integer = slices.Contains(names, "integer") && !slices.Contains(names, "number")
 	}
-	if n.enum = n.raw.Get("enum").Elements(); n.raw.Get("const") != nil {
+	n.enum = n.raw.Get("enum").Elements()
+	if n.raw.Get("const") != nil {
 		n.enum = []*jsontree.Value{n.raw.Get("const")}
 	}
 	if pattern := n.raw.Get("pattern"); pattern.Is(jsontree.String) {
@@ -234,7 +235,8 @@ func (n *node) settleKinds() jsontree.Kind {
 	case kinds == anyKind && n.items != nil:
 		kinds = jsontree.Array
 	}
-	if n.kinds = kinds; n.nullable() {
+	n.kinds = kinds
+	if n.nullable() {
 		n.kinds |= jsontree.Null
 	}
 	return n.kinds

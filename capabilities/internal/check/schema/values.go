@@ -25,7 +25,8 @@ func (s *setting) apply(arguments *jsontree.Value) error {
 		if inner := arguments.Get(key); inner == nil || inner.Kind == jsontree.Null {
 			arguments.Set(key, &jsontree.Value{Kind: jsontree.Object})
 		}
-		if arguments = arguments.Get(key); arguments.Kind != jsontree.Object {
+		arguments = arguments.Get(key)
+		if arguments.Kind != jsontree.Object {
 			return fmt.Errorf("%s is given too, and is not an object", flagName(s.path[:i+1]))
 		}
 	}

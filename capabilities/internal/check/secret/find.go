@@ -109,7 +109,8 @@ func valueAfter(text string, sign int, name string) (value span, quoted bool) {
 	if end := strings.IndexAny(rest, stops); end >= 0 {
 		rest = rest[:end]
 	}
-	if rest = strings.TrimRight(rest, `\`); rest == "true" || rest == "false" || rest == "null" {
+	rest = strings.TrimRight(rest, `\`)
+	if rest == "true" || rest == "false" || rest == "null" {
 		return span{}, false
 	}
 	return span{start, start + len(rest)}, false

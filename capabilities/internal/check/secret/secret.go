@@ -48,7 +48,8 @@ type entry struct {
 func (s *Set) Add(value string) { s.add(value, stockWord().MatchString(value), minLength) }
 
 func (s *Set) add(value string, doubted bool, shortest int) {
-	if value = strings.TrimSpace(value); len(value) < shortest {
+	value = strings.TrimSpace(value)
+	if len(value) < shortest {
 		return
 	}
 	s.insert(value, doubted)

@@ -194,7 +194,8 @@ func (v *invocation) addHeaders(value string) error {
 	}
 	lines, err := v.readFile(value[1:])
 	for line := range strings.Lines(lines) {
-		if line = strings.TrimSpace(line); line != "" && err == nil {
+		line = strings.TrimSpace(line)
+		if line != "" && err == nil {
 			err = v.addHeader(line)
 		}
 	}
@@ -206,7 +207,8 @@ func (v *invocation) addHeader(line string) error {
 	name, value, hasColon := strings.Cut(line, ":")
 	if !hasColon {
 		var empty bool
-		if name, empty = strings.CutSuffix(line, ";"); !empty {
+		name, empty = strings.CutSuffix(line, ";")
+		if !empty {
 			return nil // as curl does, so that -H "$UNSET" is harmless
 		}
 	}
@@ -248,7 +250,8 @@ func (v *invocation) urlEncoded(value string) (_ string, err error) {
 	name, text, named := strings.Cut(value, "=")
 	if !named {
 		var file string
-		if name, file, named = strings.Cut(value, "@"); named {
+		name, file, named = strings.Cut(value, "@")
+		if named {
 			text, err = v.readFile(file)
 		} else {
 			name, text = "", value

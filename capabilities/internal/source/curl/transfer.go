@@ -45,7 +45,8 @@ func (t *transfer) run() error {
 		return err
 	}
 	if t.output == remoteName {
-		if t.output = path.Base(t.url.EscapedPath()); strings.HasSuffix(t.url.Path, "/") || t.url.Path == "" {
+		t.output = path.Base(t.url.EscapedPath())
+		if strings.HasSuffix(t.url.Path, "/") || t.url.Path == "" {
 			return fail(statusWrite, "Remote file name has no length")
 		}
 	}

@@ -91,7 +91,8 @@ func (t *Tokens) current(rejected string) (string, error) {
 		return "", err
 	}
 	if t.due(rejected) && !time.Now().Before(t.retryAt) {
-		if t.failure = t.renew(rejected); t.failure == nil {
+		t.failure = t.renew(rejected)
+		if t.failure == nil {
 			t.backOff = 0
 		} else {
 			t.backOff = min(max(2*t.backOff, minBackOff), maxBackOff)

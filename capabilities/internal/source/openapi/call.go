@@ -119,7 +119,8 @@ func (a *API) follow(ctx context.Context, r request, t *target) (*http.Response,
 			return resp, nil
 		}
 		_ = resp.Body.Close()
-		if r.url = next; elsewhere {
+		r.url = next
+		if elsewhere {
 			r.body, r.header, t = nil, http.Header{}, nil
 		}
 	}

@@ -116,7 +116,8 @@ func (l *library) root(file string) (value, error) {
 		return nil, errors.New("the description has too many files")
 	}
 	var data []byte
-	if data, f.err = l.fetch(file); f.err == nil {
+	data, f.err = l.fetch(file)
+	if f.err == nil {
 		f.root, f.err = parse(data)
 	}
 	l.files[file], l.size = f, l.size+len(f.root)

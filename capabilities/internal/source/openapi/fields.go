@@ -22,7 +22,8 @@ type flattener struct {
 // gather adds the fields of n, and returns the names that n requires.
 func (f *flattener) gather(n node, depth int) (required []string, err error) {
 	const maxSteps = 2000
-	if f.steps++; depth > inputDepth || f.steps > maxSteps {
+	f.steps++
+	if depth > inputDepth || f.steps > maxSteps {
 		return nil, nil
 	}
 	if n, err = f.library.resolve(n); err != nil {

@@ -94,7 +94,8 @@ func (o *operation) readMedia(contentType string, n node) (*media, error) {
 		m.required = nil
 	}
 	if strings.Contains(contentType, "*") {
-		if m.contentType = bytesType; len(f.fields) > 0 || strings.HasSuffix(contentType, "json") {
+		m.contentType = bytesType
+		if len(f.fields) > 0 || strings.HasSuffix(contentType, "json") {
 			m.contentType = jsonType
 		}
 	}
@@ -136,7 +137,8 @@ func (o *operation) addBodyInputs(description value) error {
 	if first := o.media[0]; first.fields != nil {
 		resolved, _ := o.library.resolve(first.schema)
 		extra := resolved.get("additionalProperties")
-		if o.moreFields = string(extra) != "false"; o.moreFields && extra != nil {
+		o.moreFields = string(extra) != "false"
+		if o.moreFields && extra != nil {
 			o.extraFields = (&translator{library: o.library, maxDepth: 2, budget: inputBudget, mergePatch: first.isMergePatch()}).translate(resolved.with(extra), 0).value()
 		}
 	}

@@ -113,7 +113,8 @@ func (o *operation) nextPage(current *url.URL, resp response, page value, first 
 		if isPath || strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
 			return resolve(resp.Request.URL, text)
 		}
-		if told = s.path; name != "" {
+		told = s.path
+		if name != "" {
 			return withParameter(current, name, text), nil
 		}
 	}

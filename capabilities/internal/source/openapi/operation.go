@@ -125,7 +125,8 @@ func (o *operation) parameter(n node) (*input, error) {
 	}
 	schema := n.with(s["schema"])
 	for mediaType, content := range s["content"].members() {
-		if schema = n.with(content).child("schema"); httpclient.IsJSON(mediaType) {
+		schema = n.with(content).child("schema")
+		if httpclient.IsJSON(mediaType) {
 			p.style = "json"
 		}
 	}

@@ -25,7 +25,8 @@ func (a *API) paginate(ctx context.Context, o *operation, r request, resp respon
 			return resp, fmt.Errorf("page %d: %s", len(pages)+1, httpclient.Failure(resp.StatusCode, page, &a.secrets))
 		}
 		pages, seen[r.url.String()] = append(pages, page), true
-		if size += len(resp.body); size > a.config.Limits.ResultMB<<20 {
+		size += len(resp.body)
+		if size > a.config.Limits.ResultMB<<20 {
 			return resp, source.TooLarge(a.config.Limits.ResultMB)
 		}
 		next, err := o.nextPage(r.url, resp, page, len(pages) == 1)

@@ -126,7 +126,8 @@ func (b *swaggerBody) value(consumes []string) value {
 	switch {
 	case b.whole != nil:
 		described.add("schema", b.whole)
-		if consumes = slices.DeleteFunc(consumes, isForm); len(consumes) == 0 {
+		consumes = slices.DeleteFunc(consumes, isForm)
+		if len(consumes) == 0 {
 			consumes = []string{jsonType}
 		}
 	case b.fields.members == nil:
@@ -134,9 +135,10 @@ func (b *swaggerBody) value(consumes []string) value {
 	default:
 		described.add("schema", fmt.Appendf(nil, `{"properties":%s,"required":%s}`, b.fields.value(), array(b.required...)))
 		described.add("encoding", b.encodings.value())
-		multipart := b.file || slices.Contains(consumes, multipartType) && !slices.Contains(consumes, formType)
-		if consumes = []string{formType}; multipart {
+		if b.file || slices.Contains(consumes, multipartType) && !slices.Contains(consumes, formType) {
 			consumes = []string{multipartType}
+		} else {
+			consumes = []string{formType}
 		}
 	}
 	for _, contentType := range consumes {

@@ -26,7 +26,8 @@ func parse(data []byte) (value, error) {
 		return nil, fmt.Errorf("it is neither JSON nor valid YAML: %w", err)
 	}
 	c := converter{steps: maxSpecMB << 18}
-	if c.node(&root, 0); c.exhausted() {
+	c.node(&root, 0)
+	if c.exhausted() {
 		return nil, errors.New("its YAML aliases expand without end")
 	}
 	return c.out, nil
@@ -41,7 +42,8 @@ type converter struct {
 func (c *converter) exhausted() bool { return c.steps < 0 || len(c.out) > maxSpecMB<<20 }
 
 func (c *converter) step(depth int) bool {
-	if c.steps--; depth > maxNesting {
+	c.steps--
+	if depth > maxNesting {
 		c.steps = -1
 	}
 	return !c.exhausted()

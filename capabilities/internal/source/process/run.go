@@ -22,7 +22,8 @@ func Run(ctx context.Context, c Command, stdin []byte, stdout, stderr io.Writer)
 		_, _ = child.Write(stdin) // it need not read them
 		closeAll(child.stdin)
 	}()
-	if _, err = io.Copy(stdout, lastOutput{child}); errors.Is(err, os.ErrDeadlineExceeded) {
+	_, err = io.Copy(stdout, lastOutput{child})
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = nil
 	} else if err != nil {
 		child.group.kill()
