@@ -153,9 +153,9 @@ func TestADryRunLeavesTheHostAlone(t *testing.T) {
 
 func TestTheClockStopsForAnApproval(t *testing.T) {
 	limits := policy.Limits{TimeoutSeconds: 3}
-	slowly := func(context.Context, policy.Question) (policy.Answer, error) {
+	slowly := func(ctx context.Context, _ policy.Question) (policy.Answer, error) {
 		time.Sleep(limits.Timeout() + time.Second)
-		return policy.AllowOnce, nil
+		return policy.AllowOnce, ctx.Err()
 	}
 	for _, name := range []string{"the front door", "a pool"} {
 		t.Run(name, func(t *testing.T) {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, globSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -12,7 +12,8 @@ import { newClient, newMachine, start, toolpipe } from "./harness.js";
 
 /** @typedef {import("node:test").TestContext} TestContext */
 
-const [initdb] = globSync("/usr/lib/postgresql/*/bin/initdb");
+const versions = "/usr/lib/postgresql";
+const [initdb] = existsSync(versions) ? readdirSync(versions).map((version) => join(versions, version, "bin", "initdb")).filter(existsSync) : [];
 const nginx = "/usr/sbin/nginx";
 const missing = !initdb || !existsSync(nginx);
 
