@@ -96,6 +96,7 @@ func output(bash *exec.Cmd) ([]byte, error) {
 	if err := bash.Start(); err != nil {
 		return nil, err
 	}
+	defer func() { _ = bash.Cancel() }() // a job that has closed its stdout may still run
 	go func() { _, _ = io.Copy(io.Discard, stderr) }()
 	printed, err := io.ReadAll(stdout)
 	return printed, errors.Join(err, bash.Wait())
