@@ -122,7 +122,8 @@ func (v view) open(name string, flag int, perm fs.FileMode) (afero.File, *stream
 	special, err := v.openSpecial(abs)
 	if special == nil && err == nil {
 		var file afero.File
-		if file, err = v.fs.OpenFile(abs, flag, perm&^v.r.umask); !errors.Is(err, vfs.ErrSpecial) {
+		file, err = v.fs.OpenFile(abs, flag, perm&^v.r.umask)
+		if !errors.Is(err, vfs.ErrSpecial) {
 			return file, nil, asGiven(err, name)
 		}
 		special, err = v.openNode(abs, flag)
