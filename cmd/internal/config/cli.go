@@ -15,9 +15,7 @@ func (c *Config) readCLIs(entries map[string]cliEntry) {
 	for name, entry := range entries {
 		e := c.vars.expander()
 		cli := capabilities.CLI{Env: e.environment(serverEntry{Env: entry.Env}), Command: e.command(entry.Command), Description: entry.Description}
-		for _, arg := range entry.Args {
-			cli.Args = append(cli.Args, e.text(string(arg)))
-		}
+		cli.Args = e.args(entry.Args)
 		cli.Err = e.err
 		c.CLIs[name] = cli
 	}

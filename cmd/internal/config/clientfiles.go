@@ -101,10 +101,14 @@ func (r clientReader) document(path string) (*document, error) {
 	return documentOf(file)
 }
 
+// sharesName reports whether two entries have one name, and can be in force in one project.
+func (e serverEntry) sharesName(other serverEntry) bool {
+	return e.name == other.name && (e.project == "" || other.project == "" || e.project == other.project)
+}
+
 // meet takes account of another entry of the same name, which the client lays over this one or under it.
 func (e *serverEntry) meet(other serverEntry) {
-	apart := e.project != "" && other.project != "" && e.project != other.project
-	if other.name != e.name || apart || slices.Equal(other.at, e.at) && clients.SameFile(other.file, e.file) {
+	if !e.sharesName(other) || slices.Equal(other.at, e.at) && clients.SameFile(other.file, e.file) {
 		return
 	}
 	e.namesake = other.file + ", under " + strings.Join(other.at, ".")

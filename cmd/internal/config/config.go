@@ -193,7 +193,7 @@ func (c *Config) resolveAPI(entry apiEntry) capabilities.API {
 
 // Open starts an engine under the config. log may be nil.
 func (c *Config) Open(log *slog.Logger) (*engine.Engine, error) {
-	if err := c.CheckNotNested(); err != nil {
+	if err := c.checkNotNested(); err != nil {
 		return nil, err
 	}
 	plain := c.Config

@@ -13,8 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
 )
@@ -27,16 +25,6 @@ type document struct {
 	file *settings.File
 	text []byte       // standard JSON, on the lines of the file unless that is TOML
 	root hujson.Value // of text
-}
-
-// readText reads a file in any Unicode encoding that an editor may save.
-func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return text, err
 }
 
 func readDocument(path string) (*document, error) {

@@ -2,16 +2,25 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // envEntry is a blank line, a comment or NAME=VALUE. A quoted value may span lines.
-var envEntry = lazyRegexp(`^[ \t]*(?:#.*|(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
+var envEntry = lazy.Regexp(`^[ \t]*(?:#.*|(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
 	`(?:[ \t]*(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|([^"'\s].*?)))??(?:[ \t]+#.*)?)?[ \t]*(?:\n|$)`)
 
 // readEnvFile adds the entries of a file to env. It expands nothing.
 func readEnvFile(path string, env map[string]string) error {
-	raw, err := readText(path)
+	raw, err := os.ReadFile(path)
+	if err == nil { // an editor may have saved it in any Unicode encoding
+		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot read its envFile: %w", err)
 	}

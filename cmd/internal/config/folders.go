@@ -1,14 +1,11 @@
 package config
 
 import (
-	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
-	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // Folders are where toolpipe keeps its files. They need not exist.
@@ -41,37 +38,4 @@ func absolute(name, base string) string {
 		return filepath.Clean(name)
 	}
 	return filepath.Join(base, name)
-}
-
-var mountModes = map[string]vfs.MountMode{"ro": vfs.ReadOnly, "overlay": vfs.Overlay, "rw": vfs.ReadWrite}
-
-// ModeName returns a mount mode as a person writes it.
-func ModeName(mode vfs.MountMode) string {
-	for name, known := range mountModes {
-		if known == mode {
-			return name
-		}
-	}
-	return ""
-}
-
-// ParseMount reads HOST:GUEST[:ro|overlay|rw]. A relative HOST starts at base.
-func ParseMount(text, base string) (vfs.Mount, error) {
-	mount := vfs.Mount{Mode: vfs.ReadOnly}
-	host, guest := cutLast(text)
-	if mode, ok := mountModes[guest]; ok {
-		mount.Mode = mode
-		host, guest = cutLast(host)
-	}
-	if host == "" || !path.IsAbs(guest) {
-		return mount, fmt.Errorf("mount %q: write HOST:GUEST[:ro|overlay|rw], where GUEST starts with /, as in ./project:/project:overlay", text)
-	}
-	mount.Host, mount.Guest = absolute(host, base), path.Clean(guest)
-	return mount, nil
-}
-
-// cutLast splits at the last colon, because a Windows HOST has one of its own.
-func cutLast(text string) (before, after string) {
-	at := strings.LastIndexByte(text, ':')
-	return text[:max(at, 0)], text[at+1:]
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // A foreignEntry adds the other clients' spellings.
@@ -117,9 +118,9 @@ const (
 
 var (
 	// Outside Gemini CLI's files a dollar may be meant, as in a password, so it counts only as a whole word at the end.
-	lastVariable     = lazyRegexp(`(^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
-	anyVariable      = lazyRegexp(`\$\{[^}]*\}|\$[A-Za-z_]\w*`)
-	openCodeVariable = lazyRegexp(`\$?\{env:(\w+)\}`)
+	lastVariable     = lazy.Regexp(`(^|[ =])\$([A-Z_][A-Z0-9_]*)$`)
+	anyVariable      = lazy.Regexp(`\$\{[^}]*\}|\$[A-Za-z_]\w*`)
+	openCodeVariable = lazy.Regexp(`\$?\{env:(\w+)\}`)
 )
 
 func braced(text string) string { return lastVariable().ReplaceAllString(text, "$1$${$2}") }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // An Importer adds other clients' servers to a config of ours, and keeps its comments. It saves nothing.
@@ -107,7 +108,7 @@ func (im *Importer) each(source clients.Source, take func(serverEntry) (Imported
 	return report, err
 }
 
-var clientOnlyVariable = lazyRegexp(`\$\{(input|command|config|workspaceFolder):[^}]*\}|\$?\{file:[^}]*\}`)
+var clientOnlyVariable = lazy.Regexp(`\$\{(input|command|config|workspaceFolder):[^}]*\}|\$?\{file:[^}]*\}`)
 
 func (e serverEntry) untranslatable() string {
 	if variable := clientOnlyVariable().Find(e.asJSON()); variable != nil {
@@ -253,7 +254,7 @@ func (im *Importer) Running() (names []string) {
 	return names
 }
 
-var shellVariable = lazyRegexp(`\$\{?([A-Z_][A-Z0-9_]*)`)
+var shellVariable = lazy.Regexp(`\$\{?([A-Z_][A-Z0-9_]*)`)
 
 // Variables returns the names of the environment variables that serving the config on stdio needs.
 func (im *Importer) Variables() (names []string) {
@@ -282,15 +283,4 @@ func (im *Importer) Variables() (names []string) {
 func (e serverEntry) asJSON() []byte {
 	text, _ := json.Marshal(e, json.Deterministic(true))
 	return text
-}
-
-var (
-	toolpipeProgram = lazyRegexp(`(?i)(^|[/\\])toolpipe(\.exe|@[\w.-]+)?$`)
-	toolpipeServe   = lazyRegexp(`(?i)(^|[/\\ ])toolpipe(\.exe|@[\w.-]+)?["']? +(--\S+ +(\S+ +)?)*serve\b`)
-)
-
-func (e serverEntry) isToolpipe() bool {
-	self, _ := os.Executable()
-	return strings.EqualFold(e.name, clients.EntryName) || self != "" && clients.SameFile(e.Command, self) ||
-		toolpipeProgram().MatchString(e.Command) || toolpipeServe().MatchString(strings.Join(e.words(), " "))
 }

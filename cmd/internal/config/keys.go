@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/internal/text/diff"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -49,28 +50,16 @@ func isRead(key string) bool {
 	return slices.Contains(slices.Concat(keysOf(reflect.TypeFor[own]()), serverSections, []string{"mcp", "projects"}), key)
 }
 
-// nearMiss returns the known key that key is a slip for, if there is one.
-func nearMiss(key string, known []string) string {
+// nearMiss returns the known key that key is a slip for, if there is one. A long key may have two slips.
+func nearMiss(key string, known []string) (meant string) {
 	fold := strings.NewReplacer("_", "", "-", "", " ", "", "ies", "y")
 	key = fold.Replace(strings.ToLower(key))
-	for n := range 3 {
-		for _, candidate := range known {
-			if (n < 2 || len(candidate) > 7) && slips(key, fold.Replace(strings.ToLower(candidate)), n) {
-				return candidate
-			}
+	fewest := 3
+	for _, candidate := range known {
+		slips := diff.Distance(key, fold.Replace(strings.ToLower(candidate)))
+		if slips < fewest && (slips < 2 || len(candidate) > 7) {
+			meant, fewest = candidate, slips
 		}
 	}
-	return ""
-}
-
-// slips reports whether a becomes b by at most n dropped, added, changed or swapped letters.
-func slips(a, b string, n int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" {
-		return len(a)+len(b) <= n
-	}
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return n > 0 && (slips(a[1:], b, n-1) || slips(a, b[1:], n-1) || slips(a[1:], b[1:], n-1) || swapped && slips(a[2:], b[2:], n-1))
+	return meant
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -192,7 +193,7 @@ func (e serverEntry) takesRoots(vars *expander) bool {
 	return true
 }
 
-var notInNames = lazyRegexp(`[^\pL\pN_-]`)
+var notInNames = lazy.Regexp(`[^\pL\pN_-]`)
 
 // resolve makes an entry ready to start. What is wrong with it takes only it out.
 func (c *Config) resolve(entry serverEntry) capabilities.Server {
@@ -210,9 +211,7 @@ func (c *Config) resolve(entry serverEntry) capabilities.Server {
 	if entry.IncludeTools != nil && len(entry.IncludeTools) == 0 {
 		s.ExcludeTools = []string{"*"} // an empty list includes nothing
 	}
-	for _, arg := range entry.Args {
-		s.Args = append(s.Args, e.text(string(arg)))
-	}
+	s.Args = e.args(entry.Args)
 	s.Env[servingVariable] = c.servingMark()
 	s.Err = cmp.Or(entry.fault, e.err, entry.problem())
 	return s

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // A sharer is a client that starts toolpipe with the config, and so reaches every server in it.
@@ -74,10 +75,9 @@ func (im *Importer) sharedLimits(server serverEntry) (all serverEntry, err error
 	return all, err
 }
 
-var numbered = lazyRegexp(`-\d+$`)
+var numbered = lazy.Regexp(`-\d+$`)
 
 // speaksOf reports whether a client's entry is for the same server, or only adds settings to one of its name.
 func (e serverEntry) speaksOf(other serverEntry) bool {
-	apart := e.project != "" && other.project != "" && e.project != other.project
-	return e.name == other.name && !apart && (e.Command+e.URL == "" || e.URL == other.URL && slices.Equal(e.words(), other.words()))
+	return e.sharesName(other) && (e.Command+e.URL == "" || e.URL == other.URL && slices.Equal(e.words(), other.words()))
 }

@@ -2,17 +2,15 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // variables is what ${…} and relative paths mean in one file.
@@ -56,13 +54,8 @@ type expander struct {
 
 func (v variables) expander() *expander { return &expander{variables: v} }
 
-// lazyRegexp compiles at the first use, so that a start with no config does not pay for it.
-func lazyRegexp(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 // reference matches ${NAME}, or ${NAME:- up to its default.
-var reference = lazyRegexp(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(\}|:-)`)
+var reference = lazy.Regexp(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(\}|:-)`)
 
 // variablesIn returns the environment variables that a text refers to.
 func variablesIn(text string) (names []string) {
@@ -154,6 +147,13 @@ func (e *expander) values(texts map[string]string) map[string]string {
 	return values
 }
 
+func (e *expander) args(texts []scalar) (args []string) {
+	for _, text := range texts {
+		args = append(args, e.text(string(text)))
+	}
+	return args
+}
+
 func (e *expander) path(text string) string { return absolute(e.text(text), e.base) }
 
 // command leaves a bare name to be looked up in PATH.
@@ -163,24 +163,4 @@ func (e *expander) command(text string) string {
 		return name
 	}
 	return absolute(name, e.base)
-}
-
-// servingVariable lists, in a child's environment, the configs being served above it.
-const servingVariable = "TOOLPIPE_SERVING"
-
-func (c *Config) fingerprint() string {
-	resolved, _ := filepath.EvalSymlinks(c.Path)
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(cmp.Or(resolved, c.Path))))
-}
-
-func (c *Config) servingMark() string {
-	return strings.TrimSpace(os.Getenv(servingVariable) + " " + c.fingerprint())
-}
-
-// CheckNotNested fails if a toolpipe above this process serves the same file.
-func (c *Config) CheckNotNested() error {
-	if c.Path != "" && slices.Contains(strings.Fields(os.Getenv(servingVariable)), c.fingerprint()) {
-		return fmt.Errorf("%s is already served by the toolpipe that started this one; remove toolpipe's own entry from it", c.Path)
-	}
-	return nil
 }

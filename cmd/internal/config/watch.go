@@ -84,7 +84,7 @@ func (w *Watch) Next() (c *Config, restart []string, err error) {
 	w.hadFile = c.Path != ""
 	w.note(c.envFiles...)
 	fixed, err := c.fixedValues()
-	if err = cmp.Or(err, c.CheckNotNested()); err != nil {
+	if err = cmp.Or(err, c.checkNotNested()); err != nil {
 		return nil, nil, err
 	}
 	for _, key := range keysOf(reflect.TypeFor[own]()) {

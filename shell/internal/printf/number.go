@@ -3,13 +3,12 @@ package printf
 import (
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 const blanks = " \t\n\v\f\r"
@@ -79,9 +78,7 @@ func (p *printer) integerArg(signed bool) int64 {
 // Bash computes with x86's long double, which rounds differently from a float64.
 const maxExponent = 16384
 
-var floatPrefix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(inf(inity)?|nan|0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(p[-+]?\d+)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)`)
-})
+var floatPrefix = lazy.Regexp(`(?i)^(inf(inity)?|nan|0x([\da-f]+\.?[\da-f]*|\.[\da-f]+)(p[-+]?\d+)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)`)
 
 // isPlainDecimal spares the usual number the cost of floatPrefix.
 func isPlainDecimal(text string) bool {
