@@ -41,6 +41,10 @@ type Script struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
+	// FromFile runs Source as `bash FILE` would, and not as `bash -c`: an unset
+	// variable under set -u then ends it with status 1, and not 127.
+	FromFile bool
+
 	// Interactive runs Source as a line typed at a prompt: the EXIT trap waits for
 	// exit, and an error ends the line and not the shell.
 	Interactive bool

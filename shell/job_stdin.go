@@ -25,7 +25,7 @@ func (r *runner) noteRedirections(s *tree.Stmt) {
 
 // readsOwnFile reports whether the next line is one of a script's file, before which Bash clears the flag.
 func (r *runner) readsOwnFile() bool {
-	return (r.fromFile || r.calls != nil) && r.traceDepth == 0 && len(r.inTrap) == 0
+	return r.fromFile && r.traceDepth == 0 && len(r.inTrap) == 0
 }
 
 // hasInput reports whether a statement opens an input on any descriptor, or copies or closes stdin.

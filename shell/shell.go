@@ -178,6 +178,7 @@ func (s *Shell) begin(ctx context.Context, script Script) (stop func()) {
 	cancel := r.makeKillable(r.run.ctx)
 	s.connect(script)
 	r.name, r.interactive, r.failed, r.calls = cmp.Or(script.Name, "bash"), script.Interactive, nil, nil
+	r.fromFile = script.FromFile
 	if script.Name != "" {
 		r.calls = &frame{name: "main", source: script.Name}
 	}

@@ -26,6 +26,27 @@ func TestRunIsLikeBash(t *testing.T) {
 	}
 }
 
+func TestRunTakesAFileAsBashDoes(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	const script = "{ :; } </dev/null\ncat & wait\nset -u; echo $missing\n"
+	m.write("job.sh", script)
+	for _, c := range []struct {
+		args   []string
+		stdout string
+		status int
+	}{
+		{[]string{"run", "job.sh"}, "", 1},
+		{[]string{"run", "-c", script, "name"}, "input\n", 127},
+	} {
+		cmd := m.command(c.args...)
+		cmd.Stdin = strings.NewReader("input\n")
+		if got := m.finish(cmd); got.stdout != c.stdout || got.status != c.status {
+			t.Errorf("%q gave %+v", c.args, got)
+		}
+	}
+}
+
 func TestRunReadsAScriptAsEditorsSaveIt(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, nil)

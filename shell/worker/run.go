@@ -79,7 +79,7 @@ func (r *run) start() bool {
 		denied = job.Tools.Denied()
 	}
 	fields := wire.Fields{}.Text(job.Source).Text(job.Name).Texts(job.Args).Texts(job.Env).Text(job.Dir).
-		Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
+		Bool(job.FromFile).Bool(job.Interactive).Bool(job.Stdin != nil).Bool(job.Tools != nil).Texts(denied).
 		Int(int64(r.config.Limits.Jobs)).Int(int64(r.config.Limits.ParallelCalls)).Int(int64(r.config.Limits.ScriptKB)).
 		Int(int64(r.proc.pid)).Bool(job.Programs != nil).Setup(programSetup(job)).Texts(clis)
 	return r.proc.conn.Send(wire.Run, 0, fields, nil) == nil

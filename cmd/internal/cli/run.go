@@ -76,7 +76,7 @@ func asksForDryRun(args []string) bool {
 }
 
 func (o runOptions) readScript(inline bool, args []string) (shell.Script, error) {
-	script := shell.Script{Source: o.script}
+	script := shell.Script{Source: o.script, FromFile: !inline}
 	if len(args) > 0 {
 		script.Name, script.Args = args[0], args[1:]
 	}

@@ -75,7 +75,8 @@ func (w *worker) obey(op wire.Op, in *wire.Reader) {
 
 func (w *worker) run(ctx context.Context, in *wire.Reader) {
 	w.tidy.Stop()
-	script := shell.Script{Source: in.Text(), Name: in.Text(), Args: in.Texts(math.MaxInt32), Env: in.Texts(math.MaxInt32), Dir: in.Text(), Interactive: in.Bool()}
+	script := shell.Script{Source: in.Text(), Name: in.Text(), Args: in.Texts(math.MaxInt32), Env: in.Texts(math.MaxInt32), Dir: in.Text(),
+		FromFile: in.Bool(), Interactive: in.Bool()}
 	hasStdin, hasTools, denied := in.Bool(), in.Bool(), in.Texts(math.MaxInt32)
 	config := shell.Config{Commands: w.commands,
 		Limits: policy.Limits{Jobs: int(in.Int()), ParallelCalls: int(in.Int()), ScriptKB: int(in.Int())}, PID: int(in.Int())}
