@@ -212,6 +212,8 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	c.record.Unanswered = c.record.Sent && (fate == source.Unanswered || ctx.Err() != nil)
 	if late, ok := errors.AsType[lateError](context.Cause(ctx)); ok && err != nil {
 		err = late
+	} else if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = errors.New("it was stopped before its answer came")
 	}
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
 		return r.exceed(limit)

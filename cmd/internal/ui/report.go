@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -62,9 +61,6 @@ func (p *Playground) describeRun(ctx context.Context, args runArguments, run eng
 }
 
 func describeCall(c capabilities.Call, runStarted time.Time) *call {
-	if c.Unanswered && strings.HasSuffix(c.Error, context.Canceled.Error()) {
-		c.Error = "it was stopped before its answer came"
-	}
 	return &call{ID: strconv.Itoa(c.Number), Tool: c.Tool, Arguments: string(c.Arguments), Decision: c.Decision, Write: c.Write,
 		Unanswered: c.Unanswered, Status: c.Status, Error: c.Error,
 		StartMS: milliseconds(c.Start.Sub(runStarted)), DurationMS: milliseconds(c.Duration), ResultBytes: c.ResultBytes, ResultPath: c.ResultPath}
