@@ -5,6 +5,7 @@ package vfs_test
 import (
 	"errors"
 	"fmt"
+	"go/build"
 	"io/fs"
 	"os"
 	"path"
@@ -191,4 +192,33 @@ func TestAFolderThatBecomesALinkLeadsNoBulkReadOut(t *testing.T) {
 			}
 		}
 	}
+}
+
+// BenchmarkBulk lists and reads Go's source tree, with the usual patterns and a hidden path.
+func BenchmarkBulk(b *testing.B) {
+	tree := vfs.New(1 << 20)
+	check(b, tree.Mount(vfs.Mount{Host: build.Default.GOROOT + "/src", Guest: "/p", Hide: []string{b.TempDir()}}))
+	defer tree.Close()
+	for name, detail := range map[string]vfs.Detail{"names": vfs.NamesAndTypes, "details": vfs.Details} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				tree.ReadTree([]string{"/p"}, detail, 1<<20)
+			}
+		})
+	}
+	b.Run("contents", func(b *testing.B) {
+		var names []string
+		check(b, afero.Walk(tree, "/p", func(name string, info fs.FileInfo, err error) error {
+			if err == nil && !info.IsDir() {
+				names = append(names, name)
+			}
+			return err
+		}))
+		var buffer []byte
+		for b.Loop() {
+			for rest, sizes := names, []int(nil); len(rest) > 0; rest = rest[len(sizes):] {
+				buffer, sizes = tree.AppendSmall(buffer[:0], rest)
+			}
+		}
+	})
 }
