@@ -295,6 +295,13 @@ func BenchmarkWarmRun(b *testing.B) {
 	}
 }
 
+func BenchmarkLoop(b *testing.B) {
+	f := newFixture(b, Config{})
+	for b.Loop() {
+		f.want("for ((i = 0; i < 100000; i++)); do sum=$((sum + i % 7)); done; echo $sum", "299995\n")
+	}
+}
+
 func BenchmarkColdRun(b *testing.B) {
 	f := newFixture(b, Config{})
 	for b.Loop() {

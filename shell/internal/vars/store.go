@@ -14,7 +14,8 @@ type Owner struct{ _ byte }
 // to its innermost variable, so the depth of calls does not slow a lookup.
 type Store struct {
 	visible map[string]*Var
-	owner   *Owner // nil until the first write after a fork
+	owner   *Owner  // nil until the first write after a fork
+	recent  *recent // likewise
 
 	inherited int     // how many scopes were open at the fork; they never close here
 	scopes    []scope // those opened since
@@ -22,6 +23,22 @@ type Store struct {
 
 	parent *Store      // the store whose goroutine waits for this one's
 	lent   atomic.Bool // a descendant has left a job reading this store's data
+}
+
+// recent holds entries of visible that were written lately, since a loop spends a fifth of its time in the map otherwise.
+// Only writes change it, so that a store may be read by several goroutines.
+type recent [32]binding
+
+type binding struct {
+	name string
+	v    *Var
+}
+
+func (r *recent) slot(name string) *binding {
+	if name == "" {
+		return &r[0]
+	}
+	return &r[(int(name[0])+7*len(name))%len(r)]
 }
 
 type scope struct {
@@ -58,7 +75,7 @@ func (s *Store) Copy() *Store { return &Store{visible: s.visible} }
 // Owner returns the mark of what s may now change in place.
 func (s *Store) Owner() *Owner {
 	if s.owner == nil {
-		s.owner = new(Owner)
+		s.owner, s.recent = new(Owner), new(recent)
 		s.visible = maps.Clone(s.visible)
 		if s.visible == nil {
 			s.visible = map[string]*Var{}
@@ -68,7 +85,24 @@ func (s *Store) Owner() *Owner {
 }
 
 // Get returns the innermost variable of a name, only for reading.
-func (s *Store) Get(name string) *Var { return s.visible[name] }
+func (s *Store) Get(name string) *Var {
+	if s.recent != nil {
+		if known := s.recent.slot(name); known.name == name {
+			return known.v
+		}
+	}
+	return s.visible[name]
+}
+
+// bind makes v, which may be nil, the innermost variable of a name. The store must have an owner.
+func (s *Store) bind(name string, v *Var) {
+	*s.recent.slot(name) = binding{name, v}
+	if v == nil {
+		delete(s.visible, name)
+	} else {
+		s.visible[name] = v
+	}
+}
 
 // GetAt is Get as seen from the scope at a depth.
 func (s *Store) GetAt(name string, depth int) *Var {
@@ -84,7 +118,7 @@ func (s *Store) Owns(v *Var) bool { return v != nil && v.owner == s.owner }
 
 // Edit returns the innermost variable of a name for writing, or else a new global.
 func (s *Store) Edit(name string) *Var {
-	v := s.visible[name]
+	v := s.Get(name)
 	switch {
 	case v == nil:
 		return s.EditAt(name, 0)
@@ -98,7 +132,7 @@ func (s *Store) Edit(name string) *Var {
 func (s *Store) EditAt(name string, depth int) *Var {
 	owner := s.Owner()
 	var inner *Var
-	for v := s.visible[name]; ; inner, v = v, v.hidden {
+	for v := s.Get(name); ; inner, v = v, v.hidden {
 		found := v
 		if v == nil || v.scope < depth {
 			v = &Var{scope: depth, hidden: v, owner: owner}
@@ -112,7 +146,7 @@ func (s *Store) EditAt(name string, depth int) *Var {
 		if inner != nil {
 			inner.hidden = v
 		} else if v != found {
-			s.visible[name] = v
+			s.bind(name, v)
 		}
 		if v.scope == depth {
 			return v
@@ -122,16 +156,12 @@ func (s *Store) EditAt(name string, depth int) *Var {
 
 // Remove drops the innermost variable of a name, which uncovers the next.
 func (s *Store) Remove(name string) {
-	v := s.visible[name]
+	v := s.Get(name)
 	if v == nil {
 		return
 	}
 	s.Owner()
-	if v.hidden == nil {
-		delete(s.visible, name)
-	} else {
-		s.visible[name] = v.hidden
-	}
+	s.bind(name, v.hidden)
 }
 
 // Depth returns the number of open scopes.
@@ -154,7 +184,7 @@ func (s *Store) Push(function bool) {
 func (s *Store) Pop() {
 	top := &s.scopes[len(s.scopes)-1]
 	for _, name := range top.names {
-		if v := s.visible[name]; v != nil && v.scope == s.Depth() {
+		if v := s.Get(name); v != nil && v.scope == s.Depth() {
 			s.Remove(name)
 		}
 	}
