@@ -98,6 +98,7 @@ func BenchmarkFiles(b *testing.B) {
 		{"large", "wc -l < log", "140000\n"},
 		{"grep", "grep -rn TODO src | wc -l", "0\n"},
 		{"find", "find src -name '*7' | xargs wc -l | tail -1", " 12000 total\n"},
+		{"walk", "find src -type f | wc -l", "2000\n"},
 		{"each", "for f in src/1*/*; do [ -f $f ] && read -r line < $f; done", ""},
 		{"heads", "for f in src/1*/*; do head -1 $f; done | wc -l", "550\n"},
 		{"copy", "cp -r src /tmp/copy && rm -r /tmp/copy", ""},

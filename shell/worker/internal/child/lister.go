@@ -21,10 +21,24 @@ type lister struct {
 	ahead   map[string][]fs.FileInfo
 	asked   stamp // of ahead
 	used    int   // folders and entries, since it was asked for
+	coming  *lot  // what follows ahead, for a walk that goes at full speed
+}
+
+// A request names so many of the folders to come.
+const mostNamed = 128
+
+// A lot is some listings that have been asked for.
+type lot struct {
+	request *request
+	order   walkOrder
+	limit   int
+	asked   stamp
 }
 
 // A walkOrder is the folders that a walk has yet to list, with the next at its end.
 type walkOrder []string
+
+func (w walkOrder) next() string { return w[len(w)-1] }
 
 // advance puts the subfolders of dir in the place of dir, and of all that was to come before it.
 func (w *walkOrder) advance(dir string, entries []fs.FileInfo) {
@@ -48,12 +62,12 @@ func (w walkOrder) after(dir string) (_ walkOrder, foreseen bool) {
 
 // ListAhead returns a ReadDir for one walk, which gives nil where ReadDir has to be asked.
 func (r *remoteFS) ListAhead(detail vfs.Detail) func(dir string) []fs.FileInfo {
-	return (&lister{link: r.link, detail: detail}).list
+	return (&lister{link: r.link, detail: detail, asked: r.link.toAnything.stamp()}).list
 }
 
 func (l *lister) list(dir string) []fs.FileInfo {
 	if _, listed := l.ahead[dir]; !listed || !l.asked.fresh() {
-		l.fetch(dir)
+		l.receive(l.lotFrom(dir))
 	}
 	entries := l.ahead[dir]
 	delete(l.ahead, dir) // they are the caller's now, and may be sorted
@@ -62,8 +76,11 @@ func (l *lister) list(dir string) []fs.FileInfo {
 	return entries
 }
 
-func (l *lister) fetch(dir string) {
-	const mostNamed = 64
+// lotFrom returns a lot that starts with dir, or nil.
+func (l *lister) lotFrom(dir string) *lot {
+	if next := l.coming; next != nil && next.order.next() == dir && next.asked.freshFor(freshFor/2) {
+		return next
+	}
 	following, foreseen := l.pending.after(dir)
 	limit := min(2*l.used, wire.MaxTree)
 	if !foreseen {
@@ -71,21 +88,43 @@ func (l *lister) fetch(dir string) {
 	} else if !l.asked.freshFor(freshFor / 2) { // twice as much would not be used in time
 		limit /= 4
 	}
-	order := append(slices.Clone(following[max(len(following)-mostNamed, 0):]), dir)
-	l.ahead, l.asked, l.used = map[string][]fs.FileInfo{}, l.link.toAnything.stamp(), 0
-	if len(dir) > wire.MaxPath {
-		return
-	}
-	names := slices.Clone(order)
+	return l.ask(append(slices.Clone(following[max(len(following)-mostNamed, 0):]), dir), limit)
+}
+
+// ask takes order for its own.
+func (l *lister) ask(order walkOrder, limit int) *lot {
+	names := slices.Clone(order[max(len(order)-mostNamed, 0):])
 	slices.Reverse(names)
-	in, err := l.link.ask(wire.ReadTree, wire.Fields{}.Texts(names).Int(int64(l.detail)).Int(int64(limit)))
+	if len(names) == 0 || len(names[0]) > wire.MaxPath {
+		return nil
+	}
+	asked := l.link.toAnything.stamp()
+	request, err := l.link.begin(wire.ReadTree, wire.Fields{}.Texts(names).Int(int64(l.detail)).Int(int64(limit)), nil)
 	if err != nil {
+		return nil
+	}
+	return &lot{request, order, limit, asked}
+}
+
+func (l *lister) receive(next *lot) {
+	l.ahead, l.used, l.coming = map[string][]fs.FileInfo{}, 0, nil
+	if next == nil {
 		return
 	}
-	l.asked.taken = time.Now() // the walk stood still until now, so nothing can have waited for it
+	start := time.Now()
+	in := (<-next.request.replies).Reader
+	// The walk stood still meanwhile, so no change can have waited for it.
+	l.asked = next.asked
+	l.asked.taken = l.asked.taken.Add(time.Since(start))
+	if in.Cause() != nil {
+		return
+	}
 	for range in.Int() {
-		next, entries := order[len(order)-1], in.Infos()
-		l.ahead[next] = entries
-		order.advance(next, entries)
+		dir, entries := next.order.next(), in.Infos()
+		l.ahead[dir] = entries
+		next.order.advance(dir, entries)
+	}
+	if next.limit == wire.MaxTree {
+		l.coming = l.ask(next.order, next.limit)
 	}
 }
