@@ -42,7 +42,7 @@ func runCp(c *command.Call) error {
 	f.Bool(&cp.Verbose, "-v, --verbose", "print each copy")
 	cp.Follow.Declare(f)
 	cp.DeclareChoices(f)
-	cp.DeclareBackup(f)
+	cp.DeclareBackup(c, f)
 	targets.Declare(f)
 	f.Accept("--reflink[=WHEN]", "content is always copied")
 	f.Accept("--sparse=WHEN", "content is always copied")

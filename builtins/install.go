@@ -43,7 +43,7 @@ func runInstall(c *command.Call) error {
 	f.Bool(&in.Verbose, "-v, --verbose", "print each file and folder")
 	f.Func("-o, --owner=OWNER", "only agent", checkOwner)
 	f.Func("-g, --group=GROUP", "only agent", checkOwner)
-	in.DeclareBackup(f)
+	in.DeclareBackup(c, f)
 	targets.Declare(f)
 	f.Accept("-c", "it has no meaning")
 	f.Refuse("-s, --strip", "leave it out")

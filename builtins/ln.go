@@ -34,7 +34,7 @@ func runLn(c *command.Call) error {
 	f.Bool(&ln.follow, "-L, --logical", "link to what a symbolic link leads to")
 	f.On("-P, --physical", "link to a symbolic link itself (the default)", func() { ln.follow = false })
 	f.Bool(&ln.verbose, "-v, --verbose", "print each link")
-	ln.DeclareBackup(f)
+	ln.DeclareBackup(c, f)
 	targets.Declare(f)
 	operands := f.Operands()
 	if ln.relative && !ln.symbolic {

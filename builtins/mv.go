@@ -32,7 +32,7 @@ func runMv(c *command.Call) error {
 	f.Bool(&mv.verbose, "-v, --verbose", "print each move")
 	f.Bool(&stripSlashes, "--strip-trailing-slashes", "drop the slashes that end a source")
 	mv.DeclareChoices(f)
-	mv.DeclareBackup(f)
+	mv.DeclareBackup(c, f)
 	targets.Declare(f)
 	operands := f.Operands()
 	pairs, err := targets.Pairs(c.FS, operands)

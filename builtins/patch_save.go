@@ -82,8 +82,12 @@ func (j *patchJob) saveBackup() error {
 	folder, base := path.Split(j.from)
 	name := j.backupPrefix + folder + j.basePrefix + base + j.suffix
 	if name == j.from {
-		name += ".orig"
-		last, style := files.LastBackup(j.c.FS, j.locate(j.from)), j.backupStyle
+		env := func(name string) string {
+			value, _ := j.c.Shell.LookupEnv(name)
+			return value
+		}
+		name += cmp.Or(env("SIMPLE_BACKUP_SUFFIX"), ".orig")
+		last, style := files.LastBackup(j.c.FS, j.locate(j.from)), cmp.Or(j.backupStyle, env("PATCH_VERSION_CONTROL"), env("VERSION_CONTROL"))
 		if style == "numbered" || style == "t" || last > 0 && style != "simple" && style != "never" {
 			name = fmt.Sprintf("%s.~%d~", j.from, last+1)
 		}

@@ -129,9 +129,11 @@ func TestTheStoreKey(t *testing.T) {
 		t.Error("a store was made")
 	}
 
-	m = newMachine(t, object{"store": "postgres://user:hunter2@db.invalid/toolpipe"})
-	if got := m.toolpipe("serve"); !strings.Contains(got.stderr, "PostgreSQL is not supported") || strings.Contains(got.stderr, "hunter2") {
-		t.Errorf("got %+v", got)
+	for _, url := range []string{"mysql://user:hunter2@localhost/db", "postgres://user:hunter2%@localhost/db", "postgres://user:hunter2@localhost/db?sslmode=maybe"} {
+		got := newMachine(t, object{"store": url}).toolpipe("serve")
+		if got.status == 0 || !strings.Contains(got.stderr, "store") || strings.Contains(got.stderr, "hunter2") {
+			t.Errorf("%s gave %+v", url, got)
+		}
 	}
 
 	m = newMachine(t, object{"store": "../../project/work.db"})

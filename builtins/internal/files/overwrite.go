@@ -24,10 +24,21 @@ var backupKinds = map[string]string{
 }
 
 // DeclareBackup adds -b, --backup and -S.
-func (o *Overwrite) DeclareBackup(f *command.Flags) {
-	f.On("-b", "keep what is replaced under another name", func() { o.backup = cmp.Or(o.backup, "existing") })
-	f.Func("--backup[=KIND]", "as -b: simple, numbered, existing or none", ByWord(&o.backup, "backup type", backupKinds))
-	f.Each("-S, --suffix=SUFFIX", "end a backup's name in SUFFIX, not ~", func(suffix string) { o.backup, o.suffix = cmp.Or(o.backup, "existing"), suffix })
+func (o *Overwrite) DeclareBackup(c *command.Call, f *command.Flags) {
+	usualKind, _ := c.Shell.LookupEnv("VERSION_CONTROL")
+	o.suffix, _ = c.Shell.LookupEnv("SIMPLE_BACKUP_SUFFIX")
+	choose := func(kind string) error {
+		if kind == "" && o.backup != "" {
+			return nil
+		}
+		return ByWord(&o.backup, "backup type", backupKinds)(cmp.Or(kind, usualKind))
+	}
+	f.Func("-b", "keep what is replaced under another name", choose)
+	f.Func("--backup[=KIND]", "as -b: simple, numbered, existing or none; by default $VERSION_CONTROL", choose)
+	f.Func("-S, --suffix=SUFFIX", "end a backup's name in SUFFIX, not $SIMPLE_BACKUP_SUFFIX or ~", func(suffix string) error {
+		o.suffix = suffix
+		return choose("")
+	})
 }
 
 // DeclareChoices adds -i, -n and -u.
