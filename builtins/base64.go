@@ -43,7 +43,8 @@ func (b baseCodec) run(c *command.Call) (err error) {
 	for _, in := range c.Inputs(f.Between(0, 1), nil) {
 		if decode {
 			d := newBaseDecoder(b, c.Stdout, lenient)
-			if _, err = io.Copy(d, in); err == nil && d.digits+d.padding > 0 {
+			_, err = io.Copy(d, in)
+			if err == nil && d.digits+d.padding > 0 {
 				err = errBaseInput
 			}
 		} else {

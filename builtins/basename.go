@@ -31,7 +31,8 @@ func runBasename(c *command.Call) error {
 		names, suffix = names[:1], names[1]
 	}
 	for _, name := range names {
-		if name = files.Base(name); name != suffix {
+		name = files.Base(name)
+		if name != suffix {
 			name = strings.TrimSuffix(name, suffix)
 		}
 		c.Stdout.WriteString(name + *end)

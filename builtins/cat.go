@@ -88,7 +88,8 @@ func (p *catPrinter) print(chunk []byte) {
 		if len(text) > 0 {
 			p.printText(text)
 		}
-		if p.midLine = !ended; ended {
+		p.midLine = !ended
+		if ended {
 			if p.ends {
 				p.releaseReturn("^M")
 				p.out.WriteByte('$')

@@ -35,7 +35,8 @@ func (o *chmodOptions) declare(f *command.Flags) {
 }
 
 func (o *chmodOptions) fail(c *command.Call, what, name string, err error) {
-	if o.failed = true; !o.quiet {
+	o.failed = true
+	if !o.quiet {
 		files.Fail(c, what, name, err)
 	}
 }

@@ -39,7 +39,8 @@ func runChown(c *command.Call, what string) error {
 	allowed := true
 	for name := range strings.SplitSeq(owner, ":") {
 		ours, known := files.LookUpOwner(name)
-		if allowed = allowed && ours; !known && what == "group" {
+		allowed = allowed && ours
+		if !known && what == "group" {
 			return fmt.Errorf("invalid group: ‘%s’", owner)
 		} else if !known {
 			return fmt.Errorf("invalid user: ‘%s’", owner)

@@ -90,7 +90,8 @@ func runCmp(c *command.Call) error {
 func (r *cmpRun) peek(i int) ([]byte, error) {
 	reader := r.readers[i]
 	_, err := reader.Discard(int(r.skips[i]))
-	if r.skips[i] = 0; err == nil {
+	r.skips[i] = 0
+	if err == nil {
 		_, err = reader.Peek(1)
 	}
 	chunk, _ := reader.Peek(reader.Buffered())
@@ -110,7 +111,8 @@ func (r *cmpRun) compare() (result error) {
 			return command.Exit(1)
 		}
 		if !bytes.Equal(a[:n], b[:n]) {
-			if result = command.Exit(1); r.quiet || !r.report(a[:n], b[:n]) {
+			result = command.Exit(1)
+			if r.quiet || !r.report(a[:n], b[:n]) {
 				return result
 			}
 		}
@@ -132,7 +134,8 @@ func (r *cmpRun) report(a, b []byte) bool {
 			out.Printf("%*d %3o %3o\n", r.width, at, a[i], b[i])
 		default:
 			line := r.line + int64(bytes.Count(a[:i], []byte{'\n'})) + 1
-			if out.Printf("%s %s differ: byte %d, line %d", r.names[0], r.names[1], at, line); r.showBytes {
+			out.Printf("%s %s differ: byte %d, line %d", r.names[0], r.names[1], at, line)
+			if r.showBytes {
 				out.Printf(" is %3o %s %3o %s", a[i], catAppendVisible(nil, a[i]), b[i], catAppendVisible(nil, b[i]))
 			}
 			out.WriteByte('\n')

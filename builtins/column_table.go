@@ -32,7 +32,8 @@ func (t *columnTable) print(lines []string) error {
 	rows := make([][]string, len(lines))
 	for i, line := range lines {
 		rows[i] = t.split(line)
-		if t.count = max(t.count, len(rows[i])); t.json && t.count > len(t.names) {
+		t.count = max(t.count, len(rows[i]))
+		if t.json && t.count > len(t.names) {
 			return fmt.Errorf("line %d: for JSON the name of the column %d is required", i+1, len(t.names)+1)
 		}
 	}
@@ -67,12 +68,14 @@ func (t *columnTable) split(line string) (row []string) {
 	}
 	for more := line != ""; more; {
 		if t.separators == nil {
-			if line = strings.TrimLeft(line, separators); line == "" {
+			line = strings.TrimLeft(line, separators)
+			if line == "" {
 				break
 			}
 		}
 		end := strings.IndexAny(line, separators)
-		if more = end >= 0 && len(row)+1 != t.limit; !more {
+		more = end >= 0 && len(row)+1 != t.limit
+		if !more {
 			end = len(line)
 		}
 		_, size := utf8.DecodeRuneInString(line[end:])
@@ -124,7 +127,8 @@ func (t *columnTable) printAligned(rows [][]string, shown, right []int) {
 				textio.Repeat(t.out, ' ', padding)
 				padding = 0
 			}
-			if t.out.WriteString(cell); i+1 < len(shown) {
+			t.out.WriteString(cell)
+			if i+1 < len(shown) {
 				textio.Repeat(t.out, ' ', padding)
 				t.out.WriteString(t.gap)
 			}

@@ -69,7 +69,8 @@ func runCsplit(c *command.Call) error {
 		return fmt.Errorf("cannot open '%s' for reading: %s", operands[0], command.Reason(err))
 	}
 	s.lines = slices.Collect(bytes.Lines(data))
-	if err = s.split(patterns); errors.Is(err, errCsplitDone) {
+	err = s.split(patterns)
+	if errors.Is(err, errCsplitDone) {
 		return nil
 	}
 	for i := 0; err != nil && !s.keep && i < len(s.made); i++ {
@@ -119,7 +120,8 @@ func (p *csplitPattern) parseRegex() (err error) {
 		return fmt.Errorf("%s: closing delimiter '%c' missing", p.text, p.text[0])
 	}
 	if offset := p.text[end+1:]; offset != "" {
-		if p.number, err = strconv.Atoi(offset); err != nil || p.number != int(int32(p.number)) {
+		p.number, err = strconv.Atoi(offset)
+		if err != nil || p.number != int(int32(p.number)) {
 			return fmt.Errorf("‘%s’: integer expected after delimiter", p.text)
 		}
 	}
@@ -133,7 +135,8 @@ func (p *csplitPattern) parseRepeats(text string) (err error) {
 		return nil
 	}
 	count, closed := strings.CutSuffix(text[1:], "}")
-	if p.repeats, err = strconv.Atoi(count); err != nil || !closed || p.repeats < 0 {
+	p.repeats, err = strconv.Atoi(count)
+	if err != nil || !closed || p.repeats < 0 {
 		return fmt.Errorf("‘%s’: integer required between '{' and '}'", text)
 	}
 	return nil

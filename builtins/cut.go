@@ -138,7 +138,8 @@ func (cut *cutter) printFields(line []byte, ended bool) {
 				cut.out.WriteString(cut.joiner)
 			}
 			cut.out.Write(line[:end])
-			if printed = true; field+1 == ranges[0].end {
+			printed = true
+			if field+1 == ranges[0].end {
 				ranges = ranges[1:]
 			}
 		}

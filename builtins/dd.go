@@ -172,7 +172,8 @@ func (dd *ddJob) openOutput() (out io.Writer, finish func() error, err error) {
 		return nil, nil, err
 	}
 	if start := dd.bytes(dd.seek, dd.outSize, "seek_bytes"); start > 0 {
-		if _, err = file.Seek(start, io.SeekCurrent); err == nil && cut {
+		_, err = file.Seek(start, io.SeekCurrent)
+		if err == nil && cut {
 			err = file.Truncate(start)
 		}
 		if err != nil {

@@ -201,7 +201,8 @@ func (d *diffRun) settle(operands []string) (err error) {
 		d.style = "context"
 	}
 	if d.style == "unified" || d.style == "context" {
-		if d.printer.Context = d.context; d.context < 0 {
+		d.printer.Context = d.context
+		if d.context < 0 {
 			d.printer.Context = 3
 		}
 	}

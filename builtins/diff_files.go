@@ -251,7 +251,8 @@ func (d *diffRun) compareLines(pair [2]*diffFile, texts [2][]byte) (differ bool)
 		d.c.Errorf("%s", err)
 		return true
 	}
-	if differ = script.Differs(); !d.brief && (differ || d.printsCommon()) {
+	differ = script.Differs()
+	if !d.brief && (differ || d.printsCommon()) {
 		d.print(pair, script)
 	}
 	return differ

@@ -43,7 +43,8 @@ type duSum struct {
 }
 
 func (s *duSum) add(other duSum) {
-	if s.amount += other.amount; other.latest.After(s.latest) {
+	s.amount += other.amount
+	if other.latest.After(s.latest) {
 		s.latest = other.latest
 	}
 }
@@ -97,7 +98,8 @@ func (du *duCounter) declare(f *command.Flags) {
 	f.List(&du.exclude, "--exclude=GLOB", "leave out files that match")
 	f.Func("-X, --exclude-from=FILE", "take such globs from FILE", files.AppendLines(du.c, &du.exclude))
 	f.Func("-t, --threshold=SIZE", "print only from SIZE up, or with a minus up to SIZE", func(text string) (err error) {
-		if du.threshold, err = size.Parse(strings.TrimPrefix(text, "-")); strings.HasPrefix(text, "-") {
+		du.threshold, err = size.Parse(strings.TrimPrefix(text, "-"))
+		if strings.HasPrefix(text, "-") {
 			du.threshold = -du.threshold
 		}
 		return err
@@ -137,7 +139,8 @@ func (du *duCounter) count(e *files.Entry) duSum {
 	shown := sum
 	for _, child := range du.children(e) {
 		part := du.count(child)
-		if sum.add(part); !du.separate || !child.Info.IsDir() {
+		sum.add(part)
+		if !du.separate || !child.Info.IsDir() {
 			shown.add(part)
 		}
 	}

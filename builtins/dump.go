@@ -53,7 +53,8 @@ func (s *dumpSource) rows(c *command.Call, names []string, width int) iter.Seq[[
 				var n int
 				n, err = reader.Read(row[len(row):width])
 				s.limit -= int64(n)
-				if row = row[:len(row)+n]; len(row) == width {
+				row = row[:len(row)+n]
+				if len(row) == width {
 					if !yield(row) {
 						return
 					}

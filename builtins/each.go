@@ -244,7 +244,8 @@ func (r *eachRun) arguments(text string) (string, error) {
 	}
 	var results []jsonval.Value
 	if err := r.filter.Run(item, func(v jsonval.Value) error {
-		if results = append(results, v); len(results) > 1 {
+		results = append(results, v)
+		if len(results) > 1 {
 			return errors.New("more than one result, where one object of arguments is needed")
 		}
 		return nil

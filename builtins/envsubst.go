@@ -45,7 +45,8 @@ func runEnvsubst(c *command.Call) error {
 		c.Stdout.WriteString(text)
 	}
 	textio.EachLine(c, nil, '\n', func(line []byte, ended bool) {
-		if envsubstScan(string(line), replace); ended {
+		envsubstScan(string(line), replace)
+		if ended {
 			c.Stdout.WriteByte('\n')
 		}
 	})

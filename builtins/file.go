@@ -55,7 +55,8 @@ func runFile(c *command.Call) (err error) {
 		text := kind.Description
 		switch {
 		case failure != nil:
-			if text = fmt.Sprintf("cannot open `%s' (%s)", name, command.Reason(failure)); strict {
+			text = fmt.Sprintf("cannot open `%s' (%s)", name, command.Reason(failure))
+			if strict {
 				text, err = "ERROR: "+text, command.Exit(1)
 			}
 		case mime && charset:

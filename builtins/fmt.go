@@ -47,7 +47,8 @@ func runFmt(c *command.Call) error {
 		for line, ok := reader.Next(); ok; line, ok = reader.Next() {
 			filler.Add(line, reader.Terminated())
 		}
-		if filler.Flush(); reader.Err() != nil {
+		filler.Flush()
+		if reader.Err() != nil {
 			return reader.Err()
 		}
 	}

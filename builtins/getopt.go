@@ -57,7 +57,8 @@ func runGetopt(c *command.Call) error {
 	case !hasLetters:
 		p.letters = p.next()
 	}
-	if p.parse(); !silent {
+	p.parse()
+	if !silent {
 		c.Stdout.WriteString(" " + strings.Join(p.words, " ") + "\n")
 	}
 	return command.ExitIf(p.failed)
@@ -176,7 +177,8 @@ func (p *getoptParser) addValue(value string) {
 }
 
 func (p *getoptParser) complain(format string, args ...any) {
-	if p.failed = true; !p.quiet {
+	p.failed = true
+	if !p.quiet {
 		_, _ = fmt.Fprintf(p.Stderr, "%s: %s\n", p.name, fmt.Sprintf(format, args...))
 	}
 }

@@ -134,7 +134,8 @@ func (p *headPart) keepLast(in io.Reader, passed func([]byte)) ([]byte, error) {
 	}
 	trimAt := 0
 	err := textio.EachChunk(in, func(chunk []byte) {
-		if held = append(held, chunk...); len(held) >= trimAt {
+		held = append(held, chunk...)
+		if len(held) >= trimAt {
 			trim()
 			trimAt = 2 * len(held)
 		}

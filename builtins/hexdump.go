@@ -163,7 +163,8 @@ func hexdumpParsePieces(text string, size int) (pieces []hexdumpPiece, err error
 		if err := piece.setSize(size); err != nil {
 			return nil, err
 		}
-		if readers += min(1, piece.size); readers > 1 && size > 0 {
+		readers += min(1, piece.size)
+		if readers > 1 && size > 0 {
 			return nil, errors.New("byte count with multiple conversion characters")
 		}
 		pieces = append(pieces, piece)
@@ -182,7 +183,8 @@ func (p *hexdumpPiece) setSize(size int) error {
 	default:
 		return command.Unsupported("the conversion %"+p.verb, "see hexdump --help, or use od")
 	}
-	if p.spec.Verb, p.size = p.verb[len(p.verb)-1], size; size == 0 {
+	p.spec.Verb, p.size = p.verb[len(p.verb)-1], size
+	if size == 0 {
 		p.size = allowed[0]
 	} else if !slices.Contains(allowed, size) {
 		return fmt.Errorf("bad byte count for conversion character %s", p.verb)
@@ -200,7 +202,8 @@ func hexdumpRow(out []byte, formats [][]hexdumpUnit, row []byte, offset int64) [
 			}
 			for range unit.count {
 				for _, piece := range unit.pieces {
-					if out = append(out, piece.text...); at >= len(row) {
+					out = append(out, piece.text...)
+					if at >= len(row) {
 						out = dumpRepeat(out, ' ', piece.spec.Width)
 					} else {
 						out = piece.format(out, dumpWord(row[at:min(at+piece.size, len(row))]), offset+int64(at))

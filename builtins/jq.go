@@ -92,7 +92,8 @@ func (r *jqRun) all(runner *jq.Runner) error {
 func (r *jqRun) one(runner *jq.Runner, v jsonval.Value) error {
 	err := runner.Run(v, r.print)
 	failure, failed := errors.AsType[*jq.Error](err)
-	if r.failedLast = failed; !failed {
+	r.failedLast = failed
+	if !failed {
 		return err
 	}
 	place, remark := "<unknown>", ""

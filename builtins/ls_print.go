@@ -137,7 +137,8 @@ func (ls *lsLister) printFlowing(items []lsItem, separator byte) {
 	for i, item := range items {
 		if i > 0 {
 			out.WriteByte(separator)
-			if at += 2; ls.width == 0 || at+item.width < ls.width {
+			at += 2
+			if ls.width == 0 || at+item.width < ls.width {
 				out.WriteByte(' ')
 			} else {
 				out.WriteByte('\n')

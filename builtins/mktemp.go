@@ -83,7 +83,8 @@ func mktempCreate(fsys command.FS, prefix string, count int, suffix string, fold
 		for i := range random {
 			random[i] = letters[rand.IntN(len(letters))]
 		}
-		switch name = prefix + string(random) + suffix; {
+		name = prefix + string(random) + suffix
+		switch {
 		case dryRun:
 			if _, missing := fsys.Lstat(name); missing != nil {
 				return name, nil

@@ -29,7 +29,8 @@ func (s *nlStyle) set(text string) (err error) {
 	if text == "" || !strings.Contains("atnp", text[:1]) {
 		return fmt.Errorf("invalid numbering style: ‘%s’", text)
 	}
-	if s.kind = text[0]; s.kind == 'p' {
+	s.kind = text[0]
+	if s.kind == 'p' {
 		s.pattern, err = regex.Compile(text[1:], regex.Options{})
 	}
 	return err
@@ -89,7 +90,8 @@ func (n *nlRun) print(line []byte, _ bool) {
 	out := n.c.Stdout
 	switch section := n.section(line); {
 	case section > 0:
-		if n.style, line = &n.styles[section-1], nil; !n.keepCounting {
+		n.style, line = &n.styles[section-1], nil
+		if !n.keepCounting {
 			n.number = n.first
 		}
 	case n.numbers(line):
@@ -121,7 +123,8 @@ func (n *nlRun) section(line []byte) int {
 func (n *nlRun) numbers(line []byte) bool {
 	switch n.style.kind {
 	case 'a':
-		if n.blanks++; len(line) == 0 && n.blanks < n.blankRun {
+		n.blanks++
+		if len(line) == 0 && n.blanks < n.blankRun {
 			return false
 		}
 		n.blanks = 0

@@ -45,7 +45,8 @@ func (n *numfmt) declare(flags *command.Flags) {
 	}
 	unit := func(target *int64, spec, help string) {
 		flags.Func(spec, help, func(value string) (err error) {
-			if *target, err = size.Parse(value + numfmtUnitEnding(value)); err != nil || *target == 0 {
+			*target, err = size.Parse(value + numfmtUnitEnding(value))
+			if err != nil || *target == 0 {
 				return fmt.Errorf("invalid unit size: ‘%s’", value)
 			}
 			return nil
@@ -62,13 +63,15 @@ func (n *numfmt) declare(flags *command.Flags) {
 	flags.Func("--field=FIELDS", "convert these fields, such as 2,4-6, instead of the first", n.parseFields)
 	flags.Func("--format=FORMAT", "print with a printf format that has one %f", n.parseFormat)
 	flags.Func("--header[=N]", "pass the first N lines, or one, through", func(value string) (err error) {
-		if n.header, err = strconv.Atoi(cmp.Or(value, "1")); err != nil || n.header < 1 {
+		n.header, err = strconv.Atoi(cmp.Or(value, "1"))
+		if err != nil || n.header < 1 {
 			return fmt.Errorf("invalid header value ‘%s’", value)
 		}
 		return nil
 	})
 	flags.Func("--padding=N", "pad to N columns, on the right if N is negative", func(value string) (err error) {
-		if n.padding, err = strconv.Atoi(value); err != nil || n.padding == 0 {
+		n.padding, err = strconv.Atoi(value)
+		if err != nil || n.padding == 0 {
 			return fmt.Errorf("invalid padding value ‘%s’", value)
 		}
 		return nil

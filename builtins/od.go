@@ -64,7 +64,8 @@ func runOd(c *command.Call) error {
 	if d.skip > 0 {
 		return errors.New("cannot skip past end of combined input")
 	}
-	if line = d.appendAddress(line[:0]); len(line) > 0 && (d.offset > 0 || !c.Failed()) {
+	line = d.appendAddress(line[:0])
+	if len(line) > 0 && (d.offset > 0 || !c.Failed()) {
 		c.Stdout.Write(append(line, '\n'))
 	}
 	return nil
@@ -79,7 +80,8 @@ func (d *odDumper) flags(c *command.Call) *command.Flags {
 	f.Bool(&d.verbose, "-v, --output-duplicates", "do not put * for repeated lines")
 	f.Func("-w, --width[=N]", "N bytes a line (16; 32 without N)", func(text string) error {
 		width, err := strconv.ParseUint(cmp.Or(text, "32"), 10, 31)
-		if d.width = int(width); err != nil {
+		d.width = int(width)
+		if err != nil {
 			return fmt.Errorf("invalid -w argument '%s'", text)
 		}
 		return nil
@@ -103,7 +105,8 @@ var odSizes = map[byte]int{'1': 1, '2': 2, '4': 4, '8': 8, 'C': 1, 'S': 2, 'I': 
 func (d *odDumper) addTypes(spec string) error {
 	for rest := spec; rest != ""; {
 		t := odType{verb: rest[0], size: 4}
-		switch rest = rest[1:]; {
+		rest = rest[1:]
+		switch {
 		case t.verb == 'a' || t.verb == 'c':
 			t.size = 1
 		case rest != "" && odSizes[rest[0]] > 0:
@@ -111,7 +114,8 @@ func (d *odDumper) addTypes(spec string) error {
 		case t.verb == 'f':
 			t.size = 8
 		}
-		if t.width = odWidths[t.verb][bits.TrailingZeros(uint(t.size))]; t.width == 0 {
+		t.width = odWidths[t.verb][bits.TrailingZeros(uint(t.size))]
+		if t.width == 0 {
 			return fmt.Errorf("invalid type string ‘%s’", spec)
 		}
 		rest, t.text = strings.CutPrefix(rest, "z")

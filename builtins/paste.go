@@ -53,7 +53,8 @@ func pasteJoiners(list string) (joiners []string, err error) {
 	for i := 0; i < len(list); i++ {
 		joiner := list[i : i+1]
 		if joiner == `\` {
-			if i++; i == len(list) {
+			i++
+			if i == len(list) {
 				return nil, fmt.Errorf("delimiter list ends with an unescaped backslash: %s", list)
 			}
 			joiner = list[i : i+1]
@@ -75,7 +76,8 @@ func pasteParallel(c *command.Call, names, joiners []string, lineEnd byte) error
 			return err
 		}
 		defer in.Close()
-		if readers[i] = stdin; name != "-" {
+		readers[i] = stdin
+		if name != "-" {
 			readers[i] = lines.NewReader(in, lineEnd)
 		}
 	}

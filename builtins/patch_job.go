@@ -43,7 +43,8 @@ func (j *patchJob) run() (err error) {
 	if j.file.StrippedCR {
 		j.mention("(Stripping trailing CRs from patch; use --binary to disable.)\n")
 	}
-	if j.checkFile(); !j.skipped {
+	j.checkFile()
+	if !j.skipped {
 		j.announce()
 		if j.info != nil {
 			if j.original, err = textio.ReadFile(j.c, j.locate(j.from)); err != nil {
@@ -97,7 +98,8 @@ func (j *patchJob) chooseFile() {
 func (j *patchJob) candidates() (names []string) {
 	old, renewed, refused := j.file.Sides[0].Name, j.file.Sides[1].Name, ""
 	for _, name := range []string{cmp.Or(old, renewed, j.file.Index), renewed} {
-		switch name = j.stripped(name); {
+		name = j.stripped(name)
+		switch {
 		case name == "" || slices.Contains(names, name) || name == refused:
 		case path.IsAbs(name) && j.folder != "/" || slices.Contains(strings.Split(name, "/"), ".."):
 			refused = name
@@ -242,7 +244,8 @@ func (j *patchJob) find(target *patch.Target, i int) (at, fuzz int) {
 		at = target.Locate(h, fuzz)
 		j.mismatch = j.mismatch || at == 0 || fuzz > 0 || target.Offset != 0
 		if at == 0 && i == 0 && !j.force && j.reversed == j.reverse {
-			if at = target.Locate(h.Reversed(), fuzz); at > 0 && j.reversed {
+			at = target.Locate(h.Reversed(), fuzz)
+			if at > 0 && j.reversed {
 				j.offerReversal("Unreversed patch detected!")
 			} else if at > 0 {
 				j.offerReversal("Reversed (or previously applied) patch detected!")

@@ -36,7 +36,8 @@ func runReadlink(c *command.Call) (err error) {
 			c.Stdout.WriteString(target + *end)
 			continue
 		}
-		if err = command.Exit(1); verbose {
+		err = command.Exit(1)
+		if verbose {
 			c.Warnf("%s: %s", files.QuoteIfNeeded(name), command.Reason(failure))
 		}
 	}

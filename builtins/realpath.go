@@ -48,7 +48,8 @@ func runRealpath(c *command.Call) (err error) {
 	for _, name := range names {
 		resolved, err := opts.resolve(c, name)
 		if err != nil {
-			if failed = true; !quiet {
+			failed = true
+			if !quiet {
 				c.Warnf("%s: %s", files.QuoteIfNeeded(name), command.Reason(err))
 			}
 			continue

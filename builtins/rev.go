@@ -27,7 +27,8 @@ func runRev(c *command.Call) error {
 			}
 		}
 		slices.Reverse(line)
-		if c.Stdout.Write(line); ended {
+		c.Stdout.Write(line)
+		if ended {
 			c.Stdout.WriteByte('\n')
 		}
 	})

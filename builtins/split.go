@@ -83,18 +83,22 @@ func (s *splitRun) setWay(way, text string) (err error) {
 		return errors.New("cannot split in more than one way")
 	}
 	unit := strings.TrimPrefix(way, "line-")
-	if s.way = way; way == "n" {
-		if unit = "chunks"; strings.HasPrefix(text, "l/") || strings.HasPrefix(text, "r/") {
+	s.way = way
+	if way == "n" {
+		unit = "chunks"
+		if strings.HasPrefix(text, "l/") || strings.HasPrefix(text, "r/") {
 			s.way, text = text[:1], text[2:]
 		}
 		if only, count, found := strings.Cut(text, "/"); found {
-			if s.only, err = size.Parse(only); err != nil || s.only == 0 {
+			s.only, err = size.Parse(only)
+			if err != nil || s.only == 0 {
 				return fmt.Errorf("invalid chunk number: ‘%s’", only)
 			}
 			text = count
 		}
 	}
-	if s.amount, err = size.Parse(text); err != nil || s.amount == 0 {
+	s.amount, err = size.Parse(text)
+	if err != nil || s.amount == 0 {
 		return fmt.Errorf("invalid number of %s: ‘%s’", unit, text)
 	}
 	if s.only > s.amount {
@@ -176,7 +180,8 @@ func (s *splitRun) byNumber(data []byte) error {
 			end += int64(cmp.Or(bytes.IndexByte(data[end-1:], s.delim)+1, len(data[end-1:]))) - 1
 		}
 		piece := data[start:max(start, end)]
-		if start = max(start, end); s.way == "r" {
+		start = max(start, end)
+		if s.way == "r" {
 			piece = nil
 			for i := k - 1; i < int64(len(records)); i += s.amount {
 				piece = append(piece, records[i]...)

@@ -118,7 +118,8 @@ func (p *splitPieces) next() error {
 
 func (p *splitPieces) finish() error {
 	end := p.end
-	if p.end = nil; end == nil {
+	p.end = nil
+	if end == nil {
 		return nil
 	}
 	return end()

@@ -55,7 +55,8 @@ func runStrings(c *command.Call) error {
 		return fmt.Errorf("invalid encoding '%s'; use s, S, b, l, B or L", s.encoding)
 	}
 	for name, in := range c.Inputs(names, nil) {
-		if s.name, s.offset, s.unit = name, 0, nil; name == "-" {
+		s.name, s.offset, s.unit = name, 0, nil
+		if name == "-" {
 			s.name = "{standard input}"
 		}
 		if err := textio.EachChunk(in, s.scan); err != nil {

@@ -56,7 +56,8 @@ func tacPrint(out *command.Output, data []byte, find tacFinder, before bool) err
 			out.Write(data)
 			return err
 		}
-		if unsearched = start; before {
+		unsearched = start
+		if before {
 			end = start
 		}
 		out.Write(data[end:])

@@ -46,7 +46,8 @@ func runTee(c *command.Call) error {
 		t.open("/dev/stdout", os.O_APPEND)
 	}
 	for _, name := range names {
-		if t.open(name, how); t.mustExit() {
+		t.open(name, how)
+		if t.mustExit() {
 			return nil
 		}
 	}

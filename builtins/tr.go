@@ -73,7 +73,8 @@ func (t *trTable) translate(chunk []byte) {
 func (t *trTable) delete(chunk []byte) []byte {
 	kept := 0
 	for _, b := range chunk {
-		if chunk[kept] = b; !t.remove[b] {
+		chunk[kept] = b
+		if !t.remove[b] {
 			kept++
 		}
 	}
@@ -83,7 +84,8 @@ func (t *trTable) delete(chunk []byte) []byte {
 func (t *trTable) squeeze(chunk []byte, previous int) (_ []byte, last int) {
 	kept := 0
 	for _, b := range chunk {
-		if chunk[kept] = b; int(b) != previous || !t.squeezed[b] {
+		chunk[kept] = b
+		if int(b) != previous || !t.squeezed[b] {
 			kept++
 		}
 		previous = int(b)

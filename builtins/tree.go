@@ -149,7 +149,8 @@ func (t *treeDrawer) count(n *treeNode) {
 func (t *treeDrawer) read(dir *treeNode, matched bool) {
 	infos, err := t.c.FS.ReadDir(dir.Path)
 	if err != nil {
-		if dir.note = "error opening dir"; dir.isDir() {
+		dir.note = "error opening dir"
+		if dir.isDir() {
 			t.status = 2
 		}
 		return
@@ -171,7 +172,8 @@ func (t *treeDrawer) read(dir *treeNode, matched bool) {
 			continue
 		}
 		t.count(child)
-		if dir.children = append(dir.children, child); t.du {
+		dir.children = append(dir.children, child)
+		if t.du {
 			dir.size += child.size
 		}
 	}
@@ -183,7 +185,8 @@ func (t *treeDrawer) enter(n *treeNode, matched bool) {
 		return
 	}
 	own := n.Info
-	if n.Info = n.targetInfo; n.Loop() != nil {
+	n.Info = n.targetInfo
+	if n.Loop() != nil {
 		n.note = "recursive, not followed"
 	} else {
 		t.read(n, matched)

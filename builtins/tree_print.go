@@ -143,7 +143,8 @@ func (t *treeDrawer) printJSON(roots []*treeNode) {
 		if t.du {
 			out.Printf(`,"size":%d`, roots[0].size)
 		}
-		if out.Printf(`,"directories":%d`, t.folders); !t.foldersOnly {
+		out.Printf(`,"directories":%d`, t.folders)
+		if !t.foldersOnly {
 			out.Printf(`,"files":%d`, t.files)
 		}
 		out.WriteString("}")
@@ -160,7 +161,8 @@ func (t *treeDrawer) printJSONNodes(nodes []*treeNode, depth int, newline string
 			t.printJSONNodes(n.children, depth+1, newline)
 			out.WriteString(indent + "]")
 		}
-		if out.WriteString("}"); i < len(nodes)-1 {
+		out.WriteString("}")
+		if i < len(nodes)-1 {
 			out.WriteString(",")
 		}
 		out.WriteString(newline)

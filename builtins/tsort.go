@@ -38,7 +38,8 @@ func runTsort(c *command.Call) error {
 		return fmt.Errorf("%s: input contains an odd number of tokens", name)
 	}
 	for nodes := tsortGraph(words); c.Ctx.Err() == nil; {
-		if nodes = tsortPrintReady(c.Stdout, nodes); len(nodes) == 0 {
+		nodes = tsortPrintReady(c.Stdout, nodes)
+		if len(nodes) == 0 {
 			break
 		}
 		c.Errorf("%s: input contains a loop:", name)
@@ -73,7 +74,8 @@ func tsortPrintReady(out *command.Output, nodes []*tsortNode) []*tsortNode {
 		out.WriteString(queue[0].name)
 		out.WriteByte('\n')
 		for _, next := range slices.Backward(queue[0].after) {
-			if next.waiting--; next.waiting == 0 {
+			next.waiting--
+			if next.waiting == 0 {
 				queue = append(queue, next)
 			}
 		}

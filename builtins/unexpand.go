@@ -70,7 +70,8 @@ func (u *unexpandRun) addBlank(b byte) bool {
 		u.finished = true
 		return false
 	}
-	if u.column++; b == ' ' && (u.column < stop || u.afterText) {
+	u.column++
+	if b == ' ' && (u.column < stop || u.afterText) {
 		u.blanks, u.loneAtStop = append(u.blanks, b), u.loneAtStop || u.column == stop
 		return true
 	}

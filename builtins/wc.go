@@ -58,7 +58,8 @@ func runWc(c *command.Call) (err error) {
 	flags.String(&list, "--files0-from=FILE", "read the files' names, NUL-ended, from FILE")
 	names := flags.Operands()
 	if list != "" {
-		if names, err = cmdline.NamesFrom(c, list, names); len(names) == 0 {
+		names, err = cmdline.NamesFrom(c, list, names)
+		if len(names) == 0 {
 			return err
 		}
 	}
@@ -81,7 +82,8 @@ func wcCountAll(c *command.Call, names []string, want wcWanted) (rows []wcRow, w
 	var total int64
 	failed := func(name string, err error) {
 		folder := errors.Is(err, syscall.EISDIR)
-		if rows = append(rows, wcRow{name: name, err: err, opened: folder}); folder {
+		rows = append(rows, wcRow{name: name, err: err, opened: folder})
+		if folder {
 			width = 7
 		}
 	}
@@ -93,7 +95,8 @@ func wcCountAll(c *command.Call, names []string, want wcWanted) (rows []wcRow, w
 	}
 	for name, in := range c.Inputs(names, failed) {
 		kind, size := in.Kind()
-		if total += size; !kind.IsRegular() {
+		total += size
+		if !kind.IsRegular() {
 			width = 7
 		}
 		row := wcRow{name: name, opened: true}

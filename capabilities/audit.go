@@ -43,7 +43,8 @@ func (c *call) logDecision(reason string) error {
 	}
 	entry := c.auditEntry("call")
 	entry.Decision, entry.Reason, entry.Write = c.record.Decision, c.shownText(reason), c.record.Write
-	if entry.Arguments = c.shown; len(c.shown) > maxLoggedArguments {
+	entry.Arguments = c.shown
+	if len(c.shown) > maxLoggedArguments {
 		entry.SHA256 = fmt.Sprintf("%x", sha256.Sum256(entry.Arguments))
 		entry.Arguments = shorten(entry.Arguments, maxLoggedArguments)
 	}

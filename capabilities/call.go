@@ -103,7 +103,8 @@ func (c *call) prepare(line schema.Line) (err error) {
 		return err
 	}
 	given := line.Arguments.JSON()
-	if c.redacted = given; c.redactor != nil {
+	c.redacted = given
+	if c.redactor != nil {
 		c.redacted = []byte(c.redactor.Redact(string(given)))
 	}
 	if c.sent, err = c.redactor.Restore(given, c.run.broker.config.Limits.ResultMB<<20); err != nil {
@@ -112,7 +113,8 @@ func (c *call) prepare(line schema.Line) (err error) {
 	if c.sent, err = c.run.broker.job.secrets.Restore(c.sent); err != nil {
 		return err
 	}
-	if c.restored = string(c.sent) != string(given); c.restored {
+	c.restored = string(c.sent) != string(given)
+	if c.restored {
 		// A key may have changed, and so may now be given twice.
 		if line.Arguments, err = c.tool.line().Object(c.sent); err != nil {
 			return err

@@ -82,7 +82,8 @@ func (r *Run) runCLI(ctx context.Context, req command.Request) *command.Reply {
 		if err != nil {
 			return failure(statusFailed, name, "stdin: %s", command.Reason(err))
 		}
-		if given.Stdin = new(string(stdin)); !utf8.Valid(stdin) {
+		given.Stdin = new(string(stdin))
+		if !utf8.Valid(stdin) {
 			ctx = cli.WithBinaryStdin(ctx, stdin)
 		}
 	}

@@ -145,7 +145,8 @@ func (r *Run) findTool(ctx context.Context, s *server, name string) (*tool, *com
 	if len(found) == 1 {
 		return found[0], nil
 	}
-	if found = slices.DeleteFunc(slices.Clone(found), (*tool).denied); len(found) == 0 {
+	found = slices.DeleteFunc(slices.Clone(found), (*tool).denied)
+	if len(found) == 0 {
 		found = nearestTools(name, c.visible())
 	}
 	if len(found) == 0 {
@@ -260,7 +261,8 @@ func (r *Run) callWithObject(ctx context.Context, serverName, toolName string, a
 	if !memory.Add(argumentCost(arguments)) {
 		return nil, r.outOfMemory()
 	}
-	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
+	arguments = bytes.TrimSpace(arguments)
+	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = []byte("{}")
 	}
 	object, err := t.line().Object(arguments)

@@ -90,7 +90,8 @@ func nameOverview(servers []serverSummary) string {
 func countOverview(servers []serverSummary) string {
 	names := make([]string, len(servers))
 	for i, s := range servers {
-		if names[i] = s.name; s.tools != nil {
+		names[i] = s.name
+		if s.tools != nil {
 			names[i] += fmt.Sprintf(" (%d)", len(s.tools))
 		}
 	}

@@ -76,7 +76,8 @@ func (c *call) storeBlobs(writeFile fileWriter) (lines, paths []string, err erro
 		if block.Data != nil {
 			name := c.fileName(fmt.Sprintf("-%d%s", len(paths)+1, extensionFor(block.MIMEType)))
 			shown := c.showImages && c.run.show(name, block.Data) == nil
-			if line, err = c.store(name, block.Data, writeFile); err != nil && !shown {
+			line, err = c.store(name, block.Data, writeFile)
+			if err != nil && !shown {
 				return nil, paths, err
 			}
 			paths = append(paths, line)
@@ -135,7 +136,8 @@ func appendLine(out []byte, text string) []byte {
 	if out == nil {
 		out = make([]byte, 0, len(text)+1)
 	}
-	if out = append(out, text...); !strings.HasSuffix(text, "\n") {
+	out = append(out, text...)
+	if !strings.HasSuffix(text, "\n") {
 		out = append(out, '\n')
 	}
 	return out

@@ -148,7 +148,8 @@ func (a *applying) apply(ctx context.Context, sets changes.Sets) error {
 	sets.KeepHistoryIn(a.newFolder)
 	unchanged := slices.DeleteFunc(slices.Clone(sets), func(s *changes.Set) bool { return len(s.Files) > 0 })
 	a.lines = append(a.lines, unchanged.LeftOut()...)
-	if sets = sets.Changed(); len(sets) > 1 {
+	sets = sets.Changed()
+	if len(sets) > 1 {
 		if err := sets.Check(ctx); err != nil {
 			return err
 		}

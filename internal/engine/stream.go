@@ -24,7 +24,8 @@ func (e *Engine) Stream(ctx context.Context, req Request) (outcome Outcome) {
 		req.OnCall = func(call capabilities.Call) { printUnanswered(stderr, Outcome{Calls: []capabilities.Call{call}}) }
 	}
 	r := e.newRun(ctx, req)
-	if outcome.Err = r.begin(); outcome.Err == nil {
+	outcome.Err = r.begin()
+	if outcome.Err == nil {
 		defer r.forget()
 		defer r.end()
 		outcome = r.carryOut()

@@ -60,7 +60,8 @@ func (j *job) create() error {
 		return fmt.Errorf("%s: Cannot open: %s", j.file, command.Reason(err))
 	}
 	var start int64
-	if p.self, _ = j.c.FS.Stat(j.file); j.mode != 'c' {
+	p.self, _ = j.c.FS.Stat(j.file)
+	if j.mode != 'c' {
 		start, err = p.seekEnd(file)
 	}
 	if err == nil {
@@ -82,7 +83,8 @@ func (p *packer) seekEnd(file io.ReadSeeker) (end int64, err error) {
 		if end, err = file.Seek(0, io.SeekCurrent); err != nil {
 			return 0, err
 		}
-		if end += (h.Size + blockSize - 1) / blockSize * blockSize; p.mode == 'u' {
+		end += (h.Size + blockSize - 1) / blockSize * blockSize
+		if p.mode == 'u' {
 			p.stored[h.Name] = h.ModTime
 		}
 	}
@@ -174,7 +176,8 @@ func (p *packer) store(e *files.Entry, name string, h *tar.Header, from io.Reade
 		return nil
 	}
 	shown := *h
-	if shown.Name = name; e.Info.IsDir() {
+	shown.Name = name
+	if e.Info.IsDir() {
 		shown.Name = files.Join(name, "")
 	}
 	p.announce(&shown, p.verbose)

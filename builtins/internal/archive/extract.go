@@ -110,11 +110,13 @@ func (u *unpacker) destination(dir, member string) string {
 	name := u.safeName(member)
 	for range u.strip {
 		_, name, _ = strings.Cut(name, "/")
-		if name = strings.TrimLeft(name, "/"); name == "" {
+		name = strings.TrimLeft(name, "/")
+		if name == "" {
 			return ""
 		}
 	}
-	if name = files.TrimSlashes(u.rename(name)); name == "" {
+	name = files.TrimSlashes(u.rename(name))
+	if name == "" {
 		return ""
 	}
 	return in(dir, name)
@@ -132,7 +134,8 @@ func (u *unpacker) extract(dir string, h *tar.Header, content io.Reader) error {
 	if name == "" {
 		return nil
 	}
-	if u.announce(h, u.verbose); u.toStdout {
+	u.announce(h, u.verbose)
+	if u.toStdout {
 		_, err := files.Stream(u.c.Stdout, content)
 		return err
 	}
@@ -223,7 +226,8 @@ func (u *unpacker) makeFile(name string, h *tar.Header, content io.Reader) error
 	}
 	var file afero.File
 	made := u.make(name, "open", func() (err error) {
-		if file, err = files.Draft(u.c, name, how, mode); errors.Is(err, syscall.EISDIR) {
+		file, err = files.Draft(u.c, name, how, mode)
+		if errors.Is(err, syscall.EISDIR) {
 			return syscall.EEXIST // an empty folder gives way
 		}
 		return err

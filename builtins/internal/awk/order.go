@@ -37,7 +37,8 @@ func (a *array) loopOrder() []value {
 	}
 	var sorted []key
 	if a.layout == ascending {
-		if sorted = keys; len(a.entries) > 0 {
+		sorted = keys
+		if len(a.entries) > 0 {
 			sorted, keys = splitSparse(keys)
 			slices.SortFunc(sorted, func(a, b key) int { return cmp.Compare(a.integer, b.integer) })
 		} else {

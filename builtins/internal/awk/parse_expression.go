@@ -184,7 +184,8 @@ func (p *parser) fieldIndex() *node {
 func (p *parser) increment(o op, symbol string, target *node) *node {
 	p.require(target.assignable())
 	n := p.node(o, "", target)
-	if n.number = 1; symbol == "--" {
+	n.number = 1
+	if symbol == "--" {
 		n.number = -1
 	}
 	return n

@@ -27,7 +27,8 @@ func parseFormat(text string) (f format) {
 	for text != "" {
 		literal, rest, found := strings.Cut(text, "%")
 		c := conversion{literal: literal}
-		if text = rest; found {
+		text = rest
+		if found {
 			before := used
 			text = c.parse(rest, &used)
 			switch {
@@ -60,7 +61,8 @@ func (c *conversion) parse(s string, used *int) (rest string) {
 		}
 		return 0, rest
 	})
-	if s = strings.TrimLeft(s, "hlLjzt"); s == "" {
+	s = strings.TrimLeft(s, "hlLjzt")
+	if s == "" {
 		return ""
 	}
 	c.Verb, c.argument = s[0], orNext(c.argument)
@@ -69,7 +71,8 @@ func (c *conversion) parse(s string, used *int) (rest string) {
 
 // cutPosition takes the 2$ of %2$s.
 func cutPosition(s string) (position int, rest string) {
-	if position, rest = cformat.Count(s); position > 0 && strings.HasPrefix(rest, "$") {
+	position, rest = cformat.Count(s)
+	if position > 0 && strings.HasPrefix(rest, "$") {
 		return position, rest[1:]
 	}
 	return 0, s
@@ -89,7 +92,8 @@ func numberFormat(text string) format {
 func (in *interp) appendFormatted(dst []byte, f format, args []value) []byte {
 	for i := range f {
 		c := &f[i]
-		if dst = append(dst, c.literal...); c.Verb == 0 {
+		dst = append(dst, c.literal...)
+		if c.Verb == 0 {
 			continue
 		}
 		if max(c.argument, c.widthAt, c.placesAt) > len(args) {
@@ -119,7 +123,8 @@ func (in *interp) appendConversion(dst []byte, spec cformat.Spec, v value) []byt
 	f := v.toNumber()
 	if !isFinite(f) {
 		text := nonFiniteText(f)
-		if spec.Precision = -1; spec.Verb < 'a' {
+		spec.Precision = -1
+		if spec.Verb < 'a' {
 			text = strings.ToUpper(text)
 		}
 		return spec.AppendText(dst, text)

@@ -30,7 +30,8 @@ func (r *reader) fill() bool {
 	buf := readBuffers.Get().(*[readSize]byte)
 	defer readBuffers.Put(buf)
 	n, err := r.from.Read(buf[:])
-	if r.ended = err != nil; r.ended && !errors.Is(err, io.EOF) {
+	r.ended = err != nil
+	if r.ended && !errors.Is(err, io.EOF) {
 		r.err = err
 	}
 	if r.block.Cap()-r.block.Len() < n {
@@ -81,7 +82,8 @@ func (r *reader) readUntil(separator byte) (text, terminator string, found bool)
 		if at := strings.IndexByte(r.pending[searched:], separator); at >= 0 {
 			return r.cut(searched+at, searched+at+1)
 		}
-		if searched = len(r.pending); !r.fill() {
+		searched = len(r.pending)
+		if !r.fill() {
 			return r.cut(-1, -1)
 		}
 	}

@@ -56,7 +56,8 @@ func (in *interp) field(i int) value {
 		return in.wholeRecord()
 	}
 	if i > len(in.record.fields) {
-		if in.splitUpTo(i); i > len(in.record.fields) {
+		in.splitUpTo(i)
+		if i > len(in.record.fields) {
 			return stringValue("")
 		}
 	}
@@ -70,7 +71,8 @@ func (in *interp) checkFieldIndex(i int) {
 }
 
 func (in *interp) setField(i int, v value) {
-	if in.checkFieldIndex(i); i == 0 {
+	in.checkFieldIndex(i)
+	if i == 0 {
 		in.setRecord(v, in.toText(v))
 		return
 	}

@@ -105,7 +105,8 @@ func (in *interp) reaction(name string) func() {
 }
 
 func (in *interp) chooseRecordSeparator() {
-	if in.recordSeparator = in.toText(in.global("RS").value); len(in.recordSeparator) > 1 {
+	in.recordSeparator = in.toText(in.global("RS").value)
+	if len(in.recordSeparator) > 1 {
 		in.recordRegex = in.compileRegex(in.recordSeparator)
 	}
 	in.chooseSplitter(in.splitBy)

@@ -125,7 +125,8 @@ func scanNumber(s string) (f float64, size int) {
 		f, _ = strconv.ParseFloat(s[:size+exponent], 64)
 		return f, size + exponent
 	}
-	if f = float64(mantissa); places > 0 {
+	f = float64(mantissa)
+	if places > 0 {
 		f /= math.Pow10(places)
 	}
 	if s[0] == '-' {

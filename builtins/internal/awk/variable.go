@@ -198,7 +198,8 @@ func (c *compiler) place(n *node) place {
 }
 
 func (p place) store(target *cell, v value) {
-	if target.value = v; p.commit != nil {
+	target.value = v
+	if p.commit != nil {
 		p.commit()
 	}
 }

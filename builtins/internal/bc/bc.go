@@ -143,7 +143,8 @@ func (m *Machine) checkContext() {
 
 func (m *Machine) write(text string) {
 	for i := range len(text) {
-		if m.column++; text[i] == '\n' {
+		m.column++
+		if text[i] == '\n' {
 			m.column = 0
 		} else if m.column == m.lineLength-1 {
 			m.call.Stdout.WriteString("\\\n")

@@ -163,7 +163,8 @@ func (m *Machine) power(x, y number) number {
 
 func (m *Machine) assign(n *node) (before, after number) {
 	before, store := m.locate(n.args[0])
-	if after = m.evaluate(n.args[1]); n.text != "" {
+	after = m.evaluate(n.args[1])
+	if n.text != "" {
 		after = m.binary(n.text, before, after)
 	}
 	store(after)
@@ -200,7 +201,8 @@ func (m *Machine) locate(n *node) (number, func(number)) {
 
 func (m *Machine) setting(name string, field *int, lowest, highest int) (number, func(number)) {
 	return whole(*field), func(x number) {
-		if *field = min(max(x.toInt(), lowest), highest); *field != x.toInt() {
+		*field = min(max(x.toInt(), lowest), highest)
+		if *field != x.toInt() {
 			m.warn(name + " out of range, set to " + whole(*field).text(10))
 		}
 		checkScale(m.scale)

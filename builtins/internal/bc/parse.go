@@ -87,16 +87,19 @@ func (p *parser) skip(symbols ...string) {
 
 func (p *parser) definition() (name string, f *function) {
 	f = &function{}
-	if name = p.name(); name == "void" && !p.at("(") {
+	name = p.name()
+	if name == "void" && !p.at("(") {
 		f.void, name = true, p.name()
 	}
-	if p.expect("("); !p.at(")") {
+	p.expect("(")
+	if !p.at(")") {
 		f.parameters = p.locals()
 	}
 	p.expect(")")
 	p.skip("\n")
 	p.expect("{")
-	if p.skip("\n"); p.accept("auto") {
+	p.skip("\n")
+	if p.accept("auto") {
 		f.autos = p.locals()
 	}
 	p.inFunction = true
@@ -137,7 +140,8 @@ func (p *parser) statement() *node {
 	case "{":
 		return p.statements("}", ";", "\n")
 	case "if":
-		if n.args = []*node{p.parenthesised(), p.body(), nil}; p.accept("else") {
+		n.args = []*node{p.parenthesised(), p.body(), nil}
+		if p.accept("else") {
 			n.args[2] = p.body()
 		}
 	case "while":
@@ -291,7 +295,8 @@ func (p *parser) primary() *node {
 	n := &node{op: variableOp, text: p.name()}
 	switch {
 	case p.accept("["):
-		if n.op, n.args = elementOp, []*node{p.optionalBefore("]")}; n.args[0] == nil {
+		n.op, n.args = elementOp, []*node{p.optionalBefore("]")}
+		if n.args[0] == nil {
 			n.op = arrayOp
 		}
 	case p.accept("("):

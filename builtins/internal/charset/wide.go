@@ -36,7 +36,8 @@ func (w *wideUnits) Decode(text []byte) (rune, int) {
 	if w.marked {
 		w.marked = false
 		for range 2 {
-			if w.big = !w.big; w.unit(text) == byteOrderMark {
+			w.big = !w.big
+			if w.unit(text) == byteOrderMark {
 				return Nothing, w.size
 			}
 		}
@@ -48,7 +49,8 @@ func (w *wideUnits) Decode(text []byte) (rune, int) {
 	case len(text) < 4:
 		return Incomplete, 0
 	default:
-		if r = utf16.DecodeRune(r, w.unit(text[2:])); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, w.unit(text[2:]))
+		if r != utf8.RuneError {
 			return r, 4
 		}
 	}

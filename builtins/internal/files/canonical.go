@@ -57,7 +57,8 @@ func resolveMissing(fsys command.FS, rest string, need Existence) (string, error
 		switch {
 		case err == nil && symlinks < maxSymlinks:
 			symlinks++
-			if rest = target + "/" + rest; path.IsAbs(target) {
+			rest = target + "/" + rest
+			if path.IsAbs(target) {
 				resolved = "/"
 			}
 			continue

@@ -85,7 +85,8 @@ func (cp *Copier) copy(from *Entry, to string, free bool, content []byte) {
 	var old fs.FileInfo
 	if !free {
 		var err error
-		if old, err = cp.Call.FS.Lstat(to); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		old, err = cp.Call.FS.Lstat(to)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			cp.fail("cannot stat", to, err)
 			return
 		}

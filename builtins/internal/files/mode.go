@@ -148,7 +148,8 @@ func (change ModeChange) Apply(old, umask fs.FileMode) fs.FileMode {
 		if old.IsDir() {
 			affected &^= (setuid | setgid) &^ step.named
 		}
-		switch bits &= affected; step.op {
+		bits &= affected
+		switch step.op {
 		case '+':
 			mode |= bits
 		case '-':

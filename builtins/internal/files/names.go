@@ -31,7 +31,8 @@ func TrimSlashes(name string) string {
 
 // Base is basename(1).
 func Base(name string) string {
-	if name = TrimSlashes(name); name == "/" {
+	name = TrimSlashes(name)
+	if name == "/" {
 		return name
 	}
 	return name[strings.LastIndexByte(name, '/')+1:]

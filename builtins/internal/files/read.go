@@ -55,7 +55,8 @@ func NewPrefetch(fsys command.FS, dir string, infos []fs.FileInfo) *Prefetch {
 func (p *Prefetch) Next(info fs.FileInfo) (content []byte) {
 	const batch = 512
 	for found := false; !found && info.Mode().IsRegular() && len(p.infos) > 0; {
-		if found = p.infos[0].Name() == info.Name(); found && len(p.ahead) == 0 {
+		found = p.infos[0].Name() == info.Name()
+		if found && len(p.ahead) == 0 {
 			p.ahead = p.fsys.ReadSmall(p.names[:min(len(p.names), batch)])
 		}
 		content = nil

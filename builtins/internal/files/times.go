@@ -52,7 +52,8 @@ var ListingStyle = TimeStyle{"%b %e %H:%M", "%b %e  %Y"}
 
 // Set reads the value of --time-style.
 func (s *TimeStyle) Set(word string) error {
-	switch word = strings.TrimPrefix(word, "posix-"); {
+	word = strings.TrimPrefix(word, "posix-")
+	switch {
 	case word == "full-iso":
 		*s = TimeStyle{FullTime, FullTime}
 	case word == "long-iso":
@@ -63,7 +64,8 @@ func (s *TimeStyle) Set(word string) error {
 		*s = ListingStyle
 	case strings.HasPrefix(word, "+"):
 		var two bool
-		if s.Old, s.Recent, two = strings.Cut(word[1:], "\n"); !two {
+		s.Old, s.Recent, two = strings.Cut(word[1:], "\n")
+		if !two {
 			s.Recent = s.Old
 		}
 	default:

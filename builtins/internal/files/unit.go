@@ -25,7 +25,8 @@ func (u *Unit) Declare(f *command.Flags, blockSize string) {
 		if err != nil || bytes <= 0 {
 			return fmt.Errorf("invalid --block-size argument '%s'", text)
 		}
-		if *u = (Unit{Bytes: bytes}); text[0] > '9' {
+		*u = (Unit{Bytes: bytes})
+		if text[0] > '9' {
 			u.Suffix = strings.Replace(strings.ToUpper(text[:1])+text[1:], "KB", "kB", 1)
 		}
 		return nil

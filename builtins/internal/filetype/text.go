@@ -31,7 +31,8 @@ func readText(data []byte) (encoding, bool) {
 		if isControl(rune(b)) {
 			return encoding{}, false
 		}
-		if highest = max(highest, b); b >= utf8.RuneSelf {
+		highest = max(highest, b)
+		if b >= utf8.RuneSelf {
 			lowestHigh = min(lowestHigh, b)
 		}
 	}
@@ -123,7 +124,8 @@ func isCSV(text string) bool {
 		case text[i] == ',':
 			commas++
 		case text[i] == '\n':
-			if want = cmp.Or(want, commas); commas == 0 || commas != want {
+			want = cmp.Or(want, commas)
+			if commas == 0 || commas != want {
 				return false
 			}
 			rows, commas = rows+1, 0

@@ -59,7 +59,8 @@ func (a *action) subject(e *files.Entry) (dir, name string) {
 	if !a.inDir {
 		return "", e.Path
 	}
-	if name = files.Base(e.Path); name != "/" {
+	name = files.Base(e.Path)
+	if name != "/" {
 		name = "./" + name
 	}
 	return files.Dir(e.Path), name

@@ -281,7 +281,8 @@ func (p *parser) withValue(word string) func(value string) (test, error) {
 func depthOption(depth *int) func(string) (test, error) {
 	return func(text string) (test, error) {
 		n, err := strconv.ParseUint(text, 10, 31)
-		if *depth = int(n); err != nil {
+		*depth = int(n)
+		if err != nil {
 			return nil, errBadValue
 		}
 		return always, nil

@@ -95,7 +95,8 @@ func (p *parser) printf(out io.Writer, format string) (test, error) {
 	return func(e *files.Entry) bool {
 		line = line[:0]
 		for _, piece := range pieces {
-			switch line = append(line, piece.text...); piece.verb {
+			line = append(line, piece.text...)
+			switch piece.verb {
 			case 0:
 			case 'd':
 				line = piece.spec.AppendInt(line, 'd', int64(e.Depth))

@@ -114,7 +114,8 @@ func (o *options) declareMatching(c *command.Call, f *command.Flags, conflict *b
 	f.Bool(&o.invert, "-v, --invert-match", "select the lines that do not match")
 	f.On("-z, --null-data", "lines end in NUL", func() { o.delim = 0 })
 	f.Func("-m, --max-count=NUM", "stop after NUM selected lines of each file", func(text string) (err error) {
-		if o.max, err = strconv.Atoi(strings.TrimSpace(text)); err != nil && !errors.Is(err, strconv.ErrRange) {
+		o.max, err = strconv.Atoi(strings.TrimSpace(text))
+		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return errors.New("invalid max count")
 		}
 		return nil

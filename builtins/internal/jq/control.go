@@ -179,7 +179,8 @@ func limit(n float64, source *node, e *env, v value, t *trail, k emit) error {
 
 func skip(n float64, source *node, e *env, v value, t *trail, k emit) error {
 	return source.run(e, v, t, func(x value, t *trail) error {
-		if n--; n >= 0 {
+		n--
+		if n >= 0 {
 			return nil
 		}
 		return k(x, t)

@@ -162,7 +162,8 @@ func sliceText(text string, bounds *object) (value, error) {
 
 func runeOffset(text string, n int) int {
 	for offset := range text {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return offset
 		}
 	}

@@ -76,7 +76,8 @@ func (n *node) while(e *env, v value, t *trail, k func(value, *trail) (more bool
 	stopped := false
 	err := n.run(e, v, t, func(out value, t *trail) error {
 		more, err := k(out, t)
-		if stopped = err == nil && !more; stopped {
+		stopped = err == nil && !more
+		if stopped {
 			return errEnough
 		}
 		return err
@@ -242,7 +243,8 @@ type machine struct {
 
 // step is called in every loop, so that none outlives the context.
 func (m *machine) step() error {
-	if m.steps++; m.steps%1024 != 0 {
+	m.steps++
+	if m.steps%1024 != 0 {
 		return nil
 	}
 	return m.ctx.Err()

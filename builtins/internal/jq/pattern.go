@@ -170,7 +170,8 @@ func fold(source *node, b *binder, update *node, e *env, v, state value, t *trai
 				return skipEmpty(err)
 			}
 			return update.each(e, before, func(next value) error {
-				if state = next; k == nil {
+				state = next
+				if k == nil {
 					return nil
 				}
 				return k(e, next, t)

@@ -55,7 +55,8 @@ func (site *regexSite) prepare(v, source, flags value) (p *pattern, text string,
 	if !ok {
 		return nil, "", typeError(v, "cannot be matched, as it is not a string")
 	}
-	if p = site.last.Load(); p == nil || p.source != source || p.flags != flags {
+	p = site.last.Load()
+	if p == nil || p.source != source || p.flags != flags {
 		if p, err = compilePattern(source, flags); err != nil {
 			return nil, "", err
 		}
@@ -86,11 +87,13 @@ func (site *regexSite) search(v, source, flags value, global bool) (*search, err
 		}
 		empty := m[0] == m[1]
 		if !empty || !p.notEmpty {
-			if s.matches = append(s.matches, m); !global && !p.global {
+			s.matches = append(s.matches, m)
+			if !global && !p.global {
 				break
 			}
 		}
-		if from = m[1]; empty {
+		from = m[1]
+		if empty {
 			from += max(1, runeOffset(text[from:], 1))
 		}
 	}

@@ -163,7 +163,8 @@ func (p *timeParser) name(names []string) (int, bool) {
 func (p *timeParser) finish() timeFields {
 	f := p.fields
 	if p.twelveHour {
-		if f[fieldHour] %= 12; p.afternoon {
+		f[fieldHour] %= 12
+		if p.afternoon {
 			f[fieldHour] += 12
 		}
 	}

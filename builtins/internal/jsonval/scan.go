@@ -199,7 +199,8 @@ func unicodeEscape(text []byte) (r rune, size int, problem string) {
 		return r, 6, problem
 	}
 	low, _ := codeUnit(text[6:])
-	if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, low)
+	if r == utf8.RuneError {
 		return 0, 0, `Invalid \uXXXX\uXXXX surrogate pair escape`
 	}
 	return r, 12, ""

@@ -135,7 +135,8 @@ func (k *Key) end(line []byte, at, separator int) int {
 
 func skipFields(line []byte, at, count, separator int) int {
 	for ; count > 0 && at < len(line); count-- {
-		if at = fieldEnd(line, at, separator); separator != Blanks && at < len(line) {
+		at = fieldEnd(line, at, separator)
+		if separator != Blanks && at < len(line) {
 			at++
 		}
 	}

@@ -37,7 +37,8 @@ func (t *Target) Locate(h *Hunk, fuzz int) int {
 	lowest, highest := t.done+1, len(t.lines)-len(pattern)+max(skipEnd, 0)+1
 	// Less context at one end than at the other means that the text ends there.
 	if skipStart < 0 && h.starts[0] <= 1 {
-		if lowest, highest = 1, min(highest, 1); t.done > before {
+		lowest, highest = 1, min(highest, 1)
+		if t.done > before {
 			return 0
 		}
 	} else if skipEnd < 0 {

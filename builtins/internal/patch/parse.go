@@ -67,7 +67,8 @@ func Parse(text string, keepCR bool) (files []*File) {
 	p := parser{lines: slices.Collect(strings.Lines(text)), keepCR: keepCR}
 	for p.header() {
 		files = append(files, p.file)
-		if p.hunks(); p.file.Err != nil || p.file.CutShort {
+		p.hunks()
+		if p.file.Err != nil || p.file.CutShort {
 			break
 		}
 	}
@@ -95,7 +96,8 @@ func (p *parser) header() bool {
 
 func indentWidth(blanks string) (width int) {
 	for _, b := range blanks {
-		if width++; b == '\t' {
+		width++
+		if b == '\t' {
 			width = (width + 7) / 8 * 8
 		}
 	}

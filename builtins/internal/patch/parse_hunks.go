@@ -104,18 +104,21 @@ func (p *parser) unifiedHunk() (*Hunk, error) {
 		if !ok || !closed {
 			return nil, p.malformed(text)
 		}
-		if h.starts[side], left[side] = start, count; count == 0 {
+		h.starts[side], left[side] = start, count
+		if count == 0 {
 			h.starts[side]++
 		} else if count < 0 {
 			left[side] = 1
 		}
 	}
 	for left != [2]int{} {
-		if text = p.take(); text == "" && left[1] > 3 {
+		text = p.take()
+		if text == "" && left[1] > 3 {
 			return nil, errTruncated
 		}
 		// Mailers and editors drop the blank before an empty line or a tab, and empty lines at the end.
-		if text = cmp.Or(text, "\n"); text[0] == '\n' || text[0] == '\t' {
+		text = cmp.Or(text, "\n")
+		if text[0] == '\n' || text[0] == '\t' {
 			text = " " + text
 		}
 		for side := range left {
@@ -148,7 +151,8 @@ func (p *parser) copiedHunk() (*Hunk, error) {
 		// A side without changes is left out.
 		omitted := !isCopiedLine(p.peek(), side) || side == 1 && p.peek() == "\n" && !slices.ContainsFunc(sides[0], isReplaced)
 		for ; count > 0 && !omitted; count-- {
-			if text = p.take(); !isCopiedLine(text, side) {
+			text = p.take()
+			if !isCopiedLine(text, side) {
 				return nil, p.malformed(text)
 			}
 			sides[side] = append(sides[side], line{max(text[0], ' '), p.content(cmp.Or(text[min(2, len(text)):], "\n"))})
@@ -205,7 +209,8 @@ func parseCommand(text string) (starts, counts [2]int, ok bool) {
 		if !ok {
 			return starts, counts, false
 		}
-		if starts[side], counts[side] = first, max(first, last)-first+1; text[at] == "ad"[side] {
+		starts[side], counts[side] = first, max(first, last)-first+1
+		if text[at] == "ad"[side] {
 			starts[side], counts[side] = first+1, 0
 		}
 	}

@@ -56,7 +56,8 @@ func (f *Filler) plan() {
 			if next == len(f.words) {
 				break
 			}
-			if width += f.words[next-1].space + f.words[next].length; width >= f.Width {
+			width += f.words[next-1].space + f.words[next].length
+			if width >= f.Width {
 				break
 			}
 		}

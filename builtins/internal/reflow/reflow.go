@@ -56,7 +56,8 @@ func (f *Filler) Add(line []byte, ended bool) {
 		for m.mark = at; matched < min(len(f.mark), len(rest)) && rest[matched] == f.mark[matched]; {
 			matched++
 		}
-		if m.text, rest = at+matched, rest[matched:]; matched == len(f.mark) {
+		m.text, rest = at+matched, rest[matched:]
+		if matched == len(f.mark) {
 			m.text, rest = f.skipBlanks(m.text, rest)
 		}
 	}
@@ -68,7 +69,8 @@ func (f *Filler) Add(line []byte, ended bool) {
 	if f.lines > 0 && !f.continues(m) {
 		f.Flush()
 	}
-	if f.lines++; f.lines == 1 {
+	f.lines++
+	if f.lines == 1 {
 		f.margin = m
 	} else {
 		f.restIndent = m.text
@@ -78,7 +80,8 @@ func (f *Filler) Add(line []byte, ended bool) {
 
 func (f *Filler) skipBlanks(column int, text []byte) (int, []byte) {
 	for ; len(text) > 0 && (text[0] == ' ' || text[0] == '\t'); text = text[1:] {
-		if column++; text[0] == '\t' {
+		column++
+		if text[0] == '\t' {
 			column, f.tabs = (column+7)/8*8, true
 		}
 	}
@@ -108,7 +111,8 @@ func (f *Filler) copyLine(m margin, matched int, rest []byte, ended bool) {
 		}
 		ended = ended || len(rest) == 0 && m.text >= m.mark+len(f.mark)
 	}
-	if f.write(rest); ended {
+	f.write(rest)
+	if ended {
 		f.out = append(f.out, '\n')
 	}
 	f.endLine()
@@ -130,7 +134,8 @@ func (f *Filler) addWords(column int, text []byte, ended bool) {
 		w.space = column - start
 		w.final = len(text) == 0 && !ended || w.period && (len(text) == 0 || w.space > 1)
 		if len(text) == 0 || f.Uniform {
-			if w.space = 1; w.final {
+			w.space = 1
+			if w.final {
 				w.space = 2
 			}
 		}

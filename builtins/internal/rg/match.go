@@ -55,7 +55,8 @@ func (r *searcher) expand(text []byte, m []int) {
 		plain, after, found := strings.Cut(rest, "$")
 		r.replaced = append(r.replaced, plain...)
 		var name string
-		if name, rest = groupName(after); name == "" {
+		name, rest = groupName(after)
+		if name == "" {
 			rest = strings.TrimPrefix(after, "$")
 			if found {
 				r.replaced = append(r.replaced, '$')
@@ -80,7 +81,8 @@ func groupName(text string) (name, rest string) {
 	})
 	name = inside[:len(inside)-len(rest)]
 	if braced {
-		if rest, braced = strings.CutPrefix(rest, "}"); !braced {
+		rest, braced = strings.CutPrefix(rest, "}")
+		if !braced {
 			return "", text
 		}
 	}

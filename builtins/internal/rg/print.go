@@ -206,7 +206,8 @@ func (r *searcher) printText(text []byte, part extent, spans []extent, selected 
 
 // shorten returns where to cut a line that is too long, and what to say in place of the rest.
 func (r *searcher) shorten(text []byte, part extent, spans []extent, selected bool) (end int, ending string) {
-	switch end = part.start; {
+	end = part.start
+	switch {
 	case r.preview:
 	case !selected:
 		return end, "[Omitted long context line]"

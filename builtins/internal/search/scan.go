@@ -230,7 +230,8 @@ func (s *Scanner) findSpan(pos int) (start, end int, err error) {
 		} else if lineStart > end {
 			break
 		}
-		if end, pos = s.lineAfter(max(from, to-1)), to; from == to {
+		end, pos = s.lineAfter(max(from, to-1)), to
+		if from == to {
 			pos = s.Regexp.Step(s.block, to)
 		}
 	}
@@ -301,7 +302,8 @@ func (s *Scanner) numberAt(pos int) int {
 func (s *Scanner) lineAt(start, end int, selected bool) *Line {
 	line := &s.line
 	line.Number, line.Offset, line.Selected = s.numberAt(start), s.base+int64(start), selected
-	if line.Ended = s.block[end-1] == s.Delim; line.Ended {
+	line.Ended = s.block[end-1] == s.Delim
+	if line.Ended {
 		end--
 	}
 	line.Text = s.block[start:end]

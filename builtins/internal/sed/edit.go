@@ -16,7 +16,8 @@ func (m *machine) substitute(s *substitution) {
 	text, out := m.pattern.text, m.spare[:0]
 	count, done := 0, 0
 	m.check(re.Each(text, 0, s.highest > 0, func(groups []int) bool {
-		if count++; count < s.nth {
+		count++
+		if count < s.nth {
 			return true
 		}
 		out = m.expand(append(out, text[done:groups[0]]...), s, groups)
@@ -105,7 +106,8 @@ func (m *machine) translate(t *translation) {
 	for text := m.pattern.text; len(text) > 0; {
 		to, size := t.narrow[text[0]], 1
 		if text[0] >= utf8.RuneSelf && !m.opts.Bytes {
-			if _, size = utf8.DecodeRune(text); size > 1 {
+			_, size = utf8.DecodeRune(text)
+			if size > 1 {
 				to = t.wide[string(text[:size])]
 			}
 		}

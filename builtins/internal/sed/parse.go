@@ -140,9 +140,11 @@ func (p *parser) step() {
 	if s.first != nil && s.first.kind >= atDistance {
 		p.fail("invalid usage of +N or ~N as first address")
 	}
-	if p.skip(blanks); s.first != nil && p.eat(",") {
+	p.skip(blanks)
+	if s.first != nil && p.eat(",") {
 		p.skip(blanks)
-		if s.last = p.address(); s.last == nil {
+		s.last = p.address()
+		if s.last == nil {
 			p.next()
 			p.fail("unexpected `,'")
 		}
@@ -171,8 +173,10 @@ func (p *parser) address() *address {
 	switch {
 	case p.sees(digits):
 		a := &address{line: p.number()}
-		if p.skip(blanks); p.eat("~") {
-			if a.step = p.number(); a.step > 0 {
+		p.skip(blanks)
+		if p.eat("~") {
+			a.step = p.number()
+			if a.step > 0 {
 				a.kind = atEvery
 			}
 		}
@@ -227,7 +231,8 @@ func (p *parser) arguments(s *step) bool {
 		p.endCommand()
 	case 'l':
 		s.number = p.opts.Width
-		if p.skip(blanks); p.sees(digits) {
+		p.skip(blanks)
+		if p.sees(digits) {
 			s.number = p.number()
 		}
 		p.endCommand()
@@ -257,7 +262,8 @@ func (p *parser) marker(s *step) {
 		p.fail(": doesn't want any addresses")
 	case s.name == ':':
 		label := p.label()
-		if p.labels[label] = len(p.steps); label == "" {
+		p.labels[label] = len(p.steps)
+		if label == "" {
 			p.fail(`":" lacks a label`)
 		}
 	case len(p.blocks) == 0:
@@ -276,7 +282,8 @@ func (p *parser) label() string { return p.upTo(" \t\r\n;}#") }
 func (p *parser) atCommandEnd() bool { return p.peek() == eof || p.sees("\n;}#") }
 
 func (p *parser) endCommand() {
-	if p.skip(blanks); !p.atCommandEnd() {
+	p.skip(blanks)
+	if !p.atCommandEnd() {
 		p.next()
 		p.fail("extra characters after command")
 	}

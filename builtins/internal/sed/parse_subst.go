@@ -34,7 +34,8 @@ func (p *parser) delimited(delim int, isRegex bool) (text string, closed bool) {
 			p.pos--
 			return "", false
 		case c == '\\':
-			if c = p.next(); c != '\n' && (c != delim || c == '&' && !isRegex) {
+			c = p.next()
+			if c != '\n' && (c != delim || c == '&' && !isRegex) {
 				out = append(out, '\\')
 			}
 		case c == '[' && isRegex:
@@ -104,7 +105,8 @@ func expandEscapes(text string, other func(string) string) string {
 	var out strings.Builder
 	for {
 		plain, rest, found := strings.Cut(text, `\`)
-		if out.WriteString(plain); !found {
+		out.WriteString(plain)
+		if !found {
 			return out.String()
 		}
 		if rest == "" {
@@ -133,7 +135,8 @@ func (p *parser) substitution() *substitution {
 	s.readReplacement(replacement)
 	flags := p.substitutionFlags(s)
 	s.nth = max(s.nth, 1)
-	if s.re = p.compile(pattern, flags); s.re != nil && s.highest > s.re.Groups() {
+	s.re = p.compile(pattern, flags)
+	if s.re != nil && s.highest > s.re.Groups() {
 		p.fail("invalid reference \\%d on `s' command's RHS", s.highest)
 	}
 	return s
@@ -150,7 +153,8 @@ func (p *parser) substitutionFlags(s *substitution) (flags regexFlags) {
 		case p.sees(digits):
 			n := p.number()
 			once(s.nth > 0, "number")
-			if s.nth = n; n == 0 {
+			s.nth = n
+			if n == 0 {
 				p.fail("number option to `s' command may not be zero")
 			}
 		case p.sees("iImM"):

@@ -70,7 +70,8 @@ func (a *agent) step(ctx context.Context, title, tool, key, value string, argume
 	}
 	arguments[key] = value
 	var result *mcp.CallToolResult
-	if result, a.err = a.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments}); a.err != nil {
+	result, a.err = a.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
+	if a.err != nil {
 		return
 	}
 	text := result.Content[0].(*mcp.TextContent).Text

@@ -35,7 +35,8 @@ func readSettings() (s settings, err error) {
 	if s.traces, err = readSignal("TRACES"); err != nil {
 		return s, err
 	}
-	if s.metrics, err = readSignal("METRICS"); err != nil || !s.traces.on && !s.metrics.on {
+	s.metrics, err = readSignal("METRICS")
+	if err != nil || !s.traces.on && !s.metrics.on {
 		return s, err
 	}
 	s.flushTime = 2 * time.Second
@@ -78,7 +79,8 @@ func readSignal(name string) (signal, error) {
 func readPropagators() (propagation.TextMapPropagator, error) {
 	var all []propagation.TextMapPropagator
 	for name := range strings.SplitSeq(cmp.Or(word("OTEL_PROPAGATORS"), "tracecontext"), ",") {
-		switch name = strings.TrimSpace(name); name {
+		name = strings.TrimSpace(name)
+		switch name {
 		case "tracecontext":
 			all = append(all, propagation.TraceContext{})
 		case "baggage":

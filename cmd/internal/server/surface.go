@@ -131,7 +131,8 @@ func mountsLine(c engine.Config) string {
 	size := 0
 	for i, mount := range c.Mounts {
 		text := fmt.Sprintf("%s (%s)", mount.Guest, meaning[config.ModeName(mount.Mode)])
-		if size += len(text); size > mountsBytes {
+		size += len(text)
+		if size > mountsBytes {
 			named = append(named, fmt.Sprintf("%d more", len(c.Mounts)-i))
 			break
 		}

@@ -64,7 +64,8 @@ func (p *Playground) listFolder(r *http.Request) (found folder, err error) {
 		for _, info := range infos[:len(infos)-found.More] {
 			e := newEntry(info.Name())
 			if target, err := files.Stat(path.Join(name, info.Name())); err == nil {
-				if e.IsFolder = target.IsDir(); !e.IsFolder {
+				e.IsFolder = target.IsDir()
+				if !e.IsFolder {
 					e.Size = target.Size()
 				}
 			}

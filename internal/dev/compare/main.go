@@ -36,7 +36,8 @@ func main() {
 	}
 	build := exec.Command("go", "build", "-o", filepath.Join(scratch, "toolpipe"), "./cmd/toolpipe")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	switch err = build.Run(); {
+	err = build.Run()
+	switch {
 	case err != nil:
 	case *scaling:
 		err = compareSizes(scratch)
@@ -147,7 +148,8 @@ func (r *ratios) add(got, bash timing) string {
 		return "wrong"
 	}
 	ratio := got.ms / bash.ms
-	if *r = append(*r, ratio); ratio < 0.01 {
+	*r = append(*r, ratio)
+	if ratio < 0.01 {
 		return "under 0.01"
 	}
 	return fmt.Sprintf("%.2f", ratio)

@@ -79,7 +79,8 @@ func writeInputs(dir string, scale int) error {
 	for n := range 2000 * scale {
 		var text []byte
 		for range 60 {
-			if text = append(text, words(6)...); random.IntN(100) == 0 {
+			text = append(text, words(6)...)
+			if random.IntN(100) == 0 {
 				text = append(text, " FIXME"...)
 			}
 			text = append(text, '\n')

@@ -62,7 +62,8 @@ func (b *buffered) scan(ctx context.Context, scanner Scanner) error {
 			}
 		}
 		used, done := scanner(b.unread)
-		if b.unread = b.unread[used:]; done {
+		b.unread = b.unread[used:]
+		if done {
 			return nil
 		}
 	}
@@ -76,7 +77,8 @@ func (b *buffered) refill(ctx context.Context) error {
 		b.buf = make([]byte, max(firstReadAhead, len(b.buf)*4))
 	}
 	n, err := b.from.Read(b.buf)
-	if b.unread = b.buf[:n]; n > 0 {
+	b.unread = b.buf[:n]
+	if n > 0 {
 		return nil
 	}
 	return err

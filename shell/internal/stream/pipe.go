@@ -86,7 +86,8 @@ func (p *Pipe) closeEnd(read, write bool) {
 		p.writers--
 	}
 	if read {
-		if p.readers--; p.writers > 0 {
+		p.readers--
+		if p.writers > 0 {
 			p.lingerUntil = time.Now().Add(readerLinger)
 		}
 	}
@@ -205,7 +206,8 @@ func (p *Pipe) await(ctx context.Context) error {
 }
 
 func (p *Pipe) consume(n int) {
-	if p.start += n; p.start == len(p.buf) {
+	p.start += n
+	if p.start == len(p.buf) {
 		p.buf, p.start = p.buf[:0], 0
 	}
 	if len(p.buf)-p.start < p.size {
@@ -232,7 +234,8 @@ func (p *Pipe) scan(ctx context.Context, scanner Scanner) error {
 			return err
 		}
 		used, done := scanner(p.buf[p.start:])
-		if p.consume(used); done {
+		p.consume(used)
+		if done {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {

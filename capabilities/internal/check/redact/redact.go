@@ -132,7 +132,8 @@ func (r *Redactor) find(text string) []match {
 			for _, span := range f.find(unescaped.text) {
 				m := match{start: unescaped.original(span[0]), end: unescaped.original(span[1]), prefix: f.prefix}
 				// A piece of a URL or of HTML must go back as it came; a piece of JSON is read first.
-				if m.value = text[m.start:m.end]; strings.Contains(m.value, `\`) {
+				m.value = text[m.start:m.end]
+				if strings.Contains(m.value, `\`) {
 					m.value = unescaped.text[span[0]:span[1]]
 				}
 				matches = append(matches, m)
@@ -216,7 +217,8 @@ func (r *Redactor) lookUp(token string) (string, bool) {
 }
 
 func (r *Redactor) remember(token, value string) {
-	if r.recentBytes += len(value) + tokenOverhead; r.recentBytes > generationBytes {
+	r.recentBytes += len(value) + tokenOverhead
+	if r.recentBytes > generationBytes {
 		r.old, r.recent, r.recentBytes = r.recent, map[string]string{}, len(value)+tokenOverhead
 	}
 	r.recent[token] = value

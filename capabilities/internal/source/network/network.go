@@ -57,7 +57,8 @@ type Arguments struct {
 
 // SetBody sets whichever field can hold body.
 func (a *Arguments) SetBody(body []byte) {
-	if a.Body, a.Binary = "", body; utf8.Valid(body) {
+	a.Body, a.Binary = "", body
+	if utf8.Valid(body) {
 		a.Body, a.Binary = string(body), nil
 	}
 }
@@ -245,7 +246,8 @@ func (n *Network) readBody(ctx context.Context, resp *http.Response, claim *ledg
 	var body io.Reader = resp.Body
 	if strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
 		var err error
-		if body, err = gzip.NewReader(body); errors.Is(err, io.EOF) {
+		body, err = gzip.NewReader(body)
+		if errors.Is(err, io.EOF) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err

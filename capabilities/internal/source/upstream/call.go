@@ -73,7 +73,8 @@ func (s *session) converse(ctx context.Context, call *source.Call, method string
 			result.Claim = answer.claim
 			return result, nil
 		}
-		if answer.claim.Release(); err != nil {
+		answer.claim.Release()
+		if err != nil {
 			return nil, err
 		}
 		if len(more.requests) == 0 {

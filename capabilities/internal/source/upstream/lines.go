@@ -45,7 +45,8 @@ func (r lineReader) read(ctx context.Context, limit int, claim *ledger.Claim) ([
 	for size := 0; ; {
 		piece, err := r.from.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		if size += len(piece); size > limit {
+		size += len(piece)
+		if size > limit {
 			pieces = append(pieces, piece)
 			long := &overlong{start: slices.Clone(pieces[0][:min(len(pieces[0]), edgeSize)])}
 			if !more {

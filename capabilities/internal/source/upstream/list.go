@@ -114,7 +114,8 @@ func (l *listing) add(raw jsontext.Value) {
 		return
 	}
 	hint := hints.ReadOnlyHint
-	if tool.ReadOnly = hint.Kind() == 't'; present(hint) && hint.Kind() != 't' && hint.Kind() != 'f' {
+	tool.ReadOnly = hint.Kind() == 't'
+	if present(hint) && hint.Kind() != 't' && hint.Kind() != 'f' {
 		l.problem("the readOnlyHint of %q is not a boolean, so the tool counts as a write", tool.Name)
 	}
 	if text(execution.TaskSupport) == "required" {

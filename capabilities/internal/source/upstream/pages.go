@@ -36,7 +36,8 @@ func (s *session) readPages(ctx context.Context, call *source.Call, method, key 
 			return all, err
 		}
 		answer.claim.Release() // a list is kept, and has a bound of its own
-		if size += len(answer.data); size > s.frameLimit() {
+		size += len(answer.data)
+		if size > s.frameLimit() {
 			return all, &policy.LimitError{Key: "resultMB", Value: float64(s.server.config.ResultMB), What: "its list of " + key + " is too large"}
 		}
 		var page map[string]jsontext.Value

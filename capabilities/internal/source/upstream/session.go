@@ -163,7 +163,8 @@ func (s *session) finish(ex *exchange) (answer *message, fate source.Fate) {
 	if answer == nil && ex.fate == source.Unanswered && ex.call != nil {
 		s.abandon(ex)
 	}
-	if s.active--; s.active == 0 {
+	s.active--
+	if s.active == 0 {
 		signal(s.idle)
 	}
 	return answer, ex.fate

@@ -70,7 +70,8 @@ func (t *stream) Write(ctx context.Context, m jsonrpc.Message) error {
 	}
 	var ex *exchange
 	if req, ok := m.(*jsonrpc.Request); ok && req.IsCall() {
-		if ex = exchangeIn(ctx); ex != nil {
+		ex = exchangeIn(ctx)
+		if ex != nil {
 			id, _ := req.ID.Raw().(int64)
 			s.sending(ex, id)
 		}

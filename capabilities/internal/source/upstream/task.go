@@ -96,7 +96,8 @@ func (s *session) awaitTask(ctx context.Context, call *source.Call, id string) (
 
 // endOfTask fetches an older server's result, which also brings its questions, or else words the failure.
 func (s *session) endOfTask(ctx context.Context, call *source.Call, id string, t task) (_ frame, fate source.Fate, err error) {
-	if fate = source.Unanswered; t.Status == "failed" {
+	fate = source.Unanswered
+	if t.Status == "failed" {
 		fate = source.Answered
 	}
 	if refusal := (&message{Error: t.Error}).refusal(); refusal != nil {

@@ -71,7 +71,8 @@ func record(c *recorded.Case) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		return err
 	}
-	if c.Status = bash.ProcessState.ExitCode(); c.Status < 0 {
+	c.Status = bash.ProcessState.ExitCode()
+	if c.Status < 0 {
 		return errors.New("Bash was ended by a signal, or ran out of time")
 	}
 	c.Stdout = strings.ReplaceAll(string(stdout), home, "/home/agent")
