@@ -178,6 +178,9 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	r, t := c.run, c.tool
 	release, err := r.quota.Admit(ctx, c.rules)
 	if err != nil && ctx.Err() != nil {
+		if rate := c.rules.Pace(); rate != "" {
+			r.note(t.command + ": not sent: it was stopped while it waited for its turn under " + rate)
+		}
 		return c.refuse(decisionRefused, "not sent: the run ended while the call waited for its turn")
 	} else if err != nil {
 		return c.refuse(decisionDeny, "refused: "+err.Error())

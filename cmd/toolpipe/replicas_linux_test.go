@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -135,7 +137,7 @@ func TestQuestionsAreAnsweredThroughAnyReplica(t *testing.T) {
 	}))
 	wantIn(t, c.execute("for t in one unwanted two; do up.merge_item --text $t >/dev/null 2>&1; echo $?; done; up.pick_colour").text, "0\n126\n0\nred")
 	f.wantReceived(`merge_item {"text":"one"}`, `merge_item {"text":"two"}`, "pick_colour {}")
-	wantIn(t, f.toolpipe("audit", "--writes").stdout, `approved  up.merge_item {"text":"one"}`, "refused ", "status 0")
+	wantIn(t, f.toolpipe("audit", "--writes").stdout, `approved  up.merge_item {"text":"one"} for token a`, "refused ", "status 0")
 }
 
 func TestApproveResumeAndCancelThroughAnyReplica(t *testing.T) {
@@ -155,7 +157,7 @@ func TestApproveResumeAndCancelThroughAnyReplica(t *testing.T) {
 	id := pausedID(t, got)
 	wantIn(t, untilOver(c.at(1), object{"script": "cat f", "timeout_seconds": 500}), "before\n")
 	wantIn(t, f.client("token-b", clientOptions{}).at(1).call("execute", object{"resume": id}).text, "no run of the last day")
-	wantIn(t, f.toolpipe("approve").stdout, id, "up.merge_item")
+	wantIn(t, f.toolpipe("approve").stdout, id, "for token a", "up.merge_item")
 	if f.atTerminal("y\n", "approve", id).status != 0 || f.toolpipe("approve", "--deny", id).status == 0 {
 		t.Error("a call must be decided once")
 	}
@@ -292,7 +294,7 @@ func TestRatesCountAllReplicas(t *testing.T) {
 	})
 	eventually(t, "the first call", func() bool { return f.read("received") != "" })
 	c := f.client("token-a", clientOptions{})
-	wantIn(t, c.at(1).execute("timeout 1 up.hang --text second; echo $?").text, "124")
+	wantIn(t, c.at(1).execute("up.hang --help >/dev/null; timeout 3 up.hang --text second; echo $?").text, "124", `its turn under policy.rates[1]`)
 	cancel()
 	holding.Wait()
 	eventually(t, "a free turn", func() bool {
@@ -327,7 +329,12 @@ func TestRedactedValuesAreSharedAndNeverStoredInTheClear(t *testing.T) {
 
 	f.addReplica(strings.Replace(f.read("config/toolpipe/config.json"), key, strings.ToUpper(key), 1))
 	wantIn(t, c.at(2).execute("up.get_item --text "+token).text, "another redaction key")
-	f.wantReceived("contact {}", `merge_item {"text":"office@shop.example"}`)
+	unreadable := pausedID(t, c.at(2).execute("up.contact; up.delete_item"))
+	readable := pausedID(t, c.at(0).execute("up.delete_item"))
+	listed := f.toolpipe("approve")
+	wantIn(t, listed.stdout, readable)
+	wantIn(t, listed.stderr, unreadable, "another redaction key")
+	f.wantReceived("contact {}", `merge_item {"text":"office@shop.example"}`, "contact {}")
 }
 
 func TestADatabaseFromANewerReleaseIsRefusedAndLeftWhole(t *testing.T) {
@@ -365,5 +372,39 @@ func TestCheckSaysWhetherTheDatabaseAnswers(t *testing.T) {
 	wantIn(t, bad.stdout, "every run would be refused", "connection refused")
 	if good.status != 0 || bad.status == 0 || strings.Contains(good.stdout+bad.stdout, "hush-hush") {
 		t.Errorf("got %+v\nand %+v", good, bad)
+	}
+}
+
+func TestAStoppingReplicaTakesNoConnectionAndFinishesItsRuns(t *testing.T) {
+	gate := t.TempDir()
+	f := newTeam(t, 1, object{"mounts": []string{gate + ":/gate"}})
+	c, finished := f.client("token-a", clientOptions{}), make(chan result)
+	go func() { finished <- c.execute("up.get_item; until [ -e /gate/open ]; do sleep 0.05; done; echo whole") }()
+	eventually(t, "the run", func() bool { return f.read("received") != "" })
+	_ = f.replicas[0].cmd.Process.Signal(syscall.SIGTERM)
+	eventually(t, "a refused connection", func() bool {
+		response, err := http.Get(f.replicas[0].url)
+		if err == nil {
+			response.Body.Close()
+		}
+		return errors.Is(err, syscall.ECONNREFUSED)
+	})
+	if err := os.WriteFile(gate+"/open", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := <-finished; got.text != "{}\nwhole\n" {
+		t.Errorf("got %q", got.text)
+	}
+}
+
+func TestACallersOverlayIsAppliedFromAnyMachine(t *testing.T) {
+	project := t.TempDir()
+	f := newTeam(t, 1, object{"mounts": []string{project + ":/project:overlay"}})
+	f.client("token-a", clientOptions{}).want("echo edited > /project/file", "(no output)")
+	wantIn(t, f.toolpipe("diff").stderr, "  toolpipe diff --caller 'token a'")
+	wantIn(t, f.toolpipe("diff", "--caller", "token a").stdout, "+edited")
+	applied := f.toolpipe("apply", "--caller", "a")
+	if text, _ := os.ReadFile(project + "/file"); string(text) != "edited\n" {
+		t.Errorf("apply gave %+v", applied)
 	}
 }

@@ -129,7 +129,10 @@ func TestTheStoreKey(t *testing.T) {
 		t.Error("a store was made")
 	}
 
-	for _, url := range []string{"mysql://user:hunter2@localhost/db", "postgres://user:hunter2%@localhost/db", "postgres://user:hunter2@localhost/db?sslmode=maybe"} {
+	for _, url := range []string{
+		"mysql://user:hunter2@localhost/db", "postgres://user:hunter2%@localhost/db", "postgres://user:hunter2@localhost/db?sslmode=maybe",
+		"host=localhost password=hunter2", "Server=localhost;Password=hunter2", "postgres:/user:hunter2@localhost/db", "user:hunter2@localhost/db",
+	} {
 		got := newMachine(t, object{"store": url}).toolpipe("serve")
 		if got.status == 0 || !strings.Contains(got.stderr, "store") || strings.Contains(got.stderr, "hunter2") {
 			t.Errorf("%s gave %+v", url, got)

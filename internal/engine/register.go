@@ -150,7 +150,7 @@ func (l *localRecord) noteCall(call capabilities.Call) {
 }
 
 func (l *localRecord) post(q *Question) (posting, error) {
-	return l.in.folder.Post(l.run.id, *q.Approval, q.expires)
+	return l.in.folder.Post(l.run.id, l.run.req.Caller, *q.Approval, q.expires)
 }
 
 func (l *localRecord) setGivenUp(givenUp bool) {

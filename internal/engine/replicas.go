@@ -178,7 +178,7 @@ func (f *fleetRecord) setGivenUp(givenUp bool)    { f.run.SetGivenUp(givenUp) }
 func (f *fleetRecord) finish(ending string)       { f.ending.Store(&ending) }
 
 func (f *fleetRecord) post(q *Question) (posting, error) {
-	return f.run.Post(fleet.Approval{Question: *q.Approval, Expires: q.expires})
+	return f.run.Post(fleet.Approval{Question: *q.Approval, Caller: q.run.req.Caller, Expires: q.expires})
 }
 
 func (f *fleetRecord) close() { f.run.End(*cmp.Or(f.ending.Load(), new(string))) }

@@ -1,7 +1,8 @@
 package fleet
 
 import (
-	"cmp"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
@@ -10,6 +11,7 @@ import (
 // An Approval is a call that nobody has decided on.
 type Approval struct {
 	policy.Question
+	Caller  string
 	Expires time.Time
 }
 
@@ -28,8 +30,8 @@ func (run *Run) Post(a Approval) (*Posting, error) {
 	p := &Posting{run.replica, a.ID}
 	// A question outlasts an outage, as its run does.
 	p.replica.eventually(func(t *transaction) {
-		t.Queue(`insert into approvals (id, replica, run, tool, arguments, expires) values ($1, $2, $3, $4, $5, $6) on conflict do nothing`,
-			a.ID, run.owner, run.id, asText(a.Tool), arguments, a.Expires)
+		t.Queue(`insert into approvals (id, replica, caller, tool, arguments, expires) values ($1, $2, $3, $4, $5, $6) on conflict do nothing`,
+			a.ID, run.owner, a.Caller, asText(a.Tool), arguments, a.Expires)
 	})
 	return p, nil
 }
@@ -49,23 +51,24 @@ func (p *Posting) Remove() {
 
 var undecided = `answer is null and expires > now() and not ` + unlocked("replica")
 
-// Approvals returns the waiting calls, the oldest first.
+// Approvals returns the waiting calls, the oldest first. If some cannot be read, the error names them, and it returns the rest.
 func (d *Database) Approvals() (list []Approval, err error) {
 	var a Approval
 	var sealed []byte
-	var unreadable error
+	var unreadable []error
 	err = d.send(func(t *transaction) {
-		t.each(`select id, tool, arguments, expires from approvals where `+undecided+` order by expires`,
-			nil, []any{&a.ID, &a.Tool, &sealed, &a.Expires}, func() {
+		t.each(`select id, caller, tool, arguments, expires from approvals where `+undecided+` order by expires`,
+			nil, []any{&a.ID, &a.Caller, &a.Tool, &sealed, &a.Expires}, func() {
 				arguments, err := d.unseal(sealed, a.ID)
-				a.Arguments, unreadable = arguments, cmp.Or(unreadable, err)
+				if err != nil {
+					unreadable = append(unreadable, fmt.Errorf("the call %s of %s cannot be shown: %w", a.ID, a.Tool, err))
+					return
+				}
+				a.Arguments = arguments
 				list = append(list, a)
 			})
 	})
-	if err = cmp.Or(err, unreadable); err != nil {
-		return nil, err
-	}
-	return list, nil
+	return list, errors.Join(append(unreadable, err)...)
 }
 
 // Decide records the person's answer, and reports whether the call was still waiting for one.

@@ -21,10 +21,7 @@ const insertAudit = `insert into audit (id, time, run, entry) select $1, $2, $3,
 func (r *Replica) Audit(entry policy.AuditEntry, line []byte, awaited bool) error {
 	args := []any{rand.Text(), entry.Time, entry.Run, asText(string(line))}
 	if !awaited {
-		r.eventually(func(t *transaction) {
-			t.unhurried()
-			t.Queue(insertAudit+`on conflict do nothing`, args...)
-		})
+		r.eventually(func(t *transaction) { t.Queue(insertAudit+`on conflict do nothing`, args...) })
 		return nil
 	}
 	r.mu.Lock()

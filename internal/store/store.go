@@ -10,6 +10,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -78,13 +79,18 @@ type Store struct {
 	closed bool
 }
 
+// These would otherwise become the names of files, passwords and all.
+var otherConnectionString = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[\s;])(host|hostaddr|server|service|dbname|database|user|password)\s*=|^\W*postgres(ql)?:|:[^/\\]+@`)
+})
+
 // Open returns the store in a SQLite file or at a PostgreSQL URL, and touches nothing yet.
 func Open(location string) (*Store, error) {
-	if !strings.Contains(location, "://") {
+	if !strings.Contains(location, "://") && !otherConnectionString().MatchString(location) {
 		return &Store{name: location, backend: &sqliteFile{path: location}, now: time.Now}, nil
 	}
 	if !IsDatabase(location) {
-		return nil, errors.New(`give the path of a SQLite file, a postgres:// URL, or "memory"`)
+		return nil, errors.New(`give the path of a SQLite file, a URL such as postgres://USER:PASSWORD@HOST/DATABASE, or "memory"`)
 	}
 	db, err := postgres.Open(location)
 	if err != nil {

@@ -3,7 +3,7 @@ CREATE SCHEMA toolpipe;
 CREATE TABLE toolpipe.approvals (
     id text NOT NULL,
     replica bigint NOT NULL,
-    run text NOT NULL,
+    caller text NOT NULL,
     tool text NOT NULL,
     arguments bytea NOT NULL,
     expires timestamp with time zone NOT NULL,

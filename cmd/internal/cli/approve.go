@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -62,7 +63,7 @@ func listWaiting(room *waiting.Room) error {
 		fmt.Println("No call is waiting.")
 	}
 	for _, call := range list {
-		fmt.Printf("%s (expires in %v)\n  %s\n", call.ID, time.Until(call.Expires).Round(time.Second),
+		fmt.Printf("%s (expires in %v)%s\n  %s\n", call.ID, time.Until(call.Expires).Round(time.Second), forCaller(call.Caller),
 			strings.ReplaceAll(strings.TrimSpace(call.Question().Text()), "\n", "\n  "))
 	}
 	return err
@@ -77,6 +78,9 @@ func decide(room *waiting.Room, id string, deny bool) error {
 	if !deny {
 		terminal, err := approval.OpenTerminal()
 		if err == nil {
+			if call.Caller != "" {
+				fmt.Println(call.ID + forCaller(call.Caller))
+			}
 			answer, err = terminal.Ask(untilSignal(), call.Question())
 		}
 		if errors.Is(err, approval.ErrNoTerminal) {
@@ -96,4 +100,12 @@ func decide(room *waiting.Room, id string, deny bool) error {
 	}
 	fmt.Println(verdict[answer], "The agent can now resume the run.")
 	return nil
+}
+
+// forCaller ends a line, so that the person sees whose policy and credentials a call has.
+func forCaller(caller string) string {
+	if caller == "" {
+		return ""
+	}
+	return " for " + engine.Printable(caller)
 }

@@ -152,5 +152,5 @@ func auditLine(e policy.AuditEntry) string {
 	if e.Status != nil {
 		return strings.TrimSpace(fmt.Sprintf("%s %-9s %s  %d bytes in %.0f ms  %s", start, "status "+strconv.Itoa(*e.Status), e.Tool, e.ResultBytes, e.DurationMs, e.Error))
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s %-9s %s %s  %s", start, e.Decision, e.Tool, e.Arguments, e.Reason))
+	return strings.TrimSpace(fmt.Sprintf("%s %-9s %s %s%s  %s", start, e.Decision, e.Tool, e.Arguments, forCaller(e.Caller), e.Reason))
 }

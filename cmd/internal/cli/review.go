@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/changes"
@@ -41,9 +42,12 @@ func reviewCommand(use, short string, args cobra.PositionalArgs, act reviewer) *
 		Long: short + ", whether or not the server is running.\nGive the --config, --project and --mount flags that the server has."}
 	setup := addFolderFlags(cmd)
 	cmd.Flags().StringVar(&setup.workspace, "workspace", "default", "the workspace's `NAME`")
-	caller := cmd.Flags().String("caller", "", "for a server with --http, the `CALLER`: 'token NAME' or 'subject SUB'")
+	caller := cmd.Flags().String("caller", "", "for a server with --http, the `CALLER`: a token's name, or 'subject SUB'")
 	cmd.RunE = func(_ *cobra.Command, names []string) error {
 		setup.workspace = cmp.Or(setup.workspace, "default")
+		if *caller != "" && !strings.HasPrefix(*caller, capabilities.SubjectPrefix) {
+			*caller = capabilities.TokenPrefix + strings.TrimPrefix(*caller, capabilities.TokenPrefix)
+		}
 		c, err := setup.load()
 		if err != nil {
 			return err
@@ -91,6 +95,7 @@ func elsewhere(c *config.Config, caller string) (text string) {
 	all, _ := storedWorkspaces(c.Store, func(key store.Key) bool { return key != c.StoreKey(caller, c.Workspace) })
 	for _, w := range all {
 		if w.Mounted {
+			w.Config = cmp.Or(w.Config, c.Source) // replicas store none
 			text += "\n  toolpipe diff" + flagsFor(w.Key)
 		}
 	}

@@ -34,7 +34,14 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access co
 		case <-ctx.Done():
 		}
 	}
-	s.engine.Drain() // while listening, because an older client's answer to a question is a request of its own
+	// A server on its own goes on listening, because an older client's answer to a question is a request of its own.
+	// A replica stops, so that any balancer turns to the others.
+	if s.engine.Replica() != nil {
+		web.SetKeepAlivesEnabled(false)
+		_ = listener.Close()
+		<-failed
+	}
+	s.engine.Drain()
 	s.engine.EndRuns()
 	// The last results are still being written. Open event streams never end by themselves.
 	flush, cancel := context.WithTimeout(context.Background(), time.Second)

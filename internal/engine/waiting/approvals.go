@@ -31,6 +31,7 @@ type Call struct {
 	Version   int       `json:"version"`
 	ID        string    `json:"id"`
 	Run       string    `json:"run"`
+	Caller    string    `json:"caller,omitempty"`
 	Tool      string    `json:"tool"`
 	Arguments string    `json:"arguments"` // as text, so that no byte of it changes
 	Expires   time.Time `json:"expires"`
@@ -57,8 +58,8 @@ type Posting struct {
 }
 
 // Post makes a call visible to `toolpipe approve`, for as long as its run's journal is open.
-func (f Folder) Post(run string, q policy.Question, expires time.Time) (*Posting, error) {
-	content, err := json.Marshal(Call{Version: 1, ID: q.ID, Run: run, Tool: q.Tool, Arguments: string(q.Arguments), Expires: expires})
+func (f Folder) Post(run, caller string, q policy.Question, expires time.Time) (*Posting, error) {
+	content, err := json.Marshal(Call{Version: 1, ID: q.ID, Run: run, Caller: caller, Tool: q.Tool, Arguments: string(q.Arguments), Expires: expires})
 	if err == nil {
 		err = os.MkdirAll(f.dir, 0o700)
 	}

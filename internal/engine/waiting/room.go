@@ -23,7 +23,7 @@ func (r *Room) List() ([]Call, error) {
 		var shared []fleet.Approval
 		shared, err = r.Shared.Approvals()
 		for _, a := range shared {
-			list = append(list, Call{ID: a.ID, Tool: a.Tool, Arguments: string(a.Arguments), Expires: a.Expires})
+			list = append(list, Call{ID: a.ID, Caller: a.Caller, Tool: a.Tool, Arguments: string(a.Arguments), Expires: a.Expires})
 		}
 	}
 	slices.SortFunc(list, func(a, b Call) int { return a.Expires.Compare(b.Expires) })

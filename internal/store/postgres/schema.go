@@ -43,7 +43,7 @@ var migrations = []string{`
 	create table notices (id text primary key, caller text not null, run text not null, text text, made timestamptz not null default now());
 	create index on notices (caller);
 	create table approvals (
-		id text primary key, replica bigint not null references replicas on delete cascade, run text not null,
+		id text primary key, replica bigint not null references replicas on delete cascade, caller text not null,
 		tool text not null, arguments bytea not null, expires timestamptz not null, answer integer);
 	create table relays (
 		id text primary key, sender bigint not null references replicas on delete cascade,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolpipe/toolpipe/policy"
@@ -61,6 +62,17 @@ func (r *rate) delay(now time.Time) time.Duration {
 		return 0
 	}
 	return time.Minute - now.Sub(r.window[0])
+}
+
+// Pace names the rates for which the tool's calls may have to wait.
+func (t *ToolRules) Pace() string {
+	var names []string
+	for _, r := range t.rates {
+		if r.rate.PerMinute > 0 || r.rate.Parallel > 0 {
+			names = append(names, r.String())
+		}
+	}
+	return strings.Join(names, " and ")
 }
 
 // A Quota is one run's share of a [Rulebook]'s rates.
