@@ -42,7 +42,7 @@ type Shell struct {
 
 	lastPID   atomic.Int64
 	processes sync.Map // from pid to *process, for those that kill can reach
-	fifos     sync.Map // from inode number to *stream.Pipe
+	fifos     sync.Map // from inode number to *namedPipe
 }
 
 // A run is what the jobs of one script share.

@@ -95,8 +95,8 @@ func (v view) openNode(abs string, flag int) (*stream.File, error) {
 		return nil, errors.Unwrap(err)
 	}
 	if inode, ok := info.Sys().(*vfs.Inode); ok && info.Mode()&fs.ModeNamedPipe != 0 && !v.inDev(abs) {
-		pipe, _ := v.r.sh.fifos.LoadOrStore(inode.Number, stream.NewNamedPipe())
-		return pipe.(*stream.Pipe).Open(v.r.ctx, flag&os.O_WRONLY == 0, flag&(os.O_WRONLY|os.O_RDWR) != 0)
+		pipe, _ := v.r.sh.fifos.LoadOrStore(inode.Number, &namedPipe{Pipe: stream.NewNamedPipe()})
+		return pipe.(*namedPipe).open(v.r, abs, flag&os.O_WRONLY == 0, flag&(os.O_WRONLY|os.O_RDWR) != 0)
 	}
 	target, _ := v.fs.EvalSymlinks(abs)
 	file, err := v.openSpecial(target)

@@ -145,6 +145,25 @@ until py 'import urllib.request as u; print(u.urlopen("http://localhost:8000/a.t
 	})
 }
 
+func TestANamedPipeJoinsProgramsAndBuiltins(t *testing.T) {
+	const fifo = "cd /tmp; mkfifo p q\n"
+	newCoder(t, nil, "git").serve(clientOptions{}).wantEach(t, []scriptCase{
+		{"from a program", fifo + `py 'open("p", "w").writelines(f"{i}\n" for i in range(200000))' & cmp p <(seq 0 199999) && echo same; wait`, "same"},
+		{"to a program", fifo + `seq 200000 > p & py 'print(sum(map(int, open("p"))))'; wait`, "20000100000"},
+		{"the builtin reads first", fifo + `cat p & sleep 0.1; py 'open("p", "w").write("late")'; wait`, "late"},
+		{"the program reads first", fifo + `py 'print(open("p").read())' & sleep 0.3; echo late > p; wait`, "late"},
+		{"nothing is written", fifo + `py 'open("p", "w")' & wc -c < p; wait; : > p & py 'print(len(open("p").read()))'; wait`, "0\n0"},
+		{"a conversation", fifo + `py 'o = open("q", "w", 1)
+for line in open("p"): o.write(line.upper())' & exec 4< q 3> p; for w in a b; do echo $w >&3; read -u4 r; echo $r; done; exec 3>&-; wait`, "A\nB"},
+		{"opened again and again", fifo + `for i in 1 2 3; do py "open('p', 'w').write('$i')" & cat p; wait; echo $i > p & py 'print(open("p").read(), end="")'; wait; done`, "11\n22\n33"},
+		{"the reader leaves", fifo + `yes > p & py 'print(open("p").read(1))'; wait $!; echo $?`, "y\n141"},
+		{"the builtin leaves", fifo + `py 'import signal; signal.signal(13, signal.SIG_DFL); f = open("p", "w")
+while 1: f.write("y\n")' & head -1 p; wait $!; echo $?`, "y\n141"},
+		{"a wait is given up", fifo + `py pass; timeout 0.1 cat p; echo $?; { sleep 0.1; echo ours > p; } & cat p; wait`, "124\nours"},
+		{"a redirection", fifo + `py 'print("x")' > p & git hash-object --stdin < p; py 'print("y")' > q & py 'print(open("q").read())'; wait`, "587be6b4c3f93f93c489c0111bba5596147a26cb\ny"},
+	})
+}
+
 func TestProgramsAndTheShellShareTheirFiles(t *testing.T) {
 	const talk = `coproc python3 -Suc 'import os,sys
 for line in sys.stdin:

@@ -22,6 +22,8 @@ import (
 type initProcess struct {
 	mu      sync.Mutex // held from a fork until its pid is in waiting
 	waiting map[int]chan int
+
+	relaying sync.Map // a *sync.Mutex for each named pipe, by its number
 }
 
 // serveAsInit answers the server until it goes away.
@@ -98,9 +100,14 @@ func reportReady(control *net.UnixConn, p plan) error {
 	return send(control, tellReady, files...)
 }
 
+// pollable takes over a descriptor, so that waiting for it holds no thread.
+func pollable(fd int) *os.File {
+	_ = syscall.SetNonblock(fd, true)
+	return os.NewFile(uintptr(fd), "")
+}
+
 func (i *initProcess) answer(kind byte, fds []int) {
-	_ = syscall.SetNonblock(fds[0], true) // or each program would hold a thread
-	conn := os.NewFile(uintptr(fds[0]), "request")
+	conn := pollable(fds[0])
 	defer conn.Close()
 	in, out := gob.NewDecoder(conn), gob.NewEncoder(conn)
 	switch kind {
@@ -112,6 +119,11 @@ func (i *initProcess) answer(kind byte, fds []int) {
 		_ = out.Encode(pid)
 		if pid > 0 {
 			_ = out.Encode(<-ended)
+		}
+	case askRelay:
+		var launch command.Launch
+		if in.Decode(&launch) == nil && out.Encode(os.Getpid()) == nil {
+			i.relay(launch, fds[1:])
 		}
 	case askSignal:
 		var pid, number int

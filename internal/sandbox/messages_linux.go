@@ -20,6 +20,7 @@ const (
 	tellReady   = 'r' // from init, with its /proc, its /dev/shm and perhaps the proxy's socket
 
 	askStart  = 's' // a command.Launch, with a pipe for each stream but /dev/null; the answers are the pid or -errno, and the status
+	askRelay  = 'p' // the same for a relay; the only answer is init's own pid
 	askSignal = 'k' // a pid and a signal; the answer is whether it was sent
 	askSweep  = 'w' // the answer comes when all programs are gone
 )

@@ -18,6 +18,8 @@ func (*box) start(*Run, command.Launch, func(int)) (command.Program, error) {
 	return nil, errUnsupported
 }
 
+func (*box) relay(command.Launch) (command.Program, error) { return nil, errUnsupported }
+
 func (*box) processes() []command.ProcessInfo         { return nil }
 func (*box) describeProcesses() []command.ProcessInfo { return nil }
 func (*box) signal(int, int) bool                     { return false }

@@ -27,12 +27,13 @@ type stream struct {
 	owed atomic.Int64 // of an output whose program has ended: the bytes left to read, and one
 }
 
-func (b *box) start(r *Run, launch command.Launch, ended func(int)) (command.Program, error) {
-	p := &program{streams: make([]stream, len(launch.Streams)), done: make(chan struct{})}
+// hand gives init a launch with the other ends of p's streams, and notes the pid.
+func (b *box) hand(kind byte, launch command.Launch, p *program) (*request, error) {
+	p.streams, p.done = make([]stream, len(launch.Streams)), make(chan struct{})
 	theirs, err := p.openStreams(launch.Streams)
 	var req *request
 	if err == nil {
-		req, err = b.ask(askStart, theirs, &p.pid, launch)
+		req, err = b.ask(kind, theirs, &p.pid, launch)
 	}
 	closeAll(theirs...)
 	if err == nil && p.pid <= 0 {
@@ -43,6 +44,14 @@ func (b *box) start(r *Run, launch command.Launch, ended func(int)) (command.Pro
 		for i := range p.streams {
 			p.Close(i)
 		}
+	}
+	return req, err
+}
+
+func (b *box) start(r *Run, launch command.Launch, ended func(int)) (command.Program, error) {
+	p := new(program)
+	req, err := b.hand(askStart, launch, p)
+	if err != nil {
 		return nil, err
 	}
 	b.programs.Store(p.pid, true)

@@ -45,6 +45,7 @@ type Run struct {
 	cancel  context.CancelFunc
 
 	box         atomic.Pointer[box] // nil until the first start, and after Close
+	entered     chan struct{}       // closed at the first start
 	hostChanged atomic.Bool
 	stopping    sync.Once
 
@@ -62,7 +63,7 @@ var errUnsupported = errors.New("real programs need the sandbox, which only Linu
 
 // Begin starts a run, which costs nothing until its first program.
 func (s *Space) Begin(options RunOptions) *Run {
-	r := &Run{space: s, options: options}
+	r := &Run{space: s, options: options, entered: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	return r
 }
@@ -77,6 +78,9 @@ func refusal(status int, name string, why any) *command.Reply {
 
 // Start implements [command.Programs].
 func (r *Run) Start(ctx context.Context, launch command.Launch) (command.Program, *command.Reply) {
+	if launch.IsRelay() {
+		return r.relay(ctx, launch)
+	}
 	name := path.Base(launch.Path)
 	if !supported {
 		return nil, refusal(statusCannotExecute, name, errUnsupported)
@@ -103,6 +107,23 @@ func (r *Run) Start(ctx context.Context, launch command.Launch) (command.Program
 	return nil, refused
 }
 
+// relay waits for the run's first program, so that a pipe between builtins needs no sandbox.
+func (r *Run) relay(ctx context.Context, launch command.Launch) (command.Program, *command.Reply) {
+	select {
+	case <-r.entered:
+	case <-ctx.Done():
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if b := r.box.Load(); b != nil && ctx.Err() == nil {
+		b.catchUp()
+		if relay, err := b.relay(launch); err == nil {
+			return relay, nil
+		}
+	}
+	return nil, &command.Reply{Status: statusCannotExecute}
+}
+
 func (r *Run) start(launch command.Launch, ended func(int)) (command.Program, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -116,6 +137,7 @@ func (r *Run) start(launch command.Launch, ended func(int)) (command.Program, er
 			return nil, err
 		}
 		r.box.Store(b)
+		close(r.entered)
 		b.refresh()
 	} else if r.hostChanged.Swap(false) && len(b.processes()) == 0 {
 		b.refresh()

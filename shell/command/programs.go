@@ -64,6 +64,17 @@ type Launch struct {
 	Streams []Stream
 }
 
+// The streams of a relay.
+const (
+	RelayData   = iota // to or from the named pipe; closing it gives up the wait for a program
+	RelayJoined        // an output that has one byte once a program has opened the other end
+)
+
+// IsRelay reports whether l starts no program, but joins a stream to the named pipe at Path as programs have it.
+func (l Launch) IsRelay() bool {
+	return len(l.Args) == 0 && len(l.Streams) == 2 && l.Streams[RelayData].Kind != NullStream && l.Streams[RelayJoined].Kind == OutputStream
+}
+
 // A Stream is one open file of a program's, under one or more descriptors.
 type Stream struct {
 	Kind StreamKind

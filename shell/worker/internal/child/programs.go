@@ -23,7 +23,7 @@ func (r remotePrograms) Setup() command.ProgramSetup { return r.setup }
 
 func (r remotePrograms) Start(ctx context.Context, launch command.Launch) (command.Program, *command.Reply) {
 	fields := verb(wire.ProgramStart).Launch(launch)
-	if len(fields) > wire.MaxLaunch {
+	if len(fields) > wire.MaxLaunch && !launch.IsRelay() {
 		return nil, &command.Reply{Status: statusCannotExecute, Stderr: clip(launch.Args[0]) + ": Argument list too long"}
 	}
 	if ctx.Err() != nil {

@@ -59,7 +59,7 @@ func (r *Reader) Launch() command.Launch {
 		}
 		l.Streams[i] = s
 	}
-	if len(l.Args) == 0 {
+	if len(l.Args) == 0 && !l.IsRelay() {
 		r.fail()
 	}
 	return l
