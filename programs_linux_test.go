@@ -58,11 +58,14 @@ func TestAGoProgramCanAllowRealPrograms(t *testing.T) {
 }
 
 // beside times two things in turn, after a round that warms both, and reports their medians.
-func beside(b *testing.B, native, sandboxed func()) {
+func beside(b *testing.B, native, sandboxed func(), untimed ...func()) {
 	native()
 	sandboxed()
 	var times [2][]float64
 	for b.Loop() {
+		for _, work := range untimed {
+			work()
+		}
 		for i, work := range []func(){native, sandboxed} {
 			start := time.Now()
 			work()
@@ -81,10 +84,23 @@ func besideNative(b *testing.B, tp *toolpipe.Shell, dir, command string) {
 	beside(b, func() { natively(b, dir, strings.Fields(command)...) }, func() { mustExec(b, tp, "cd "+dir+"; "+command) })
 }
 
+// besideFirst makes each round the first program of a new workspace, which has had a run of builtins.
+func besideFirst(b *testing.B, tp *toolpipe.Shell, dir, command string) {
+	round := 0
+	run := func(script string) {
+		if res, err := tp.Exec(b.Context(), script, toolpipe.Workspace(fmt.Sprint(b.Name(), round))); err != nil || res.Status != 0 {
+			b.Fatal(err, res.Stderr)
+		}
+	}
+	beside(b, func() { natively(b, dir, strings.Fields(command)...) }, func() { run("cd " + dir + "; " + command) },
+		func() { round++; run("sleep 0.2") })
+}
+
 func BenchmarkProgramStart(b *testing.B) {
 	dir := b.TempDir()
 	b.Run("later", func(b *testing.B) { besideNative(b, withPrograms(b, dir), dir, "git --version") })
-	b.Run("first", func(b *testing.B) { // a dry run always has a new worker and a new sandbox
+	b.Run("first", func(b *testing.B) { besideFirst(b, withPrograms(b, dir), dir, "git --version") })
+	b.Run("dry", func(b *testing.B) { // which always has a new worker and a new sandbox
 		tp := withPrograms(b, dir)
 		dry := func(script string) func() {
 			return func() { _, _ = tp.Exec(b.Context(), script, toolpipe.DryRun()) }
@@ -105,7 +121,8 @@ func BenchmarkGitStatusOn5000Files(b *testing.B) {
 	natively(b, dir, "sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm all")
 	tp := withPrograms(b, dir)
 	b.Run("later", func(b *testing.B) { besideNative(b, tp, dir, "git status") })
-	b.Run("first", func(b *testing.B) {
+	b.Run("first", func(b *testing.B) { besideFirst(b, withPrograms(b, dir), dir, "git status") })
+	b.Run("dry", func(b *testing.B) {
 		beside(b, func() { natively(b, dir, "git", "status") }, func() { _, _ = tp.Exec(b.Context(), "git -C "+dir+" status", toolpipe.DryRun()) })
 	})
 }

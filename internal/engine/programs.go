@@ -89,6 +89,8 @@ func (r *Run) runWithPrograms(job worker.Job, files *vfs.FS) (worker.Result, err
 			return worker.Result{}, err
 		}
 		defer space.Close()
+	} else {
+		space.Prepare(files)
 	}
 	var p *programRun
 	lasts := job.Interactive && !r.req.DryRun

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/toolpipe/toolpipe/internal/sandbox/fusefs"
+	"github.com/toolpipe/toolpipe/vfs"
 )
 
 // A box is a sandbox as the server sees it. It serves one run at a time.
@@ -52,8 +54,8 @@ func (r *Run) enter() (*box, error) {
 		b = nil
 	}
 	if b == nil {
-		b = &box{gone: make(chan struct{})}
-		if err := b.boot(r); err != nil {
+		var err error
+		if b, err = r.space.boot(r.ctx, r.options.Files); err != nil {
 			return nil, fmt.Errorf("there is no sandbox to run it in: %w", err)
 		}
 	}
@@ -87,24 +89,26 @@ func (s *Space) plan() (plan, error) {
 		FileBytes: int64(max(limits.DiskMB, limits.FilesMB)+1) << 20, ShmBytes: int64(limits.ProgramMemoryMB+1) << 20}, nil
 }
 
-// boot brings the sandbox up. If that fails, nothing of it is left.
-func (b *box) boot(r *Run) error {
+// boot brings a sandbox up. If that fails, nothing of it is left.
+func (s *Space) boot(ctx context.Context, files *vfs.FS) (*box, error) {
 	if !mainCalled.Load() {
-		return errors.New("call toolpipe.Main at the start of main (or of TestMain) before running a program")
+		return nil, errors.New("call toolpipe.Main at the start of main (or of TestMain) before running a program")
 	}
-	p, err := r.space.plan()
+	p, err := s.plan()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	b := &box{gone: make(chan struct{})}
 	if err := b.startKeeper(p); err != nil {
-		return fmt.Errorf("%s: %w; %s", noNamespaces, err, namespaceCure())
+		return nil, fmt.Errorf("%s: %w; %s", noNamespaces, err, namespaceCure())
 	}
+	defer context.AfterFunc(ctx, b.kill)()
 	_ = b.control.SetReadDeadline(time.Now().Add(time.Minute))
-	if err := b.connect(r, p); err != nil {
+	if err := b.connect(s, files, p); err != nil {
 		b.destroy()
-		return explain(strings.TrimSpace(b.lastWords.String()), err)
+		return nil, explain(strings.TrimSpace(b.lastWords.String()), err)
 	}
-	return nil
+	return b, nil
 }
 
 func (b *box) startKeeper(p plan) error {
@@ -137,15 +141,16 @@ func (b *box) startKeeper(p plan) error {
 }
 
 // connect serves the keeper's mount, and waits for init.
-func (b *box) connect(r *Run, p plan) error {
+func (b *box) connect(s *Space, files *vfs.FS, p plan) error {
 	kind, fds, err := receive(b.control)
 	if err != nil || kind != tellMounted || len(fds) != 2 {
 		return errors.Join(err, errors.New("nothing was mounted"))
 	}
 	b.outerProc = os.NewFile(uintptr(fds[1]), "proc")
-	config := fusefs.Config{FS: r.options.Files, QuotaBytes: int64(r.space.host.config.Limits.FilesMB) << 20,
-		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"}, IsGit: b.isGit}
-	maps.Copy(config.Extra, r.space.links)
+	config := fusefs.Config{FS: files, QuotaBytes: int64(s.host.config.Limits.FilesMB) << 20,
+		Extra: map[string]string{"proc": ""}, MountPoints: []string{"/dev"}, IsGit: b.isGit,
+		List: func(folders []string) { b.confirm(askList, folders) }}
+	maps.Copy(config.Extra, s.links)
 	for _, bind := range p.Binds {
 		config.MountPoints = append(config.MountPoints, bind.Guest)
 	}

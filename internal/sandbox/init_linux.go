@@ -128,12 +128,31 @@ func (i *initProcess) answer(kind byte, fds []int) {
 	case askSignal:
 		var pid, number int
 		_ = out.Encode(in.Decode(&pid) == nil && in.Decode(&number) == nil && syscall.Kill(pid, syscall.Signal(number)) == nil)
+	case askList:
+		var folders []string
+		_ = in.Decode(&folders)
+		listAll(folders)
+		_ = out.Encode(true)
 	case askSweep:
 		for syscall.Kill(-1, syscall.SIGKILL) == nil { // which finds the dead too, until they are reaped
 			time.Sleep(time.Millisecond)
 		}
 		_ = out.Encode(true)
 	}
+}
+
+// listAll reads folders, for what the kernel learns by it.
+func listAll(folders []string) {
+	const readers = 4
+	var reading sync.WaitGroup
+	for part := range slices.Chunk(folders, len(folders)/readers+1) {
+		reading.Go(func() {
+			for _, folder := range part {
+				_, _ = os.ReadDir(folder)
+			}
+		})
+	}
+	reading.Wait()
 }
 
 // start returns the new program's pid, or an errno below zero. It closes the pipes.

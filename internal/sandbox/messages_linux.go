@@ -22,6 +22,7 @@ const (
 	askStart  = 's' // a command.Launch, with a pipe for each stream but /dev/null; the answers are the pid or -errno, and the status
 	askRelay  = 'p' // the same for a relay; the only answer is init's own pid
 	askSignal = 'k' // a pid and a signal; the answer is whether it was sent
+	askList   = 'l' // folders; the answer comes when init has read them
 	askSweep  = 'w' // the answer comes when all programs are gone
 )
 

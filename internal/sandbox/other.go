@@ -2,7 +2,12 @@
 
 package sandbox
 
-import "github.com/toolpipe/toolpipe/shell/command"
+import (
+	"context"
+
+	"github.com/toolpipe/toolpipe/shell/command"
+	"github.com/toolpipe/toolpipe/vfs"
+)
 
 const supported = false
 
@@ -12,7 +17,8 @@ func Main() {}
 // A box is never made on this system.
 type box struct{}
 
-func (*Run) enter() (*box, error) { return nil, errUnsupported }
+func (*Space) boot(context.Context, *vfs.FS) (*box, error) { return nil, errUnsupported }
+func (*Run) enter() (*box, error)                          { return nil, errUnsupported }
 
 func (*box) start(*Run, command.Launch, func(int)) (command.Program, error) {
 	return nil, errUnsupported

@@ -61,7 +61,7 @@ const (
 
 var errUnsupported = errors.New("real programs need the sandbox, which only Linux has; run toolpipe in a Linux virtual machine or under WSL 2")
 
-// Begin starts a run, which costs nothing until its first program.
+// Begin starts a run, which takes no sandbox until its first program.
 func (s *Space) Begin(options RunOptions) *Run {
 	r := &Run{space: s, options: options, entered: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(context.Background())

@@ -24,6 +24,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -51,6 +52,10 @@ type Host struct {
 	etc     *vfs.FS
 	hosts   []allowedHost
 	setup   command.ProgramSetup
+
+	mu        sync.Mutex
+	idle      []idleBox // the longest idle first
+	preparing int       // sandboxes that are being brought up ahead of need
 }
 
 // cacheGuest is where programs find their workspace's folder on disk.

@@ -91,6 +91,39 @@ func TestRunsThatOverlapShareFilesAndNoProcesses(t *testing.T) {
 	runs.Wait()
 }
 
+func TestIdleSandboxesAreBoundedAndNoneIsEndedForOneThatMayNotBeNeeded(t *testing.T) {
+	first, files := newSpace(t)
+	first.Prepare(files)
+	r, _ := startScript(t, first, files, ":")
+	oldest := r.box.Load()
+	r.Close()
+	another := func() *Space {
+		space, err := first.Fork()
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(space.Close)
+		return space
+	}
+	var spaces []*Space
+	for range mostIdle + 2 {
+		spaces = append(spaces, another())
+		spaces[len(spaces)-1].Prepare(files)
+	}
+	for _, space := range spaces {
+		space.booting.Lock()
+		space.booting.Unlock() //nolint:staticcheck // it only waits
+	}
+	if idle := len(first.host.idle); idle != mostIdle || !oldest.alive() {
+		t.Fatalf("%d are idle; the oldest is alive: %v", idle, oldest.alive())
+	}
+	r, _ = startScript(t, another(), files, ":")
+	r.Close()
+	if idle := len(first.host.idle); idle != mostIdle || oldest.alive() {
+		t.Errorf("after one more run %d are idle; the oldest is alive: %v", idle, oldest.alive())
+	}
+}
+
 func TestAFolderIsBoundAroundWhatItMustNotShow(t *testing.T) {
 	host := t.TempDir()
 	for _, dir := range []string{"/lib", "/src/app", "/src/other"} {

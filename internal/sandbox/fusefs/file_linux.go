@@ -20,9 +20,10 @@ const keptFlags = syscall.O_ACCMODE | os.O_APPEND
 
 // Open opens a file. One whose name is gone can be opened again, through /proc.
 func (s *Server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	n := s.node(in.NodeId)
+	s.listTracked(n, in.Pid)
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
-	n := s.node(in.NodeId)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	out.Fh = s.lastFile.Add(1)

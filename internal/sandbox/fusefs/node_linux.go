@@ -40,6 +40,8 @@ type node struct {
 	looks      int
 	looksSince time.Time
 
+	trackedListed time.Time // of the folder that holds a .git: when listTracked last ran
+
 	locking sync.Mutex // held until the caches are fit for a new lock; it comes before Server.renaming
 
 	mu     sync.Mutex

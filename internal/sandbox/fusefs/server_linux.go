@@ -33,6 +33,9 @@ type Config struct {
 
 	// IsGit reports whether a thread, by its id in the mount's namespace, is one of git's.
 	IsGit func(pid uint32) bool
+
+	// List has a process read folders through the mount, and returns when it has.
+	List func(folders []string)
 }
 
 // A Server answers the kernel for one mount.

@@ -43,10 +43,10 @@ func (t *trackedInfo) Sys() any           { return &t.inode }
 // tracked returns what to show git at a hidden path, or nil.
 func (s *Server) tracked(hidden string) *trackedInfo {
 	for top := path.Dir(hidden); top != "/"; top = path.Dir(top) {
-		if info, err := s.files().Stat(top + "/.git/index"); err != nil || info.Size() > gitindex.MaxSize {
+		index := s.readIndex(top)
+		if index == nil {
 			continue
 		}
-		index, _ := afero.ReadFile(s.files(), top+"/.git/index")
 		name := hidden[len(top)+1:]
 		entry, exact := findInIndex(index, name)
 		if entry == nil {
@@ -65,6 +65,15 @@ func (s *Server) tracked(hidden string) *trackedInfo {
 		return t
 	}
 	return nil
+}
+
+// readIndex returns the index of the repository at top, or nil.
+func (s *Server) readIndex(top string) []byte {
+	if info, err := s.files().Stat(top + "/.git/index"); err != nil || info.Size() > gitindex.MaxSize {
+		return nil
+	}
+	index, _ := afero.ReadFile(s.files(), top+"/.git/index")
+	return index
 }
 
 // findInIndex returns the fixed part of the entry for a name, or for the first file below it.
