@@ -2,6 +2,7 @@ package sqlite_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -161,9 +162,18 @@ func TestAWorkerThatDiesInATransactionLeavesTheOldState(t *testing.T) {
 	expect(t, files, "ls; sqlite3 d.db 'select x from t; pragma integrity_check'; ls", "d.db\nd.db-journal\n1\nok\nd.db\n")
 }
 
+// The kernel refuses the memory or, where it has no cap, the parent ends the run.
 func TestAQueryThatWantsTooMuchMemoryFails(t *testing.T) {
-	got := run(t, vfs.New(1<<20), "sqlite3 :memory: 'select length(group_concat(hex(zeroblob(200000000)))), length(hex(zeroblob(400000000))) from generate_series(1,9)'; echo $?")
-	if !strings.HasPrefix(got, "1\n") || !strings.Contains(got, "memory") {
+	pool := worker.NewPool(worker.Config{})
+	defer pool.Close()
+	var output strings.Builder
+	const query = "select length(group_concat(hex(zeroblob(200000000)))), length(hex(zeroblob(400000000))) from generate_series(1,9)"
+	script := shell.Script{Source: "sqlite3 :memory: '" + query + "' 2>&1", Stdout: &output}
+	result, _ := pool.Run(t.Context(), worker.Job{Script: script, FS: vfs.New(1 << 20), Timeout: 5 * time.Minute})
+	refused := result.Status == 1 && strings.Contains(output.String(), "a query may take")
+	ended := result.Limit != nil && result.Limit.Key == "memoryMB"
+	if !refused && !ended {
+		got := fmt.Sprint(result, output.String())
 		t.Errorf("got %q", got)
 	}
 }
