@@ -215,8 +215,9 @@ func BenchmarkBulk(b *testing.B) {
 			return err
 		}))
 		var buffer []byte
+		var sizes []int
 		for b.Loop() {
-			for rest, sizes := names, []int(nil); len(rest) > 0; rest = rest[len(sizes):] {
+			for rest := names; len(rest) > 0; rest = rest[len(sizes):] {
 				buffer, sizes = tree.AppendSmall(buffer[:0], rest)
 			}
 		}

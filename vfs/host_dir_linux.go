@@ -15,8 +15,8 @@ import (
 )
 
 // A hostDir is an open folder of the host, for reading. Its methods take one name, and
-// follow no link. They make the system calls themselves, because os.Root needs three
-// times as many for a walk.
+// follow no link. They make the system calls themselves, because os.Root stats
+// every entry and opens each folder three times.
 type hostDir int
 
 const openFlagsAlways = unix.O_NOFOLLOW | unix.O_CLOEXEC | unix.O_LARGEFILE | openSafely

@@ -6,7 +6,7 @@ import (
 )
 
 // A ring is memory that both processes have mapped. It carries the bodies of the parent's
-// large frames, in order, at a third of what the pipe costs; a body that finds no room takes the pipe.
+// large frames, in order, which spares the kernel a page for each 4 KB; a body that finds no room takes the pipe.
 // The parent reads nothing from it but the limit, and a false one spoils only what that worker is sent.
 type ring struct {
 	limit *atomic.Uint64 // how far moved may go in the parent; 0 until the worker has the ring
