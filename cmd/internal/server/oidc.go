@@ -24,6 +24,9 @@ var signingAlgorithms = []string{
 	oidc.RS256, oidc.RS384, oidc.RS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.EdDSA,
 }
 
+// keyLife is how long a key that the provider has withdrawn may still count.
+const keyLife = 10 * time.Minute
+
 // An issuer checks the tokens of an OpenID Connect provider. It first asks for the provider's keys
 // when a token needs them, so that a provider that is away holds up nothing else.
 type issuer struct {
@@ -31,10 +34,15 @@ type issuer struct {
 	client      *http.Client
 	discovering singleflight.Group
 	keys        atomic.Pointer[oidc.RemoteKeySet]
+	renewals    *rate.Limiter
 }
 
 func newIssuer(c config.OIDC) *issuer {
-	return &issuer{OIDC: c, client: &http.Client{Timeout: 10 * time.Second, Transport: paced{rate.NewLimiter(2, 10)}}}
+	return &issuer{
+		OIDC:     c,
+		client:   &http.Client{Timeout: 10 * time.Second, Transport: paced{rate.NewLimiter(2, 10)}},
+		renewals: rate.NewLimiter(rate.Every(keyLife), 1),
+	}
 }
 
 // paced keeps a flood of tokens with unknown keys from becoming a flood of requests to the provider.
@@ -69,7 +77,7 @@ type keyCheck struct {
 }
 
 func (k *keyCheck) VerifySignature(ctx context.Context, token string) ([]byte, error) {
-	keys, err := k.issuer.keySet()
+	keys, err := k.issuer.keySet(token)
 	if err != nil {
 		k.unread = err
 		return nil, err
@@ -79,15 +87,19 @@ func (k *keyCheck) VerifySignature(ctx context.Context, token string) ([]byte, e
 	return payload, err
 }
 
-func (i *issuer) keySet() (*oidc.RemoteKeySet, error) {
+// keySet returns the provider's keys, read anew from time to time. While it is away, the known ones stay.
+func (i *issuer) keySet(token string) (*oidc.RemoteKeySet, error) {
+	if due := i.renewals.Allow(); !due && i.keys.Load() != nil {
+		return i.keys.Load(), nil
+	}
+	_, err, _ := i.discovering.Do("", func() (any, error) { return nil, i.discover(token) })
 	if keys := i.keys.Load(); keys != nil {
 		return keys, nil
 	}
-	_, err, _ := i.discovering.Do("", func() (any, error) { return nil, i.discover() })
-	return i.keys.Load(), err
+	return nil, err
 }
 
-func (i *issuer) discover() error {
+func (i *issuer) discover(token string) error {
 	ctx := oidc.ClientContext(context.Background(), i.client)
 	provider, err := oidc.NewProvider(ctx, i.Issuer)
 	if err != nil {
@@ -102,6 +114,11 @@ func (i *issuer) discover() error {
 	if err := config.CheckSecureURL(metadata.Keys); err != nil {
 		return fmt.Errorf("its jwks_uri %w", err)
 	}
-	i.keys.Store(oidc.NewRemoteKeySet(ctx, metadata.Keys))
+	keys := oidc.NewRemoteKeySet(ctx, metadata.Keys)
+	_, err = keys.VerifySignature(ctx, token) // only a token makes the set fetch its keys
+	if unread := errors.Unwrap(err); unread != nil {
+		return unread
+	}
+	i.keys.Store(keys)
 	return nil
 }
