@@ -164,6 +164,22 @@ while 1: f.write("y\n")' & head -1 p; wait $!; echo $?`, "y\n141"},
 	})
 }
 
+func TestTheNextRunSeesWhatThePersonHasInstalled(t *testing.T) {
+	m := newCoder(t, object{"programs": object{"allow": []string{"*"}, "paths": []string{"~/lib"}}})
+	m.write("lib/old.py", "print(1)")
+	c := m.serve(clientOptions{})
+	run := object{"script": "cd " + m.path("lib") + "; python3 -S old.py; python3 -S new.py 2>/dev/null || echo missing"}
+	before := c.call("execute", run).text
+	m.write("lib/new.py", "print(3)")
+	m.write("lib/draft", "print(2)")
+	if err := os.Rename(m.path("lib/draft"), m.path("lib/old.py")); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Fields(before + " " + c.call("execute", run).text); strings.Join(got, " ") != "1 missing 2 3" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestProgramsAndTheShellShareTheirFiles(t *testing.T) {
 	const talk = `coproc python3 -Suc 'import os,sys
 for line in sys.stdin:

@@ -32,6 +32,7 @@ type box struct {
 	gone      chan struct{} // closed when none of its processes is left
 	killed    atomic.Bool
 	control   *net.UnixConn
+	layers    *net.UnixConn // the keeper's stdin
 	files     *fusefs.Server
 
 	outerProc *os.File // the keeper's, by whose pids FUSE names its callers
@@ -117,8 +118,14 @@ func (b *box) startKeeper(p plan) error {
 		return err
 	}
 	defer theirs.Close()
+	layers, stdin, err := socketPair(unix.SOCK_STREAM)
+	if err != nil {
+		return errors.Join(err, control.Close())
+	}
+	defer stdin.Close()
 	encoded, _ := json.Marshal(p)
 	b.control, b.keeper = control, exec.Command("/proc/self/exe", keeperFlag, string(encoded))
+	b.layers, b.keeper.Stdin = layers, stdin
 	b.keeper.Env, b.keeper.Dir, b.keeper.Stderr, b.keeper.ExtraFiles = []string{}, "/", &b.lastWords, []*os.File{theirs}
 	b.keeper.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID, Setsid: true, Pdeathsig: syscall.SIGTERM,
@@ -131,7 +138,7 @@ func (b *box) startKeeper(p plan) error {
 		err := b.keeper.Start()
 		started <- err
 		if err != nil {
-			_ = control.Close()
+			_, _ = control.Close(), layers.Close()
 			return
 		}
 		_ = b.keeper.Wait()
@@ -256,7 +263,14 @@ func (b *box) isProgram(pid int) bool {
 
 func (b *box) settle()  { b.files.Settle() }
 func (b *box) catchUp() { b.files.CatchUp() }
-func (b *box) refresh() { b.files.Refresh() }
+
+// refresh has the kernel forget what the host may have changed without a word to us.
+func (b *box) refresh() {
+	_, _ = b.layers.Write([]byte{0})
+	b.files.Refresh()
+	_ = b.layers.SetReadDeadline(time.Now().Add(time.Second))
+	_, _ = b.layers.Read([]byte{0})
+}
 
 // leave frees the memory that a run's programs have left behind.
 func (b *box) leave() { emptyCache(descriptorPath(b.shm)) }
@@ -279,6 +293,6 @@ func (b *box) kill() {
 func (b *box) destroy() {
 	b.kill()
 	<-b.gone
-	_ = b.control.Close()
+	_, _ = b.control.Close(), b.layers.Close()
 	closeAll(b.outerProc, b.proc, b.shm, b.listener)
 }

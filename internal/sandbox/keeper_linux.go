@@ -53,6 +53,8 @@ const stage = "/sys"
 // emptyLayer is the second layer that an overlay needs. bwrap mounts /proc over it.
 const emptyLayer = stage + "/proc"
 
+const layerFlags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
+
 // keep is the keeper's life. It is process 1 of a namespace that holds all the
 // sandbox's processes, so its end is theirs.
 func keep(p plan) error {
@@ -83,12 +85,33 @@ func keep(p plan) error {
 		return err
 	}
 	_ = unix.Mount("empty", emptyLayer, "tmpfs", unix.MS_RDONLY, "")
+	var layers []string
 	for _, b := range p.Binds {
 		if err := b.mount(); err != nil {
 			return fmt.Errorf("cannot show %s: %w", b.Guest, err)
 		}
+		var disk unix.Statfs_t
+		if b.Layered && unix.Statfs(stage+b.Guest, &disk) == nil && disk.Type == unix.OVERLAYFS_SUPER_MAGIC {
+			fd, _ := unix.Open(stage+b.Guest, unix.O_PATH|unix.O_CLOEXEC, 0) // a program could change where the path leads
+			layers = append(layers, "/proc/self/fd/"+strconv.Itoa(fd))
+		}
 	}
+	go refreshLayers(layers)
 	return runBwrap(p, control)
+}
+
+// refreshLayers has overlays forget their names, for each byte on stdin, and sends that back.
+// An overlay takes what is below it for unchanging, and would miss a package that the person installs.
+func refreshLayers(layers []string) {
+	for asked := make([]byte, 1); ; {
+		if _, err := os.Stdin.Read(asked); err != nil {
+			return
+		}
+		for _, layer := range layers {
+			_ = unix.Mount("", layer, "", unix.MS_REMOUNT|layerFlags, "")
+		}
+		_, _ = os.Stdin.Write(asked)
+	}
 }
 
 // boundTasks holds root's programs to a number, as RLIMIT_NPROC does those of others.
@@ -131,7 +154,7 @@ func (b bind) mount() error {
 	}
 	if b.Layered {
 		lower := strings.NewReplacer(`\`, `\\`, ":", `\:`, ",", `\,`).Replace(b.Host)
-		_ = unix.Mount("overlay", target, "overlay", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "lowerdir="+lower+":"+emptyLayer)
+		_ = unix.Mount("overlay", target, "overlay", layerFlags, "lowerdir="+lower+":"+emptyLayer)
 		return nil
 	}
 	_ = unix.Mount(b.Host, target, "", unix.MS_BIND|unix.MS_REC, "")
