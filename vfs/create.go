@@ -116,7 +116,7 @@ func (o *op) add(p place, n *node) error {
 	}
 	o.account(n.cost())
 	o.attach(dir, p.name, n)
-	dir.markModified()
+	n.markAddedTo(dir)
 	return nil
 }
 

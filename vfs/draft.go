@@ -202,6 +202,6 @@ func (o *op) takePlace(p place, n *node) error {
 	}
 	n.mount = p.dir.mount
 	o.attach(p.dir, p.name, n)
-	p.dir.markModified()
+	n.markAddedTo(p.dir)
 	return nil
 }

@@ -93,6 +93,12 @@ func (n *node) markModified() {
 	n.modified = n.changed
 }
 
+// markAddedTo gives a new node and its folder one time, lest `find -newer` take the folder for a later change.
+func (n *node) markAddedTo(dir *node) {
+	dir.markModified()
+	n.modified, n.accessed, n.changed = dir.changed, dir.changed, dir.changed
+}
+
 // put gives child a name in the folder n, or marks the name as removed if child is nil.
 func (n *node) put(name string, child *node) {
 	name = strings.Clone(name) // or it would hold on to a whole path

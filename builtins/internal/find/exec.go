@@ -1,7 +1,9 @@
 package find
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
@@ -12,7 +14,11 @@ func (s *search) remove(e *files.Entry) bool {
 	if e.Path == "." {
 		return true
 	}
+	s.actions++
 	err := s.c.FS.Remove(e.Path)
+	if s.ignoreRace && errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
 	if err != nil {
 		s.c.Errorf("cannot delete ‘%s’: %s", e.Path, command.Reason(err))
 	}
@@ -109,6 +115,7 @@ func (a *action) spawn(dir string, args []string) (succeeded bool) {
 		dir = resolved
 	}
 	c.Stdout.Flush()
+	a.actions++
 	status := c.Shell.Spawn(c.Ctx, command.Process{Args: args, Dir: dir})
 	if status == brokenPipe {
 		c.Warnf("‘%s’ terminated by signal 13", args[0])

@@ -4,6 +4,7 @@ package find
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"math"
 	"syscall"
 	"time"
@@ -24,14 +25,20 @@ type search struct {
 	contentsFirst      bool
 	expression         test
 	details            bool // the expression needs more of a file than its name and type
+	ignoreRace         bool // a file that has gone since it was listed is no error
 	list               files.Lister
 
-	atEnd  []func() // sends batches and closes outputs
-	start  string
-	pruned bool
-	quit   bool
-	failed bool
+	atEnd   []func() // sends batches and closes outputs
+	start   string
+	pruned  bool
+	quit    bool
+	failed  bool
+	actions int // how many commands and removals there have been, any of which may have changed any file
+	listed  int // actions, when the present file was listed; or settled
 }
+
+// settled says that the present file's details hold for the rest of the expression.
+const settled = math.MaxInt
 
 // A test is any part of an expression.
 type test func(*files.Entry) bool
@@ -61,10 +68,38 @@ func (s *search) begin(start string) {
 		return
 	}
 	s.start = start
+	s.listed = settled
 	s.visit(&files.Entry{Path: start, Info: info})
 }
 
+// settle makes a file's details those of this moment, the first time that they are needed, as GNU find does.
+// It reports whether the file is still there.
+func (s *search) settle(e *files.Entry) bool {
+	if s.listed < s.actions {
+		info, err := s.c.FS.Lstat(e.Path)
+		if err != nil {
+			if !s.ignoreRace || !errors.Is(err, fs.ErrNotExist) {
+				s.fail(e.Path, err)
+			}
+			return false
+		}
+		e.Info = info
+	}
+	s.listed = settled
+	return true
+}
+
+// onDetails marks a test as needing more of a file than its name and type.
+func (s *search) onDetails(t test) test {
+	s.details = true
+	return func(e *files.Entry) bool { return s.settle(e) && t(e) }
+}
+
 func (s *search) visit(e *files.Entry) {
+	mayEnter := e.Info.IsDir() || s.follow == files.FollowAll && files.IsLink(e.Info)
+	if mayEnter && !s.settle(e) {
+		return
+	}
 	if s.follow == files.FollowAll || s.follow == files.FollowOperands && e.Depth == 0 {
 		if err := e.Follow(s.c.FS); errors.Is(err, syscall.ELOOP) {
 			s.fail(e.Path, err)
@@ -81,6 +116,7 @@ func (s *search) visit(e *files.Entry) {
 	}
 	if e.Info.IsDir() && !s.pruned && e.Depth < s.maxDepth && !s.quit {
 		s.descend(e)
+		s.listed = settled
 	}
 	if s.contentsFirst && e.Depth >= s.minDepth && !s.quit {
 		s.expression(e)
@@ -91,10 +127,12 @@ func (s *search) descend(dir *files.Entry) {
 	infos, err := s.list(dir.Path)
 	s.fail(dir.Path, err)
 	s.quit = s.c.Ctx.Err() != nil
+	listed := s.actions
 	for _, info := range infos {
 		if s.quit {
 			return
 		}
+		s.listed = listed
 		s.visit(dir.Child(info))
 	}
 }

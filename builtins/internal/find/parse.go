@@ -141,12 +141,19 @@ func (p *parser) unary() (test, error) {
 	return p.primary(word)
 }
 
-// byNameAndType are the primaries that need no more than those of a file.
-var byNameAndType = strings.Fields(`-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type -xtype
-	-maxdepth -mindepth -depth -follow -xdev -mount -prune -quit -true -false -print -print0 -delete -exec -execdir`)
+// byDetails are the tests that need more of a file than its name and type, beside those that begin with -newer.
+var byDetails = strings.Fields(`-size -empty -perm -links -inum -samefile -uid -gid -user -group -nouser -nogroup
+	-mtime -atime -ctime -mmin -amin -cmin -anewer -cnewer`)
 
 func (p *parser) primary(word string) (test, error) {
-	p.details = p.details || !slices.Contains(byNameAndType, word)
+	t, err := p.build(word)
+	if slices.Contains(byDetails, word) || strings.HasPrefix(word, "-newer") {
+		t = p.onDetails(t)
+	}
+	return t, err
+}
+
+func (p *parser) build(word string) (test, error) {
 	if t := p.plain(word); t != nil {
 		return t, nil
 	}
@@ -196,7 +203,9 @@ func (p *parser) plain(word string) test {
 		p.follow = files.FollowAll
 	case "-daystart":
 		p.dayStart = true
-	case "-true", "-xdev", "-mount", "-noleaf", "-warn", "-nowarn", "-ignore_readdir_race", "-noignore_readdir_race":
+	case "-ignore_readdir_race", "-noignore_readdir_race":
+		p.ignoreRace = word == "-ignore_readdir_race"
+	case "-true", "-xdev", "-mount", "-noleaf", "-warn", "-nowarn":
 	case "-false", "-nouser", "-nogroup":
 		return func(*files.Entry) bool { return false }
 	case "-empty":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -53,7 +54,7 @@ func (p *parser) print(kind string, out io.Writer) (test, error) {
 	case "print0":
 		return printName(out, "\x00"), nil
 	case "ls":
-		return func(e *files.Entry) bool { p.printListing(out, e); return true }, nil
+		return p.onDetails(func(e *files.Entry) bool { p.printListing(out, e); return true }), nil
 	}
 	format, err := p.value("-fprintf")
 	if err != nil {
@@ -88,11 +89,13 @@ type piece struct {
 	verb, part byte // as in %T and Y
 }
 
+func (p piece) needsDetails() bool { return strings.IndexByte("\x00pPHfhdyYl", p.verb) < 0 }
+
 func (p *parser) printf(out io.Writer, format string) (test, error) {
 	p.acts = true
 	pieces, err := p.parseFormat(format)
 	var line []byte
-	return func(e *files.Entry) bool {
+	printLine := func(e *files.Entry) bool {
 		line = line[:0]
 		for _, piece := range pieces {
 			line = append(line, piece.text...)
@@ -108,7 +111,11 @@ func (p *parser) printf(out io.Writer, format string) (test, error) {
 		}
 		_, _ = out.Write(line)
 		return true
-	}, err
+	}
+	if slices.ContainsFunc(pieces, piece.needsDetails) {
+		return p.onDetails(printLine), err
+	}
+	return printLine, err
 }
 
 func (p *parser) parseFormat(format string) (pieces []piece, err error) {

@@ -2,10 +2,12 @@ package find
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
@@ -65,15 +67,23 @@ func typeTest(subject func(*files.Entry) fs.FileInfo) func(string) (test, error)
 				return nil, errBadValue
 			}
 		}
-		return func(e *files.Entry) bool { return strings.IndexByte(list, files.TypeLetter(subject(e).Mode())) >= 0 }, nil
+		return func(e *files.Entry) bool {
+			info := subject(e)
+			return info != nil && strings.IndexByte(list, files.TypeLetter(info.Mode())) >= 0
+		}, nil
 	}
 }
 
-// otherSide describes a link's target where the walk saw the link, and the other way round.
+// otherSide describes a link's target where the walk saw the link, and the other way round. It gives nil for a loop.
 func (s *search) otherSide(e *files.Entry) fs.FileInfo {
 	if files.IsLink(e.Info) || s.follow == files.FollowAll {
-		if info, err := files.Describe(s.c.FS, e.Path, s.follow != files.FollowAll); err == nil {
+		info, err := files.Describe(s.c.FS, e.Path, s.follow != files.FollowAll)
+		if err == nil {
 			return info
+		}
+		if errors.Is(err, syscall.ELOOP) {
+			s.fail(e.Path, err)
+			return nil
 		}
 	}
 	return e.Info
@@ -88,10 +98,15 @@ func (s *search) empty(e *files.Entry) bool {
 	return err == nil && len(infos) == 0
 }
 
+// allows judges a file as it is now, whatever other tests have seen.
 func (s *search) allows(access fs.FileMode) test {
+	s.details = true
 	return func(e *files.Entry) bool {
-		followed := *e
-		return followed.Follow(s.c.FS) == nil && followed.Info.Mode()&access != 0
+		if s.actions == 0 && !files.IsLink(e.Info) {
+			return e.Info.Mode()&access != 0
+		}
+		info, err := s.c.FS.Stat(e.Path)
+		return err == nil && info.Mode()&access != 0
 	}
 }
 
