@@ -107,6 +107,6 @@ grep -rn 'for invoice' .
 
 replace billing/export.py 'invoices[:-1]' 'invoices' &&
   echo '- Exports keep their last row.' >> CHANGELOG.md`,
-	Try:        "Run `changes --stat` to see what the agent can know of its edits. Discard them, and the lesson starts afresh.",
+	Try:        "Run `changes --stat` to see what the agent can know of its edits. Discard lets you do the lesson again; what you apply stays until the playground ends.",
 	needsFiles: true,
 }}
