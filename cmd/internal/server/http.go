@@ -39,7 +39,9 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access co
 	if s.engine.Replica() != nil {
 		web.SetKeepAlivesEnabled(false)
 		_ = listener.Close()
-		<-failed
+		if err := <-failed; !errors.Is(err, net.ErrClosed) {
+			return err
+		}
 	}
 	s.engine.Drain()
 	s.engine.EndRuns()
