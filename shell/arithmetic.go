@@ -87,6 +87,9 @@ func (o *operands) locate(name string, key vars.Key) (t target, _ vars.Key, err 
 
 func (o *operands) Load(name string, key vars.Key) (int64, error) {
 	r := (*runner)(o)
+	if n, ok := r.vars.Get(name).Number(); ok && !key.Present {
+		return n, nil
+	}
 	t, key, err := o.locate(name, key)
 	if err != nil || key.Index < 0 {
 		return 0, err
@@ -100,11 +103,24 @@ func (o *operands) Load(name string, key vars.Key) (int64, error) {
 }
 
 func (o *operands) Store(name string, key vars.Key, n int64) error {
+	if !key.Present && (*runner)(o).storeNumber(name, n) {
+		return nil
+	}
 	t, key, err := o.locate(name, key)
 	if err != nil || key.Index < 0 {
 		return err
 	}
 	return (*runner)(o).store(t, key, strconv.FormatInt(n, 10), false)
+}
+
+// storeNumber is a shortcut for store, which reports whether it applies.
+func (r *runner) storeNumber(name string, n int64) bool {
+	v := r.vars.Get(name)
+	if !v.IsPlain() || !r.vars.Owns(v) || r.fed != nil || r.options[optAllExport] {
+		return false
+	}
+	v.SetNumber(n)
+	return true
 }
 
 // parseInteger reads a decimal number, which may have blanks around it.

@@ -230,10 +230,12 @@ func (s *splitter) skipSpace() {
 
 // field returns the next field, and passes the delimiter after it.
 func (s *splitter) field() string {
-	start := s.pos
-	for s.pos < len(s.text) && s.delimiterAt(s.pos) == 0 {
-		s.pos++
+	start, end := s.pos, s.pos
+	usual := s.ifs == defaultIFS
+	for end < len(s.text) && (usual && s.text[end] > ' ' || s.delimiterAt(end) == 0) {
+		end++
 	}
+	s.pos = end
 	field := s.text[start:s.pos]
 	s.skipSpace()
 	s.pos += s.delimiterAt(s.pos)

@@ -129,6 +129,16 @@ func describe(p *tree.Param) string {
 }
 
 func (x *expansion) param(p *tree.Param, quoted bool) {
+	if p.Name[0] >= 'A' && p.Op == "" && p.Subscript == nil && p.Prefix == 0 && !p.Length && !p.Indirect {
+		if v := x.r.vars.Get(p.Name); v.IsPlain() {
+			x.addValue(v.Value(), quoted)
+			return
+		}
+	}
+	x.anyParam(p, quoted)
+}
+
+func (x *expansion) anyParam(p *tree.Param, quoted bool) {
 	r, holder, fed := x.r, p, x.r.fed
 	var v value
 	switch {

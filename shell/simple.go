@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
@@ -101,11 +102,27 @@ func (r *runner) assignment(a *tree.Assign) error {
 		target := r.resolve(a.Name)
 		return r.assignArray(target, r.expandElements(a.Elements, target.v.Is(vars.Associative)), a.Append)
 	}
+	if sum := onlyArithmetic(a); sum != nil && !r.options[optXTrace] {
+		n := r.arithmetic(sum)
+		if r.storeNumber(a.Name, n) {
+			return nil
+		}
+		return r.assign(a.Name, nil, strconv.FormatInt(n, 10), false)
+	}
 	value := r.expandString(a.Value)
 	if r.options[optXTrace] {
 		r.traceAssignment(assignmentTarget(a), value)
 	}
 	return r.assign(a.Name, a.Subscript, value, a.Append)
+}
+
+// onlyArithmetic returns the expression of NAME=$((…)), or nil.
+func onlyArithmetic(a *tree.Assign) *tree.Arith {
+	if a.Subscript != nil || a.Append || len(a.Value.Parts) != 1 {
+		return nil
+	}
+	expression, _ := a.Value.Parts[0].(*tree.Arith)
+	return expression
 }
 
 // A temporary is an assignment in front of a command.

@@ -29,6 +29,9 @@ type Store struct {
 // Only writes change it, so that a store may be read by several goroutines.
 type recent [32]binding
 
+// consulted are the names that the shell itself looks up at every turn, though few scripts write them.
+var consulted = [...]string{"IFS", "FUNCNEST", "TMOUT", "LC_ALL", "LC_CTYPE", "LANG"}
+
 type binding struct {
 	name string
 	v    *Var
@@ -79,6 +82,9 @@ func (s *Store) Owner() *Owner {
 		s.visible = maps.Clone(s.visible)
 		if s.visible == nil {
 			s.visible = map[string]*Var{}
+		}
+		for _, name := range consulted {
+			*s.recent.slot(name) = binding{name, s.visible[name]}
 		}
 	}
 	return s.owner
@@ -199,7 +205,7 @@ func (s *Store) Names() []string { return slices.Sorted(maps.Keys(s.visible)) }
 func (s *Store) Getenv(name string) (string, bool) {
 	for v := s.visible[name]; v != nil; v = v.hidden {
 		if v.Is(Exported) && v.Is(Assigned) {
-			return v.value, !v.Is(Array)
+			return v.scalar(), !v.Is(Array)
 		}
 	}
 	return "", false

@@ -73,6 +73,9 @@ func (k Key) text() string {
 type Var struct {
 	Attrs Attr
 
+	isNumber bool // number stands in for value, so that a counter is not spelt out and parsed at each step
+	number   int64
+
 	value   string
 	growing *strings.Builder // holds value after an append, so that the next is cheap
 	list    *list
@@ -124,10 +127,33 @@ func (v *Var) Get(key Key) (value string, set bool) {
 	case v.table != nil:
 		return v.table.get(key.text())
 	case key.Index == 0:
-		return v.value, v.Attrs&Assigned != 0
+		return v.scalar(), v.Attrs&Assigned != 0
 	}
 	return "", false
 }
+
+func (v *Var) scalar() string {
+	if v.isNumber {
+		return strconv.FormatInt(v.number, 10)
+	}
+	return v.value
+}
+
+// IsPlain reports whether v is a scalar with a value, whose use or assignment does nothing more.
+func (v *Var) IsPlain() bool {
+	return v != nil && v.Attrs&^(Exported|Integer) == Assigned && v.marks == nil
+}
+
+// Number returns what SetNumber has set, if v is still that and plain.
+func (v *Var) Number() (n int64, ok bool) {
+	if !v.IsPlain() {
+		return 0, false
+	}
+	return v.number, v.isNumber
+}
+
+// SetNumber is Set for a plain variable.
+func (v *Var) SetNumber(n int64) { v.value, v.growing, v.isNumber, v.number = "", nil, true, n }
 
 // Set assigns an element. A subscript turns a scalar into an indexed array.
 func (v *Var) Set(key Key, value string) {
@@ -142,7 +168,7 @@ func (v *Var) Set(key Key, value string) {
 	case v.table != nil:
 		v.table.set(key.text(), value)
 	default:
-		v.value, v.growing = value, nil
+		v.value, v.growing, v.isNumber = value, nil, false
 	}
 }
 
@@ -157,7 +183,8 @@ func (v *Var) Append(key Key, text string) {
 	}
 	if v.growing == nil {
 		v.growing = new(strings.Builder)
-		v.growing.WriteString(v.value)
+		v.growing.WriteString(v.scalar())
+		v.isNumber = false
 	}
 	v.growing.WriteString(text)
 	v.value = v.growing.String()
@@ -192,6 +219,7 @@ func (v *Var) MakeArray(kind Attr) {
 // Clear drops the value or the elements, and keeps the attributes.
 func (v *Var) Clear() {
 	v.value, v.growing, v.list, v.table, v.marks = "", nil, nil, nil, nil
+	v.isNumber = false
 	if v.Is(Indexed) {
 		v.list = new(list)
 	} else if v.Is(Associative) {
@@ -202,6 +230,7 @@ func (v *Var) Clear() {
 // CopyFrom gives v the attributes and a copy of the value of another variable.
 func (v *Var) CopyFrom(from *Var) {
 	v.Attrs, v.value, v.growing, v.list, v.table = from.Attrs, from.value, nil, nil, nil
+	v.isNumber, v.number = from.isNumber, from.number
 	v.marks = maps.Clone(from.marks)
 	if from.list != nil {
 		v.list = from.list.clone()
@@ -248,7 +277,7 @@ func (v *Var) Values() []string {
 	case v.list != nil:
 		return v.list.values.items()
 	case v.table == nil:
-		return []string{v.value}
+		return []string{v.scalar()}
 	}
 	values := make([]string, 0, v.Len())
 	for _, value := range v.table.all() {
