@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/vfs"
@@ -198,11 +199,19 @@ func (programInfo) ModTime() time.Time { return time.Unix(0, 0) }
 func (programInfo) IsDir() bool        { return false }
 func (programInfo) Sys() any           { return &vfs.Inode{Links: 1} }
 
-func (v view) ReadSmall(names []string) [][]byte {
+func (v view) ReadSmall(names []string) [][]byte { return v.Sift(names, regex.Needle{}) }
+
+// Sift is ReadSmall, but may give a file that lacks the needle as empty.
+func (v view) Sift(names []string, needle regex.Needle) [][]byte {
 	const batch = 512
 	paths := make([]string, min(len(names), batch))
 	for i := range paths {
 		paths[i] = v.abs(names[i])
+	}
+	if files, ok := v.fs.(interface {
+		Sift([]string, regex.Needle) [][]byte
+	}); ok {
+		return files.Sift(paths, needle)
 	}
 	return v.fs.ReadSmall(paths)
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -21,8 +22,7 @@ var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func (s *fileServer) onMany(h wire.Header, in *wire.Reader) operation {
 	names := in.Texts(wire.MaxBatch)
 	tree, isTree := s.fs.(*vfs.FS) // not a wrapper, whose own methods may refuse more
-	switch {
-	case h.Op == wire.ReadTree:
+	if h.Op == wire.ReadTree {
 		detail, limit := vfs.Detail(in.Count(int(vfs.NamesAndTypes))), in.Count(wire.MaxTree)
 		return func() (wire.Fields, error) {
 			var listings [][]fs.FileInfo
@@ -35,27 +35,35 @@ func (s *fileServer) onMany(h wire.Header, in *wire.Reader) operation {
 			}
 			return s.keep(fields), nil
 		}
-	case !isTree:
+	}
+	needle := regex.Needle{Text: in.ShortText(regex.MaxNeedle), Fold: in.ShortText(regex.MaxNeedle)}
+	if !isTree {
 		return func() (wire.Fields, error) { return contentsField(s.fs.ReadSmall(names)), nil }
 	}
 	return func() (wire.Fields, error) {
 		if len(names) < largeBatch {
-			s.sendSmall(h.ID, tree, names)
+			s.sendSmall(h.ID, tree, names, needle)
 			return nil, errAnswered
 		}
 		s.beside <- struct{}{}
 		go func() {
-			s.sendSmall(h.ID, tree, names)
+			s.sendSmall(h.ID, tree, names, needle)
 			<-s.beside
 		}()
 		return nil, errAnswered
 	}
 }
 
-func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string) {
+func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needle regex.Needle) {
 	buffer := batchBuffers.Get().(*[]byte)
 	defer batchBuffers.Put(buffer)
-	data, sizes := tree.AppendSmall((*buffer)[:0], names)
+	var data []byte
+	var sizes []int
+	if needle.Text == "" {
+		data, sizes = tree.AppendSmall((*buffer)[:0], names)
+	} else {
+		data, sizes = appendSifted(tree, needle, (*buffer)[:0], names)
+	}
 	*buffer = data
 	fields := wire.Fields{}.Cause(nil).Int(int64(len(sizes)))
 	for _, size := range sizes {

@@ -71,6 +71,29 @@ func TestListingAheadChangesNoAnswer(t *testing.T) {
 	}
 }
 
+func TestSiftingChangesNoAnswer(t *testing.T) {
+	f := newFixture(t, Config{})
+	mountTree(f, vfs.Overlay)
+	f.want(`cd /p; mkdir odd; cd odd
+		for gap in {131030..131075} 262070 300000; do { printf "%${gap}s" ''; echo Needle; printf '%300000s\n' ''; } > at$gap; done
+		printf '\xff\xfeN\0e\0e\0d\0l\0e\0' > wide; { cat wide; printf '%300000s' ''; } > wide-and-large
+		printf 'Needle\0x\n' > binary; printf 'x\0\n' > other-binary; echo NEEDLE > loud; echo Needle | gzip > packed.gz
+		echo Needle > closed; chmod 0 closed; echo Needle-and-a-thread-that-is-longer-than-most > long`, "")
+	for _, script := range []string{
+		"grep -rl Needle", "grep -rc Needle", "grep -rL Needle", "grep -rIL Needle", "grep -ril needle", "grep -rvc Needle", "grep -rlP '(?i)nee(?-i)DLE'",
+		"grep -r 'Needle-and-a-thread-that-is-longer-than-m.st'", "grep -rlE 'Needle|f3'", "zgrep -l Needle odd/*", "echo Needle | grep -c Needle odd/loud - odd",
+		"rg -c Needle", "rg -il needle", "rg --files-without-match Needle", "rg -c --include-zero Needle", "rg -vc Needle", "rg -zl Needle",
+		"rg --passthru Needle odd/lo*", "rg --stats -q Needle | grep -v seconds", "rg -Uc 'Needle\\nx' odd/*binary", "rg Needle odd/*binary odd/wide",
+	} {
+		script = "cd /p; " + script + "; echo $?"
+		got, want := f.runOn(f.fs, script), f.runOn(wrappedFS{FS: f.fs}, script)
+		if got != want {
+			t.Errorf("%s\ngot %.2000s\nwant %.2000s", script, got, want)
+		}
+	}
+	f.want(`cd /p; grep -rl Needle odd/at* | wc -l; rg -l Needle odd/wide*`, "48\nodd/wide\nodd/wide-and-large\n")
+}
+
 func TestAWrappersRefusalHoldsInAWalk(t *testing.T) {
 	f := newFixture(t, Config{})
 	mountTree(f, vfs.ReadOnly)

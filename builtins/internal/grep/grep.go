@@ -63,7 +63,11 @@ func run(c *command.Call, o *options) error {
 	}
 	g := &searcher{options: o, c: c, withName: o.names == search.Always || o.names == search.Auto && len(operands) > 1}
 	g.prepare(re)
-	for name, in := range c.InputsFrom(func(yield func(string) bool) { g.find(operands, yield) }, g.openFailed) {
+	source := c
+	if !g.invert && !g.gunzip {
+		source = search.Sifted(c, re)
+	}
+	for name, in := range source.InputsFrom(func(yield func(string) bool) { g.find(operands, yield) }, g.openFailed) {
 		if err := g.searchInput(name, in); err != nil {
 			return err
 		}

@@ -175,7 +175,11 @@ func (r *searcher) searchAll() error {
 		return err
 	}
 	r.prepare(re)
-	for name, in := range r.c.InputsFrom(r.find, r.openFailed) {
+	source := r.c
+	if r.needsOnlyMatches() {
+		source = search.Sifted(r.c, re)
+	}
+	for name, in := range source.InputsFrom(r.find, r.openFailed) {
 		if err := r.searchInput(name, in); err != nil {
 			return err
 		}
@@ -205,6 +209,11 @@ func (r *searcher) prepare(re *regex.Regexp) {
 		s := &r.scanner
 		s.Emit, s.Before, s.After, s.Passthru = r.printLine, r.before, r.after, r.passthru
 	}
+}
+
+// needsOnlyMatches reports whether a file with no match in its bytes as they are has no bearing on the answer.
+func (r *searcher) needsOnlyMatches() bool {
+	return !r.invert && !r.passthru && !r.listOthers && !r.zeros && !r.stats && !r.json && !r.gunzip && !r.scanner.Spanning
 }
 
 func (r *searcher) printsLines() bool {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -116,7 +117,10 @@ func (r *remoteFS) EvalSymlinks(name string) (string, error) {
 	return in.Text(), err
 }
 
-func (r *remoteFS) ReadSmall(names []string) [][]byte {
+func (r *remoteFS) ReadSmall(names []string) [][]byte { return r.Sift(names, regex.Needle{}) }
+
+// Sift is ReadSmall, but may give a file that lacks the needle as empty.
+func (r *remoteFS) Sift(names []string, needle regex.Needle) [][]byte {
 	names = names[:min(len(names), wire.MaxBatch)]
 	if long := slices.IndexFunc(names, func(name string) bool { return len(name) > wire.MaxPath }); long >= 0 {
 		names = names[:long]
@@ -124,7 +128,7 @@ func (r *remoteFS) ReadSmall(names []string) [][]byte {
 	if len(names) == 0 {
 		return [][]byte{nil}
 	}
-	in, err := r.link.ask(wire.ReadSmall, wire.Fields{}.Texts(names))
+	in, err := r.link.ask(wire.ReadSmall, wire.Fields{}.Texts(names).Text(needle.Text).Text(needle.Fold))
 	if err != nil {
 		return [][]byte{nil}
 	}
