@@ -15,9 +15,11 @@ func (f *FS) readMany() *op {
 	return o
 }
 
-// The bounds of ReadSmall.
+// SmallFile is the size of the largest file that ReadSmall gives.
+const SmallFile = 256 << 10
+
+// The bounds of a batch.
 const (
-	smallFile  = 256 << 10
 	batchBytes = 1 << 20
 	batchFiles = 512
 )
@@ -26,7 +28,7 @@ const (
 // to 512 files, or about 1 MB. An entry is nil where the name is not a readable,
 // regular file of at most 256 KB.
 func (f *FS) ReadSmall(names []string) [][]byte {
-	return SplitSmall(f.AppendSmall([]byte{}, names))
+	return SplitSmall(f.AppendSmall([]byte{}, names, SmallFile))
 }
 
 // SplitSmall turns AppendSmall's results into ReadSmall's.
@@ -40,21 +42,21 @@ func SplitSmall(data []byte, sizes []int) [][]byte {
 	return contents
 }
 
-// AppendSmall is ReadSmall into the caller's memory. It appends the contents to
-// data one after another, and returns their sizes, with -1 in place of nil.
-func (f *FS) AppendSmall(data []byte, names []string) (_ []byte, sizes []int) {
+// AppendSmall is ReadSmall into the caller's memory, for files of up to largest bytes. It appends
+// the contents to data one after another, and returns their sizes, with -1 in place of nil.
+func (f *FS) AppendSmall(data []byte, names []string, largest int64) (_ []byte, sizes []int) {
 	o := f.readMany()
 	defer o.end()
 	sizes = make([]int, 0, min(len(names), batchFiles))
 	for limit := len(data) + batchBytes; len(sizes) < cap(sizes) && len(data) < limit; {
 		var size int
-		data, size = o.appendSmall(data, names[len(sizes)])
+		data, size = o.appendSmall(data, names[len(sizes)], largest)
 		sizes = append(sizes, size)
 	}
 	return data, sizes
 }
 
-func (o *op) appendSmall(data []byte, name string) (_ []byte, size int) {
+func (o *op) appendSmall(data []byte, name string, largest int64) (_ []byte, size int) {
 	n := o.findNear(name)
 	if n == nil || !n.mode.IsRegular() || !n.allows(mayRead) {
 		return data, -1
@@ -63,7 +65,7 @@ func (o *op) appendSmall(data []byte, name string) (_ []byte, size int) {
 	if n.origin != nil {
 		expected = n.origin.size
 	}
-	if expected > smallFile {
+	if expected > largest {
 		return data, -1
 	}
 	end := len(data)

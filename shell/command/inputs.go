@@ -37,11 +37,11 @@ func (c *Call) Inputs(names []string, failed func(name string, err error)) iter.
 
 // Of many files, so many batches are being fetched while the command works on another.
 const (
-	batchNames   = 128
-	batchesAhead = 2
+	batchNames   = 256
+	batchesAhead = 4
 )
 
-// InputsFrom is Inputs for names that are still being found. It takes some hundreds of them before their turn.
+// InputsFrom is Inputs for names that are still being found. It takes up to 1,280 of them before their turn.
 func (c *Call) InputsFrom(names iter.Seq[string], failed func(name string, err error)) iter.Seq2[string, *Input] {
 	if failed == nil {
 		failed = c.Report

@@ -13,7 +13,7 @@ import (
 // comes after every write that was sent before it, and its sender waits for it, so no script can tell.
 const (
 	largeBatch = 32
-	maxBeside  = 4
+	maxBeside  = 5
 )
 
 var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -60,7 +60,7 @@ func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needle r
 	var data []byte
 	var sizes []int
 	if needle.Text == "" {
-		data, sizes = tree.AppendSmall((*buffer)[:0], names)
+		data, sizes = tree.AppendSmall((*buffer)[:0], names, vfs.SmallFile)
 	} else {
 		data, sizes = appendSifted(tree, needle, (*buffer)[:0], names)
 	}

@@ -1,83 +1,45 @@
 package worker
 
 import (
-	"errors"
-	"io"
+	"sync"
 
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
-// Most files of a search have no match, and sending them to the worker costs more than seeking a few
-// bytes in them here. A sieve gives those that lack the needle as empty, and leaves the rest to the worker.
-type sieve struct {
-	tree      *vfs.FS
-	hasNeedle func([]byte) bool
-	room      int64 // how much more it may read for this request
-	buffer    []byte
-}
-
 const (
+	largestSifted    = 4 << 20
 	siftedPerRequest = 32 << 20
 	keptPerRequest   = 1 << 20
 )
 
-// mayMatch spares a text that may start with a byte order mark, since rg decodes it first.
-func (s *sieve) mayMatch(text []byte) bool {
-	const leastOfMarks = 0xEF
-	return len(text) > 0 && text[0] >= leastOfMarks || s.hasNeedle(text)
-}
+// siftingBuffers are apart from those of replies, which would all grow to the largest file.
+var siftingBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// appendSifted is [vfs.FS.AppendSmall], with the size 0 for each file that lacks the needle, be it small or not.
+// appendSifted is [vfs.FS.AppendSmall], with the size 0 for each file that lacks the needle. Most files
+// of a search have no match, and sending them to the worker costs more than seeking a few bytes in them here.
 func appendSifted(tree *vfs.FS, needle regex.Needle, data []byte, names []string) (_ []byte, sizes []int) {
-	s := sieve{tree: tree, hasNeedle: needle.Finder(), room: siftedPerRequest}
-	buffer := batchBuffers.Get().(*[]byte)
-	defer batchBuffers.Put(buffer)
-	for len(sizes) < len(names) && len(data) < keptPerRequest && s.room > 0 {
+	hasNeedle := needle.Finder()
+	buffer := siftingBuffers.Get().(*[]byte)
+	defer siftingBuffers.Put(buffer)
+	for sifted := 0; len(sizes) < len(names) && len(data) < keptPerRequest && sifted < siftedPerRequest; sifted += len(*buffer) {
 		var read []int
-		*buffer, read = tree.AppendSmall((*buffer)[:0], names[len(sizes):])
-		s.room -= int64(len(*buffer))
-		rest := *buffer
-		for _, size := range read {
-			text := rest[:max(size, 0)]
-			rest = rest[len(text):]
-			switch {
-			case size >= 0 && s.mayMatch(text):
-				data = append(data, text...)
-			case size >= 0 || s.largeFileLacksNeedle(names[len(sizes)]):
-				size = 0
+		*buffer, read = tree.AppendSmall((*buffer)[:0], names[len(sizes):], largestSifted)
+		for i, text := range vfs.SplitSmall(*buffer, read) {
+			switch size := read[i]; {
+			case size <= 0:
+				sizes = append(sizes, size)
+			case !mayBeEncoded(text) && !hasNeedle(text):
+				sizes = append(sizes, 0)
+			case size > vfs.SmallFile:
+				sizes = append(sizes, -1)
+			default:
+				data, sizes = append(data, text...), append(sizes, size)
 			}
-			sizes = append(sizes, size)
 		}
 	}
 	return data, sizes
 }
 
-// largeFileLacksNeedle is false for whatever it cannot read to the end.
-func (s *sieve) largeFileLacksNeedle(name string) bool {
-	const pieceSize = 128 << 10
-	file, err := s.tree.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > s.room {
-		return false
-	}
-	if s.buffer == nil {
-		s.buffer = make([]byte, pieceSize)
-	}
-	test := s.mayMatch
-	for offset := int64(0); s.room > 0; offset += pieceSize - regex.MaxNeedle {
-		n, err := file.ReadAt(s.buffer, offset)
-		s.room -= int64(n)
-		if test(s.buffer[:n]) {
-			return false
-		}
-		if err != nil {
-			return errors.Is(err, io.EOF)
-		}
-		test = s.hasNeedle
-	}
-	return false
-}
+// mayBeEncoded reports whether a text may start with a byte order mark, by which rg would decode it.
+func mayBeEncoded(text []byte) bool { return text[0] >= 0xEF }

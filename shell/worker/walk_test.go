@@ -75,7 +75,7 @@ func TestSiftingChangesNoAnswer(t *testing.T) {
 	f := newFixture(t, Config{})
 	mountTree(f, vfs.Overlay)
 	f.want(`cd /p; mkdir odd; cd odd
-		for gap in {131030..131075} 262070 300000; do { printf "%${gap}s" ''; echo Needle; printf '%300000s\n' ''; } > at$gap; done
+		for gap in 0 262137 262138 5000000; do printf "%${gap}sNeedle\n" '' > at$gap; printf "%${gap}sNoodle\n" '' > not$gap; done
 		printf '\xff\xfeN\0e\0e\0d\0l\0e\0' > wide; { cat wide; printf '%300000s' ''; } > wide-and-large
 		printf 'Needle\0x\n' > binary; printf 'x\0\n' > other-binary; echo NEEDLE > loud; echo Needle | gzip > packed.gz
 		echo Needle > closed; chmod 0 closed; echo Needle-and-a-thread-that-is-longer-than-most > long`, "")
@@ -91,7 +91,7 @@ func TestSiftingChangesNoAnswer(t *testing.T) {
 			t.Errorf("%s\ngot %.2000s\nwant %.2000s", script, got, want)
 		}
 	}
-	f.want(`cd /p; grep -rl Needle odd/at* | wc -l; rg -l Needle odd/wide*`, "48\nodd/wide\nodd/wide-and-large\n")
+	f.want(`cd /p; grep -rl Needle odd/at* | wc -l; rg -l Needle odd/wide*`, "4\nodd/wide\nodd/wide-and-large\n")
 }
 
 func TestAWrappersRefusalHoldsInAWalk(t *testing.T) {
