@@ -2,7 +2,7 @@
 // just-bash, and prints a table. Run it from the top of the checkout, with GNU awk
 // and jq 1.7 or later on PATH, and ripgrep for -mounts:
 //
-//	go run ./internal/dev/compare [-only PREFIX] [-runs 5] [-scaling | -mounts | -train]
+//	go run ./internal/dev/compare [-only PREFIX] [-runs 5] [-scaling | -mounts]
 package main
 
 import (
@@ -24,7 +24,6 @@ var (
 	runs    = flag.Int("runs", 5, "take the median of this many runs")
 	scaling = flag.Bool("scaling", false, "time toolpipe alone, on each workload and on ten times its input")
 	mounts  = flag.Bool("mounts", false, "time walks and searches of a mounted copy of Go's source tree")
-	retrain = flag.Bool("train", false, "write the profile by which the compiler optimises toolpipe")
 )
 
 func main() {
@@ -40,8 +39,6 @@ func main() {
 	err = build.Run()
 	switch {
 	case err != nil:
-	case *retrain:
-		err = train(scratch)
 	case *scaling:
 		err = compareSizes(scratch)
 	case *mounts:
