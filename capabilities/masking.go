@@ -75,9 +75,21 @@ func (c *call) maskResult(result *source.Result) (*source.Result, error) {
 	masked.Structured = b.maskJSON(masked.Structured)
 	if (gained || gainsMask([]byte(result.Structured), []byte(masked.Structured))) && !result.IsError {
 		b.rememberMask(c.tool.command)
-		c.run.note(c.tool.command + ": a credential in the result was replaced by " + secret.Mask + ", so this is not an exact copy")
+		c.record.Masked = true
+		c.run.note(c.tool.command + maskNote)
 	}
 	return &masked, nil
+}
+
+const maskNote = ": a credential in the result was replaced by " + secret.Mask + ", so this is not an exact copy"
+
+// WithoutPlainMaskNote drops the note on a run's only masked result if its output shows the mask.
+func WithoutPlainMaskNote(notes []string, calls []Call, output string) []string {
+	masked := slices.DeleteFunc(slices.Clone(calls), func(c Call) bool { return !c.Masked })
+	if len(masked) != 1 || !strings.Contains(output, secret.Mask) {
+		return notes
+	}
+	return slices.DeleteFunc(notes, func(note string) bool { return strings.HasSuffix(note, maskNote) })
 }
 
 func isBinary(data string) bool { return !utf8.ValidString(data) || strings.Contains(data, "\x00") }

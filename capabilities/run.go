@@ -52,6 +52,7 @@ type Call struct {
 	Write      bool
 	Sent       bool // it may have reached the upstream
 	Unanswered bool // it was sent, and the script got no answer: it may have taken effect
+	Masked     bool // a credential in its result was replaced
 	Status     int  // the command's exit status
 	Error      string
 

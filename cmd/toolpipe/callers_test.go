@@ -253,7 +253,7 @@ func TestCallersVariablesReachTheUpstreamAndCheckReportsOnThem(t *testing.T) {
 		}},
 	})
 	s := m.serveHTTP(true)
-	m.connect(s.transport("token-a"), clientOptions{}).want("hub.whoami > f; cat f", "Bearer ann, Bearer [redacted]\n[note: hub.whoami: a credential in the result was replaced by [redacted], so this is not an exact copy]\n")
+	m.connect(s.transport("token-a"), clientOptions{}).want("hub.whoami > f; cat f", "Bearer ann, Bearer [redacted]\n")
 	wantIn(t, m.connect(s.transport("token-b"), clientOptions{}).execute("hub.whoami").text, "refused: its headers take ${caller:KEY}")
 	wantIn(t, m.toolpipe("run", "-c", "hub.whoami").stderr, "${caller:KEY}", "serve --http")
 	got := m.toolpipe("check").stdout

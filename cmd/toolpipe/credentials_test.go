@@ -20,6 +20,13 @@ func TestServersCredentialIsMaskedAndNotWrittenBack(t *testing.T) {
 	if log := m.toolpipe("audit").stdout; strings.Contains(log, "made-up") {
 		t.Errorf("the log is\n%s", log)
 	}
+
+	const read = "up.get_item --text made-up-4f9a | jq -r .text"
+	const note = "[note: up.get_item: a credential in the result was replaced by [redacted], so this is not an exact copy]\n"
+	c := m.serve(clientOptions{})
+	c.want(read, "[redacted]\n")
+	c.want(read+" > copy; echo copied", "copied\n"+note)
+	c.want(read+" > copy; "+read, "[redacted]\n"+note)
 }
 
 func TestTraceDryRunAndLogShowTheSameMasks(t *testing.T) {

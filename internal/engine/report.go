@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/toolpipe/toolpipe/capabilities"
 )
 
 // A Report is an Outcome with the text that an agent gets back.
@@ -32,7 +34,8 @@ func (r *Run) report(o Outcome) Report {
 		remarks = append(remarks, r.statusLine(o))
 	}
 	remarks = append(remarks, shown.remarks()...)
-	for _, note := range o.hiddenNotes(shown.stdout + shown.stderr) {
+	notes := o.hiddenNotes(shown.stdout + shown.stderr)
+	for _, note := range capabilities.WithoutPlainMaskNote(notes, o.Calls, shown.stdout) {
 		remarks = append(remarks, "note: "+note)
 	}
 	remarks = append(remarks, writes, files, r.resultsRemark(o))
