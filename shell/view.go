@@ -199,19 +199,19 @@ func (programInfo) ModTime() time.Time { return time.Unix(0, 0) }
 func (programInfo) IsDir() bool        { return false }
 func (programInfo) Sys() any           { return &vfs.Inode{Links: 1} }
 
-func (v view) ReadSmall(names []string) [][]byte { return v.Sift(names, regex.Needle{}) }
+func (v view) ReadSmall(names []string) [][]byte { return v.Sift(names, nil) }
 
-// Sift is ReadSmall, but may give a file that lacks the needle as empty.
-func (v view) Sift(names []string, needle regex.Needle) [][]byte {
+// Sift is ReadSmall, but may give a file that lacks all the needles as empty.
+func (v view) Sift(names []string, needles regex.Needles) [][]byte {
 	const batch = 512
 	paths := make([]string, min(len(names), batch))
 	for i := range paths {
 		paths[i] = v.abs(names[i])
 	}
 	if files, ok := v.fs.(interface {
-		Sift([]string, regex.Needle) [][]byte
+		Sift([]string, regex.Needles) [][]byte
 	}); ok {
-		return files.Sift(paths, needle)
+		return files.Sift(paths, needles)
 	}
 	return v.fs.ReadSmall(paths)
 }

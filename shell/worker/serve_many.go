@@ -36,33 +36,36 @@ func (s *fileServer) onMany(h wire.Header, in *wire.Reader) operation {
 			return s.keep(fields), nil
 		}
 	}
-	needle := regex.Needle{Text: in.ShortText(regex.MaxNeedle), Fold: in.ShortText(regex.MaxNeedle)}
+	needles := make(regex.Needles, in.Count(regex.MaxNeedles))
+	for i := range needles {
+		needles[i] = regex.Needle{Text: in.ShortText(regex.MaxNeedle), Fold: in.ShortText(regex.MaxNeedle)}
+	}
 	if !isTree {
 		return func() (wire.Fields, error) { return contentsField(s.fs.ReadSmall(names)), nil }
 	}
 	return func() (wire.Fields, error) {
 		if len(names) < largeBatch {
-			s.sendSmall(h.ID, tree, names, needle)
+			s.sendSmall(h.ID, tree, names, needles)
 			return nil, errAnswered
 		}
 		s.beside <- struct{}{}
 		go func() {
-			s.sendSmall(h.ID, tree, names, needle)
+			s.sendSmall(h.ID, tree, names, needles)
 			<-s.beside
 		}()
 		return nil, errAnswered
 	}
 }
 
-func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needle regex.Needle) {
+func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needles regex.Needles) {
 	buffer := batchBuffers.Get().(*[]byte)
 	defer batchBuffers.Put(buffer)
 	var data []byte
 	var sizes []int
-	if needle.Text == "" {
+	if len(needles) == 0 {
 		data, sizes = tree.AppendSmall((*buffer)[:0], names, vfs.SmallFile)
 	} else {
-		data, sizes = appendSifted(tree, needle, (*buffer)[:0], names)
+		data, sizes = appendSifted(tree, needles, (*buffer)[:0], names)
 	}
 	*buffer = data
 	fields := wire.Fields{}.Cause(nil).Int(int64(len(sizes)))

@@ -16,10 +16,10 @@ const (
 // siftingBuffers are apart from those of replies, which would all grow to the largest file.
 var siftingBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// appendSifted is [vfs.FS.AppendSmall], with the size 0 for each file that lacks the needle. Most files
+// appendSifted is [vfs.FS.AppendSmall], with the size 0 for each file that lacks all the needles. Most files
 // of a search have no match, and sending them to the worker costs more than seeking a few bytes in them here.
-func appendSifted(tree *vfs.FS, needle regex.Needle, data []byte, names []string) (_ []byte, sizes []int) {
-	hasNeedle := needle.Finder()
+func appendSifted(tree *vfs.FS, needles regex.Needles, data []byte, names []string) (_ []byte, sizes []int) {
+	hasNeedle := needles.Finder()
 	buffer := siftingBuffers.Get().(*[]byte)
 	defer siftingBuffers.Put(buffer)
 	for sifted := 0; len(sizes) < len(names) && len(data) < keptPerRequest && sifted < siftedPerRequest; sifted += len(*buffer) {

@@ -81,7 +81,7 @@ func TestSiftingChangesNoAnswer(t *testing.T) {
 		echo Needle > closed; chmod 0 closed; echo Needle-and-a-thread-that-is-longer-than-most > long`, "")
 	for _, script := range []string{
 		"grep -rl Needle", "grep -rc Needle", "grep -rL Needle", "grep -rIL Needle", "grep -ril needle", "grep -rvc Needle", "grep -rlP '(?i)nee(?-i)DLE'",
-		"grep -r 'Needle-and-a-thread-that-is-longer-than-m.st'", "grep -rlE 'Needle|f3'", "zgrep -l Needle odd/*", "echo Needle | grep -c Needle odd/loud - odd",
+		"grep -r 'Needle-and-a-thread-that-is-longer-than-m.st'", "grep -rlE 'Needle|f3'", "grep -rlw -e Needle -e f3", "grep -rlE 'Needle|^.....f3|.{9}'", "zgrep -l Needle odd/*", "echo Needle | grep -c Needle odd/loud - odd",
 		"rg -c Needle", "rg -il needle", "rg --files-without-match Needle", "rg -c --include-zero Needle", "rg -vc Needle", "rg -zl Needle",
 		"rg --passthru Needle odd/lo*", "rg --stats -q Needle | grep -v seconds", "rg -Uc 'Needle\\nx' odd/*binary", "rg Needle odd/*binary odd/wide",
 	} {

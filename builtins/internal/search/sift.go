@@ -5,18 +5,18 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// A sifter is ReadSmall, but may give a file that lacks the needle as empty.
+// A sifter is ReadSmall, but may give a file that lacks all the needles as empty.
 type sifter interface {
-	Sift(names []string, needle regex.Needle) [][]byte
+	Sift(names []string, needles regex.Needles) [][]byte
 }
 
 type siftedFS struct {
 	command.FS
-	sifter sifter
-	needle regex.Needle
+	sifter  sifter
+	needles regex.Needles
 }
 
-func (s siftedFS) ReadSmall(names []string) [][]byte { return s.sifter.Sift(names, s.needle) }
+func (s siftedFS) ReadSmall(names []string) [][]byte { return s.sifter.Sift(names, s.needles) }
 
 // Sifted returns a call whose inputs may be empty where they have no match.
 // It is for a search that says the same of both.
@@ -26,6 +26,6 @@ func Sifted(c *command.Call, re *regex.Regexp) *command.Call {
 		return c
 	}
 	sifted := *c
-	sifted.FS = siftedFS{c.FS, files, re.Needle()}
+	sifted.FS = siftedFS{c.FS, files, re.Needles()}
 	return &sifted
 }

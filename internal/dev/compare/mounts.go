@@ -17,6 +17,8 @@ var walks = []string{
 	"grep -rl TODO . | wc -c",
 	"grep -rn ErrShortWrite . | wc -c",
 	"rg -n ErrShortWrite . | wc -c",
+	"rg -n 'ErrShortWrite|ErrNoProgress' . | wc -c",
+	"rg -c '[A-Z]{24}' . | wc -c",
 	"rg --files | wc -c",
 }
 

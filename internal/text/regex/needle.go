@@ -1,29 +1,87 @@
 package regex
 
-// MaxNeedle bounds a Needle's length, and so the time that seeking it takes for each byte.
-const MaxNeedle = 32
+import (
+	"math"
+	"slices"
+)
 
-// A Needle is a run of bytes without which a text has no match. It is plain data, for another process to seek.
+// These bound the time that seeking Needles takes for each byte.
+const (
+	MaxNeedles = 6
+	MaxNeedle  = 32
+)
+
+// Needles are runs of bytes, of which a text must hold one to have a match. They are plain data, for another process to seek.
+type Needles []Needle
+
+// A Needle is one of [Needles].
 type Needle struct {
 	Text string
 	Fold string // not 0 where Text has a small letter that matches its capital too
 }
 
-// Needle returns the pattern's, which is empty if it has none.
-func (re *Regexp) Needle() Needle {
-	l := re.hints.required
-	if l == nil {
-		return Needle{}
+// Needles returns the pattern's, if it has any.
+func (re *Regexp) Needles() (needles Needles) {
+	for _, l := range re.needles() {
+		size := min(len(l.text), MaxNeedle)
+		needles = append(needles, Needle{Text: string(l.text[:size]), Fold: string(l.fold[:size])})
 	}
-	size := min(len(l.text), MaxNeedle)
-	return Needle{Text: string(l.text[:size]), Fold: string(l.fold[:size])}
+	return needles
 }
 
-// Finder returns a test of whether a text holds the needle, which must not be empty.
-func (n Needle) Finder() func(text []byte) bool {
-	var l literal
-	for i := range len(n.Text) {
-		l.add(n.Text[i], i < len(n.Fold) && n.Fold[i] != 0)
+// oneOf returns the least likely set of literals of which every match of n holds one.
+func oneOf(n *node, byBytes bool) (best []*literal) {
+	if n.kind == nodeAlternate {
+		for _, part := range n.parts {
+			own := oneOf(part, byBytes)
+			best = append(best, own...)
+			if own == nil || len(best) > MaxNeedles {
+				return nil
+			}
+		}
+		return best
 	}
-	return func(text []byte) bool { return l.index(text, 0) >= 0 }
+	if required := gatherHints(n, byBytes).required; required != nil {
+		best = []*literal{required}
+	}
+	for _, choice := range choicesIn(n) {
+		if other := oneOf(choice, byBytes); other != nil && (best == nil || leastWeight(other) > leastWeight(best)) {
+			best = other
+		}
+	}
+	return best
+}
+
+// choicesIn returns the outermost alternations that every match of n passes through.
+func choicesIn(n *node) (choices []*node) {
+	switch {
+	case n.kind == nodeAlternate:
+		return []*node{n}
+	case n.kind == nodeConcat || n.kind == nodeGroup || n.kind == nodeAtomic || n.kind == nodeRepeat && n.min > 0:
+		for _, part := range n.parts {
+			choices = append(choices, choicesIn(part)...)
+		}
+	}
+	return choices
+}
+
+func leastWeight(literals []*literal) int {
+	least := math.MaxInt
+	for _, l := range literals {
+		least = min(least, l.weight)
+	}
+	return least
+}
+
+// Finder returns a test of whether a text holds one of the needles.
+func (needles Needles) Finder() func(text []byte) bool {
+	literals := make([]literal, len(needles))
+	for i, n := range needles {
+		for at := range len(n.Text) {
+			literals[i].add(n.Text[at], at < len(n.Fold) && n.Fold[at] != 0)
+		}
+	}
+	return func(text []byte) bool {
+		return slices.ContainsFunc(literals, func(l literal) bool { return len(l.text) == 0 || l.index(text, 0) >= 0 })
+	}
 }

@@ -78,6 +78,9 @@ func checkFastPaths(t *testing.T, re *Regexp, text string) (mismatch string) {
 		} else if found {
 			want = plain.slots[:2]
 		}
+		if needles := re.Needles(); found && needles != nil && !needles.Finder()(view(text)) {
+			return fmt.Sprintf("it matches, with none of %q", needles)
+		}
 		got, err := re.SubmatchesString(text, from, nil)
 		if err != nil || found != (got != nil) || found && (got[0] != want[0] || got[1] != want[1] && !prefersAmongEmpty(re)) {
 			return fmt.Sprintf("from %d: got %v, %v; want %v", from, got, err, want)

@@ -102,3 +102,27 @@ func TestRunawayIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestNeedles(t *testing.T) {
+	for pattern, want := range map[string]string{
+		`func \w+Error\(`:      "Error(",
+		`TODO|FIXME`:           "TODO FIXME",
+		`a(first|second)+`:     "first second",
+		`Needle(a|b)`:          "Needle",
+		`x(first|second)?`:     "x",
+		`TODO|\w+`:             "",
+		`ab|cd|ef|gh|ij|kl|mn`: "",
+	} {
+		re, err := Compile(pattern, Options{Syntax: Extended})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, needle := range re.Needles() {
+			got = append(got, needle.Text)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, want %s", pattern, got, want)
+		}
+	}
+}

@@ -117,10 +117,10 @@ func (r *remoteFS) EvalSymlinks(name string) (string, error) {
 	return in.Text(), err
 }
 
-func (r *remoteFS) ReadSmall(names []string) [][]byte { return r.Sift(names, regex.Needle{}) }
+func (r *remoteFS) ReadSmall(names []string) [][]byte { return r.Sift(names, nil) }
 
-// Sift is ReadSmall, but may give a file that lacks the needle as empty.
-func (r *remoteFS) Sift(names []string, needle regex.Needle) [][]byte {
+// Sift is ReadSmall, but may give a file that lacks all the needles as empty.
+func (r *remoteFS) Sift(names []string, needles regex.Needles) [][]byte {
 	names = names[:min(len(names), wire.MaxBatch)]
 	if long := slices.IndexFunc(names, func(name string) bool { return len(name) > wire.MaxPath }); long >= 0 {
 		names = names[:long]
@@ -128,7 +128,11 @@ func (r *remoteFS) Sift(names []string, needle regex.Needle) [][]byte {
 	if len(names) == 0 {
 		return [][]byte{nil}
 	}
-	in, err := r.link.ask(wire.ReadSmall, wire.Fields{}.Texts(names).Text(needle.Text).Text(needle.Fold))
+	fields := wire.Fields{}.Texts(names).Int(int64(len(needles)))
+	for _, needle := range needles {
+		fields = fields.Text(needle.Text).Text(needle.Fold)
+	}
+	in, err := r.link.ask(wire.ReadSmall, fields)
 	if err != nil {
 		return [][]byte{nil}
 	}
