@@ -148,9 +148,6 @@ func (r *runner) assign(name string, subscript *tree.Subscript, text string, app
 
 // assignReference assigns to NAME or NAME[SUBSCRIPT], as read and printf -v do.
 func (r *runner) assignReference(reference, text string) error {
-	if tree.IsName(reference) {
-		return r.assign(reference, nil, text, false)
-	}
 	name, subscript, operator, _ := tree.CutAssignment(reference)
 	if name == "" || operator != "" {
 		return invalidNameError(reference)

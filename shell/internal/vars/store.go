@@ -29,9 +29,6 @@ type Store struct {
 // Only writes change it, so that a store may be read by several goroutines.
 type recent [32]binding
 
-// consulted are the names that the shell itself looks up at every turn, though few scripts write them.
-var consulted = [...]string{"IFS", "FUNCNEST", "TMOUT", "LC_ALL", "LC_CTYPE", "LANG"}
-
 type binding struct {
 	name string
 	v    *Var
@@ -82,9 +79,6 @@ func (s *Store) Owner() *Owner {
 		s.visible = maps.Clone(s.visible)
 		if s.visible == nil {
 			s.visible = map[string]*Var{}
-		}
-		for _, name := range consulted {
-			*s.recent.slot(name) = binding{name, s.visible[name]}
 		}
 	}
 	return s.owner
