@@ -85,8 +85,13 @@ const maskNote = ": a credential in the result was replaced by " + secret.Mask +
 
 // WithoutPlainMaskNote drops the note on a run's only masked result if its output shows the mask.
 func WithoutPlainMaskNote(notes []string, calls []Call, output string) []string {
-	masked := slices.DeleteFunc(slices.Clone(calls), func(c Call) bool { return !c.Masked })
-	if len(masked) != 1 || !strings.Contains(output, secret.Mask) {
+	masked := 0
+	for i := range calls {
+		if calls[i].Masked {
+			masked++
+		}
+	}
+	if masked != 1 || !strings.Contains(output, secret.Mask) {
 		return notes
 	}
 	return slices.DeleteFunc(notes, func(note string) bool { return strings.HasSuffix(note, maskNote) })

@@ -20,9 +20,11 @@ type Needle struct {
 	Fold string // not 0 where Text has a small letter that matches its capital too
 }
 
-// Needles returns the pattern's, if it has any.
-func (re *Regexp) Needles() (needles Needles) {
-	for _, l := range re.needles() {
+// Needles returns the pattern's, if it has any. Do not change the slice.
+func (re *Regexp) Needles() Needles { return re.needles() }
+
+func needlesOf(tree *node, byBytes bool) (needles Needles) {
+	for _, l := range oneOf(tree, byBytes) {
 		size := min(len(l.text), MaxNeedle)
 		needles = append(needles, Needle{Text: string(l.text[:size]), Fold: string(l.fold[:size])})
 	}

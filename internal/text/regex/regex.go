@@ -60,7 +60,7 @@ type Regexp struct {
 	prog     *program
 	hints    *hints
 	backward func() *program
-	needles  func() []*literal
+	needles  func() Needles
 	machines sync.Pool
 }
 
@@ -100,7 +100,7 @@ func compile(patterns []string, opts Options) (*Regexp, error) {
 		backward.longest = true
 		return backward
 	})
-	re.needles = func() []*literal { return oneOf(tree, opts.Bytes) }
+	re.needles = sync.OnceValue(func() Needles { return needlesOf(tree, opts.Bytes) })
 	re.machines.New = func() any { return newMachine(re) }
 	return re, nil
 }
