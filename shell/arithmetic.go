@@ -103,24 +103,21 @@ func (o *operands) Load(name string, key vars.Key) (int64, error) {
 }
 
 func (o *operands) Store(name string, key vars.Key, n int64) error {
-	if !key.Present && (*runner)(o).storeNumber(name, n) {
+	r := (*runner)(o)
+	if v := r.vars.Get(name); !key.Present && r.onlySets(v) {
+		v.SetNumber(n)
 		return nil
 	}
 	t, key, err := o.locate(name, key)
 	if err != nil || key.Index < 0 {
 		return err
 	}
-	return (*runner)(o).store(t, key, strconv.FormatInt(n, 10), false)
+	return r.store(t, key, strconv.FormatInt(n, 10), false)
 }
 
-// storeNumber is a shortcut for store, which reports whether it applies.
-func (r *runner) storeNumber(name string, n int64) bool {
-	v := r.vars.Get(name)
-	if !v.IsPlain() || !r.vars.Owns(v) || r.fed != nil || r.options[optAllExport] {
-		return false
-	}
-	v.SetNumber(n)
-	return true
+// onlySets reports whether store would do no more to v than give it a number.
+func (r *runner) onlySets(v *vars.Var) bool {
+	return v.IsPlain() && r.vars.Owns(v) && r.fed == nil && !r.options[optAllExport]
 }
 
 // parseInteger reads a decimal number, which may have blanks around it.

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/toolpipe/toolpipe/shell/internal/failure"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
@@ -103,11 +102,7 @@ func (r *runner) assignment(a *tree.Assign) error {
 		return r.assignArray(target, r.expandElements(a.Elements, target.v.Is(vars.Associative)), a.Append)
 	}
 	if sum := onlyArithmetic(a); sum != nil && !r.options[optXTrace] {
-		n := r.arithmetic(sum)
-		if r.storeNumber(a.Name, n) {
-			return nil
-		}
-		return r.assign(a.Name, nil, strconv.FormatInt(n, 10), false)
+		return (*operands)(r).Store(a.Name, vars.Key{}, r.arithmetic(sum))
 	}
 	value := r.expandString(a.Value)
 	if r.options[optXTrace] {

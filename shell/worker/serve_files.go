@@ -50,8 +50,10 @@ func (s *fileServer) handle(h wire.Header, in *wire.Reader, note func(string)) e
 	switch {
 	case h.Op >= wire.FileRead:
 		do = s.onFile(h, in)
-	case h.Op == wire.ReadSmall || h.Op == wire.ReadTree:
-		do = s.onMany(h, in)
+	case h.Op == wire.ReadSmall:
+		do = s.onReadSmall(h, in)
+	case h.Op == wire.ReadTree:
+		do = s.onReadTree(in)
 	default:
 		do = s.onPath(h.Op, in)
 	}

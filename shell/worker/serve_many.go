@@ -18,28 +18,35 @@ const (
 
 var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// onMany decodes an operation that reads many files or folders.
-func (s *fileServer) onMany(h wire.Header, in *wire.Reader) operation {
+// tree returns the files unless they are wrapped, since a wrapper's own methods may refuse more.
+func (s *fileServer) tree() (*vfs.FS, bool) {
+	tree, isTree := s.fs.(*vfs.FS)
+	return tree, isTree
+}
+
+func (s *fileServer) onReadTree(in *wire.Reader) operation {
 	names := in.Texts(wire.MaxBatch)
-	tree, isTree := s.fs.(*vfs.FS) // not a wrapper, whose own methods may refuse more
-	if h.Op == wire.ReadTree {
-		detail, limit := vfs.Detail(in.Count(int(vfs.NamesAndTypes))), in.Count(wire.MaxTree)
-		return func() (wire.Fields, error) {
-			var listings [][]fs.FileInfo
-			if isTree {
-				listings = tree.ReadTree(names, detail, limit)
-			}
-			fields := wire.Fields(s.scratch[:0]).Int(int64(len(listings)))
-			for _, infos := range listings {
-				fields = fields.Infos(infos, detail)
-			}
-			return s.keep(fields), nil
+	detail, limit := vfs.Detail(in.Count(int(vfs.NamesAndTypes))), in.Count(wire.MaxTree)
+	return func() (wire.Fields, error) {
+		var listings [][]fs.FileInfo
+		if tree, isTree := s.tree(); isTree {
+			listings = tree.ReadTree(names, detail, limit)
 		}
+		fields := wire.Fields(s.scratch[:0]).Int(int64(len(listings)))
+		for _, infos := range listings {
+			fields = fields.Infos(infos, detail)
+		}
+		return s.keep(fields), nil
 	}
+}
+
+func (s *fileServer) onReadSmall(h wire.Header, in *wire.Reader) operation {
+	names := in.Texts(wire.MaxBatch)
 	needles := make(regex.Needles, in.Count(regex.MaxNeedles))
 	for i := range needles {
 		needles[i] = regex.Needle{Text: in.ShortText(regex.MaxNeedle), Fold: in.ShortText(regex.MaxNeedle)}
 	}
+	tree, isTree := s.tree()
 	if !isTree {
 		return func() (wire.Fields, error) { return contentsField(s.fs.ReadSmall(names)), nil }
 	}

@@ -1,9 +1,7 @@
 package find
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
@@ -16,7 +14,7 @@ func (s *search) remove(e *files.Entry) bool {
 	}
 	s.actions++
 	err := s.c.FS.Remove(e.Path)
-	if s.ignoreRace && errors.Is(err, fs.ErrNotExist) {
+	if s.excuses(err) {
 		return true
 	}
 	if err != nil {

@@ -61,6 +61,8 @@ func Run(c *command.Call) error {
 
 func (s *search) fail(name string, err error) { s.c.Report("‘"+name+"’", err) }
 
+func (s *search) excuses(err error) bool { return s.ignoreRace && errors.Is(err, fs.ErrNotExist) }
+
 func (s *search) begin(start string) {
 	info, err := s.c.FS.Lstat(start)
 	if err != nil {
@@ -78,7 +80,7 @@ func (s *search) settle(e *files.Entry) bool {
 	if s.listed < s.actions {
 		info, err := s.c.FS.Lstat(e.Path)
 		if err != nil {
-			if !s.ignoreRace || !errors.Is(err, fs.ErrNotExist) {
+			if !s.excuses(err) {
 				s.fail(e.Path, err)
 			}
 			return false

@@ -2,7 +2,6 @@ package sqlite_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -173,7 +172,6 @@ func TestAQueryThatWantsTooMuchMemoryFails(t *testing.T) {
 	refused := result.Status == 1 && strings.Contains(output.String(), "a query may take")
 	ended := result.Limit != nil && result.Limit.Key == "memoryMB"
 	if !refused && !ended {
-		got := fmt.Sprint(result, output.String())
-		t.Errorf("got %q", got)
+		t.Errorf("got %+v and %q", result, output.String())
 	}
 }
