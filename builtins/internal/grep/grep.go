@@ -65,7 +65,7 @@ func run(c *command.Call, o *options) error {
 	g.prepare(re)
 	source := c
 	if !g.invert && !g.gunzip {
-		source = search.Sifted(c, re)
+		source = g.scanner.Sifted(c)
 	}
 	for name, in := range source.InputsFrom(func(yield func(string) bool) { g.find(operands, yield) }, g.openFailed) {
 		if err := g.searchInput(name, in); err != nil {

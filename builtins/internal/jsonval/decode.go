@@ -33,6 +33,7 @@ type Decoder struct {
 	has     bool
 	ready   []Value
 	shapes  [32]*Shape
+	layouts *[127]layout // by place; small inputs have none
 }
 
 type container struct {
@@ -122,6 +123,12 @@ func (d *Decoder) token() error {
 		}
 		problem = d.found(v)
 	case '[', '{':
+		d.pos--
+		if v, ok := d.containerAtHand(); ok {
+			problem = d.found(v)
+			break
+		}
+		d.pos++
 		problem = d.begin(c == '{')
 	case ':':
 		problem = d.colon()

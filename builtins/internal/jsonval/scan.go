@@ -121,14 +121,7 @@ func (s *scanner) quoted() (Value, error) {
 	for n := 0; ; {
 		rest := s.buf[s.pos:]
 		for n < len(rest) {
-			if n+8 <= len(rest) {
-				special := specialBytes(binary.LittleEndian.Uint64(rest[n:]))
-				if special == 0 {
-					n += 8 // apart from the line below, so that the next load need not wait for this one
-					continue
-				}
-				n += bits.TrailingZeros64(special) / 8
-			}
+			n += plainStart(rest[n:])
 			switch c := rest[n]; {
 			case c == '"':
 				s.pos += n + 1
@@ -148,6 +141,22 @@ func (s *scanner) quoted() (Value, error) {
 			return nil, s.failAtEnd("Unfinished string")
 		}
 	}
+}
+
+// plainStart returns how many bytes need no look in a string. It leaves the last few to its caller.
+func plainStart(text []byte) int {
+	rest := text
+	for ; len(rest) > 16; rest = rest[16:] {
+		first := specialBytes(binary.LittleEndian.Uint64(rest))
+		second := specialBytes(binary.LittleEndian.Uint64(rest[8:]))
+		if first != 0 {
+			return len(text) - len(rest) + bits.TrailingZeros64(first)/8
+		}
+		if second != 0 {
+			return len(text) - len(rest) + 8 + bits.TrailingZeros64(second)/8
+		}
+	}
+	return len(text) - len(rest)
 }
 
 func (s *scanner) share(text []byte) Value {

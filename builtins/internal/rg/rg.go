@@ -177,7 +177,7 @@ func (r *searcher) searchAll() error {
 	r.prepare(re)
 	source := r.c
 	if r.needsOnlyMatches() {
-		source = search.Sifted(r.c, re)
+		source = r.scanner.Sifted(r.c)
 	}
 	for name, in := range source.InputsFrom(r.find, r.openFailed) {
 		if err := r.searchInput(name, in); err != nil {

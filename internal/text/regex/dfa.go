@@ -30,6 +30,7 @@ type dfa struct {
 	prog    *program
 	hints   *hints
 	columns [256]uint8
+	inLines [256]uint8 // as columns, but a newline is the edge of the text
 	width   int
 	table   []link
 	wide    map[wideMove]link
@@ -88,6 +89,53 @@ func (d *dfa) findEnd(text []byte, pos int, anyWillDo bool) (end int) {
 		}
 		at, pos = next, pos+size
 	}
+}
+
+// findInLines returns where a match ends in the first line that has one when taken alone, or -1.
+// Past the edge of one line, an unanchored program is in its start state for the next.
+func (d *dfa) findInLines(block []byte) (pos int) {
+	for at := linkIdle; ; {
+		if at&linkIdle != 0 {
+			pos = d.hints.candidate(block, pos)
+			if pos < 0 {
+				return -1
+			}
+			at = d.startInLine(block, pos)
+		}
+		var next link
+		table, row := d.table, uint32(at>>linkShift)
+		for ; pos < len(block); pos++ {
+			next = table[row+uint32(d.inLines[block[pos]])]
+			if next&linkFlags != 0 {
+				break
+			}
+			row = uint32(next >> linkShift)
+		}
+		size := 1
+		switch {
+		case pos == len(block) && (pos == 0 || block[pos-1] == '\n' || d.move(row, endOfText)&linkMatched == 0):
+			return -1
+		case pos == len(block):
+			return pos
+		case next == linkUnknown && block[pos] == '\n':
+			next = d.move(row, endOfText)
+		case next == linkUnknown:
+			var r rune
+			r, size = decode(block[pos:], d.prog.byBytes)
+			next = d.move(row, r)
+		}
+		if next&linkMatched != 0 {
+			return pos
+		}
+		at, pos = next, pos+size
+	}
+}
+
+func (d *dfa) startInLine(block []byte, pos int) link {
+	if pos > 0 && block[pos-1] == '\n' {
+		pos = 0
+	}
+	return d.start(block, pos)
 }
 
 // findStart runs a backward program from pos, and returns the earliest start from low on.

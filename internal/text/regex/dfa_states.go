@@ -32,6 +32,8 @@ func newDFA(prog *program, h *hints) *dfa {
 	d := &dfa{prog: prog, hints: h, limit: min(2<<20+256*len(prog.insts), 64<<20)}
 	d.visited = make([]uint32, len(prog.insts))
 	d.divideASCII()
+	d.inLines = d.columns
+	d.inLines['\n'] = columnEdge
 	d.forget()
 	return d
 }

@@ -139,14 +139,23 @@ func (h *hints) candidate(text []byte, pos int) int {
 		}
 		return pos + h.behind
 	case h.first != nil:
-		for i, b := range text[pos:] {
-			if h.first[b] {
-				return pos + i
-			}
-		}
-		return -1
+		return indexOfAny(h.first, text, pos)
 	}
 	return pos
+}
+
+func indexOfAny(set *[256]bool, text []byte, pos int) int {
+	for ; pos < len(text)-3; pos += 4 {
+		if b := text[pos : pos+4]; set[b[0]] || set[b[1]] || set[b[2]] || set[b[3]] {
+			break
+		}
+	}
+	for ; pos < len(text); pos++ {
+		if set[text[pos]] {
+			return pos
+		}
+	}
+	return -1
 }
 
 // rulesOut reports whether text lacks a literal that candidate would not miss.

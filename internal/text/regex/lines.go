@@ -7,6 +7,13 @@ import "bytes"
 func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error) {
 	m, h := re.machines.Get().(*machine), re.hints
 	defer re.machines.Put(m)
+	if delim == '\n' && m.forward != nil && !h.anchored && h.required == h.prefix {
+		hit := m.forward.findInLines(block)
+		if hit < 0 {
+			return -1, -1, nil
+		}
+		return bytes.LastIndexByte(block[:hit], delim) + 1, lineEnd(block, hit, delim), nil
+	}
 	for ; start < len(block); start = end + 1 {
 		hit, from := start, start
 		if h.required != nil {
@@ -20,10 +27,7 @@ func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error)
 				from = hit
 			}
 		}
-		end = len(block)
-		if i := bytes.IndexByte(block[hit:], delim); i >= 0 {
-			end = hit + i
-		}
+		end = lineEnd(block, hit, delim)
 		if h.exact && hit+len(h.prefix.text) <= end {
 			return start, end, nil
 		}
@@ -32,6 +36,13 @@ func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error)
 		}
 	}
 	return -1, -1, nil
+}
+
+func lineEnd(block []byte, pos int, delim byte) int {
+	if i := bytes.IndexByte(block[pos:], delim); i >= 0 {
+		return pos + i
+	}
+	return len(block)
 }
 
 // Step returns the offset of the character after the one at pos, which is where

@@ -61,10 +61,16 @@ func (l *literal) index(text []byte, pos int) int {
 	if pos >= starts {
 		return -1
 	}
-	// The processor finds one byte far faster than skip finds two, wherever that byte proves rare.
-	const leap, stretch = 64, 2 << 10
+	// The processor finds one byte faster than skip finds two, but only where that byte proves rare.
+	const leap, longestStretch = 128, 4 << 10
 	rarest := l.rare[0]
-	for pos < starts {
+	for stretch := leap; pos < starts; stretch = min(4*stretch, longestStretch) {
+		for end := min(pos+stretch, starts); pos < end; pos++ {
+			pos += l.skip(text[pos+rarest:end+rarest], text[pos+l.rare[1]:])
+			if pos < starts && l.isAt(text, pos) {
+				return pos
+			}
+		}
 		for credit := leap; l.fold[rarest] == 0 && credit > 0 && pos < starts; pos++ {
 			distance := bytes.IndexByte(text[pos+rarest:starts+rarest], l.text[rarest])
 			if distance < 0 {
@@ -76,12 +82,6 @@ func (l *literal) index(text []byte, pos int) int {
 			}
 			credit += distance - leap
 		}
-		for end := min(pos+stretch, starts); pos < end; pos++ {
-			pos += l.skip(text[pos+rarest:end+rarest], text[pos+l.rare[1]:])
-			if pos < starts && l.isAt(text, pos) {
-				return pos
-			}
-		}
 	}
 	return -1
 }
@@ -91,13 +91,22 @@ func (l *literal) skip(a, b []byte) (i int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	wantA, foldA := ones*uint64(l.text[l.rare[0]]), ones*uint64(l.fold[l.rare[0]])
 	wantB, foldB := ones*uint64(l.text[l.rare[1]]), ones*uint64(l.fold[l.rare[1]])
+	places := func(a, b []byte) uint64 {
+		differ := (binary.LittleEndian.Uint64(a) | foldA) ^ wantA
+		differ |= (binary.LittleEndian.Uint64(b) | foldB) ^ wantB
+		return (differ - ones) &^ differ
+	}
 	b = b[:len(a)]
-	for ; i+8 <= len(a); i += 8 {
-		differ := (binary.LittleEndian.Uint64(a[i:i+8]) | foldA) ^ wantA
-		differ |= (binary.LittleEndian.Uint64(b[i:i+8]) | foldB) ^ wantB
-		if zeros := (differ - ones) &^ differ & highs; zeros != 0 {
-			return i + bits.TrailingZeros64(zeros)/8
+	for ; i < len(a)-15; i += 16 {
+		x, y := (*[16]byte)(a[i:i+16]), (*[16]byte)(b[i:i+16])
+		first, second := places(x[:8], y[:8]), places(x[8:], y[8:])
+		if (first|second)&highs == 0 {
+			continue
 		}
+		if first&highs != 0 {
+			return i + bits.TrailingZeros64(first&highs)/8
+		}
+		return i + 8 + bits.TrailingZeros64(second&highs)/8
 	}
 	for i < len(a) && (a[i]|byte(foldA) != byte(wantA) || b[i]|byte(foldB) != byte(wantB)) {
 		i++
