@@ -199,19 +199,18 @@ func (programInfo) ModTime() time.Time { return time.Unix(0, 0) }
 func (programInfo) IsDir() bool        { return false }
 func (programInfo) Sys() any           { return &vfs.Inode{Links: 1} }
 
-func (v view) ReadSmall(names []string) [][]byte { return v.Sift(names, nil) }
+func (v view) ReadSmall(names []string) [][]byte { return v.Sift(names, regex.Sieve{}) }
 
-// Sift is ReadSmall, but may give a file that lacks all the needles as empty.
-func (v view) Sift(names []string, needles regex.Needles) [][]byte {
+var _ regex.Sifter = view{}
+
+func (v view) Sift(names []string, sieve regex.Sieve) [][]byte {
 	const batch = 512
 	paths := make([]string, min(len(names), batch))
 	for i := range paths {
 		paths[i] = v.abs(names[i])
 	}
-	if files, ok := v.fs.(interface {
-		Sift([]string, regex.Needles) [][]byte
-	}); ok {
-		return files.Sift(paths, needles)
+	if files, ok := v.fs.(regex.Sifter); ok {
+		return files.Sift(paths, sieve)
 	}
 	return v.fs.ReadSmall(paths)
 }

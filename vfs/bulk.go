@@ -28,7 +28,7 @@ const (
 // to 512 files, or about 1 MB. An entry is nil where the name is not a readable,
 // regular file of at most 256 KB.
 func (f *FS) ReadSmall(names []string) [][]byte {
-	return SplitSmall(f.AppendSmall([]byte{}, names, SmallFile))
+	return SplitSmall(f.AppendSmall([]byte{}, names, SmallFile, batchBytes))
 }
 
 // SplitSmall turns AppendSmall's results into ReadSmall's.
@@ -42,13 +42,13 @@ func SplitSmall(data []byte, sizes []int) [][]byte {
 	return contents
 }
 
-// AppendSmall is ReadSmall into the caller's memory, for files of up to largest bytes. It appends
-// the contents to data one after another, and returns their sizes, with -1 in place of nil.
-func (f *FS) AppendSmall(data []byte, names []string, largest int64) (_ []byte, sizes []int) {
+// AppendSmall is ReadSmall into the caller's memory, for files of up to largest bytes. It appends the
+// contents to data one after another until it has added enough, and returns their sizes, with -1 in place of nil.
+func (f *FS) AppendSmall(data []byte, names []string, largest int64, enough int) (_ []byte, sizes []int) {
 	o := f.readMany()
 	defer o.end()
 	sizes = make([]int, 0, min(len(names), batchFiles))
-	for limit := len(data) + batchBytes; len(sizes) < cap(sizes) && len(data) < limit; {
+	for limit := len(data) + enough; len(sizes) < cap(sizes) && len(data) < limit; {
 		var size int
 		data, size = o.appendSmall(data, names[len(sizes)], largest)
 		sizes = append(sizes, size)

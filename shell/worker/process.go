@@ -64,11 +64,11 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 	proc.cmd.Env = []string{}
 	proc.cmd.Stdin, proc.cmd.Stdout, proc.cmd.Stderr = theirIn, theirOut, &proc.stderr
 	confine.Prepare(proc.cmd)
-	shared, unshare := confine.Share(proc.cmd, wire.RingSize)
-	proc.conn.SendThrough(shared)
+	shared, unshare := confine.Share(proc.cmd, wire.SharedSize)
+	proc.files.shared = shared
 	disconnect := func() {
 		_, _ = ourIn.Close(), ourOut.Close()
-		proc.conn.SendThrough(nil)
+		proc.files.readers.Wait() // they write to the shared memory
 		unshare()
 	}
 	exited := make(chan struct{})

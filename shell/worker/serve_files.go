@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/afero"
@@ -23,6 +24,8 @@ type fileServer struct {
 	open    map[int64]afero.File
 	last    int64
 	scratch []byte
+	shared  []byte // with the worker; may be nil
+	readers sync.WaitGroup
 	beside  chan struct{} // holds a token for each batch that is being read beside the other operations
 
 	explained map[string]bool // the reasons for refusal that the run has a note about
@@ -143,10 +146,10 @@ func (s *fileServer) onFile(h wire.Header, in *wire.Reader) operation {
 	}
 	switch h.Op {
 	case wire.FileRead:
-		return s.read(h.ID, in.Count(wire.MaxChunk), file.Read)
+		return s.read(h.ID, in.Count(wire.MaxChunk), nil, file.Read)
 	case wire.FileReadAt:
-		size, offset := in.Count(wire.MaxChunk), in.Int()
-		return s.read(h.ID, size, func(p []byte) (int, error) { return file.ReadAt(p, offset) })
+		size, offset, slot := in.Count(wire.MaxChunk), in.Int(), s.slot(in)
+		return s.read(h.ID, size, slot, func(p []byte) (int, error) { return file.ReadAt(p, offset) })
 	case wire.FileWrite:
 		return func() (wire.Fields, error) { return noField(file.Write(in.Tail())) }
 	case wire.FileWriteAt:
@@ -225,11 +228,29 @@ func (s *fileServer) keep(reply wire.Fields) wire.Fields {
 	return reply
 }
 
-func (s *fileServer) read(id uint32, size int, read func([]byte) (int, error)) operation {
+// slot returns the shared memory that a request names, or nil. A wrapper of the files gets
+// none, since it may use its reader's buffer for bytes that the script must not see.
+func (s *fileServer) slot(in *wire.Reader) []byte {
+	number := in.Count(wire.Slots)
+	if _, isTree := s.tree(); !isTree {
+		return nil
+	}
+	return wire.SlotIn(s.shared, number)
+}
+
+func (s *fileServer) read(id uint32, size int, slot []byte, read func([]byte) (int, error)) operation {
 	return func() (wire.Fields, error) {
-		s.scratch = slices.Grow(s.scratch[:0], size)
-		n, err := read(s.scratch[:size])
-		sendRead(s.conn, id, s.scratch[:n], err)
+		into := slot
+		if slot == nil {
+			s.scratch = slices.Grow(s.scratch[:0], size)
+			into = s.scratch
+		}
+		n, err := read(into[:size])
+		if slot != nil && n > 0 {
+			_ = s.conn.Send(wire.InSlot, id, wire.Fields{}.Int(int64(n)), nil)
+		} else {
+			sendRead(s.conn, id, into[:n], err)
+		}
 		return nil, errAnswered
 	}
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"io/fs"
-	"sync"
 
 	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
@@ -16,7 +15,8 @@ const (
 	maxBeside  = 5
 )
 
-var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// A batch ends with the file that takes it past this, so it fits in a slot.
+const enoughBytes = wire.SlotSize / 2
 
 // tree returns the files unless they are wrapped, since a wrapper's own methods may refuse more.
 func (s *fileServer) tree() (*vfs.FS, bool) {
@@ -41,7 +41,7 @@ func (s *fileServer) onReadTree(in *wire.Reader) operation {
 }
 
 func (s *fileServer) onReadSmall(h wire.Header, in *wire.Reader) operation {
-	names := in.Texts(wire.MaxBatch)
+	names, slot := in.Texts(wire.MaxBatch), s.slot(in)
 	needles := make(regex.Needles, in.Count(regex.MaxNeedles))
 	for i := range needles {
 		needles[i] = regex.Needle{Text: in.ShortText(regex.MaxNeedle), Fold: in.ShortText(regex.MaxNeedle)}
@@ -52,34 +52,35 @@ func (s *fileServer) onReadSmall(h wire.Header, in *wire.Reader) operation {
 	}
 	return func() (wire.Fields, error) {
 		if len(names) < largeBatch {
-			s.sendSmall(h.ID, tree, names, needles)
+			s.sendSmall(h.ID, tree, names, needles, slot)
 			return nil, errAnswered
 		}
 		s.beside <- struct{}{}
-		go func() {
-			s.sendSmall(h.ID, tree, names, needles)
+		s.readers.Go(func() {
+			s.sendSmall(h.ID, tree, names, needles, slot)
 			<-s.beside
-		}()
+		})
 		return nil, errAnswered
 	}
 }
 
-func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needles regex.Needles) {
-	buffer := batchBuffers.Get().(*[]byte)
-	defer batchBuffers.Put(buffer)
+func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needles regex.Needles, slot []byte) {
 	var data []byte
 	var sizes []int
 	if len(needles) == 0 {
-		data, sizes = tree.AppendSmall((*buffer)[:0], names, vfs.SmallFile)
+		data, sizes = tree.AppendSmall(slot[:0], names, vfs.SmallFile, enoughBytes)
 	} else {
-		data, sizes = appendSifted(tree, needles, (*buffer)[:0], names)
+		data, sizes = appendSifted(tree, needles, slot[:0], names)
 	}
-	*buffer = data
 	fields := wire.Fields{}.Cause(nil).Int(int64(len(sizes)))
 	for _, size := range sizes {
 		fields = fields.Int(int64(size))
 	}
-	_ = s.conn.Send(wire.Reply, id, fields, data)
+	inSlot := slot != nil && cap(data) == cap(slot) // an append that outgrows the slot leaves it
+	if inSlot {
+		data = nil
+	}
+	_ = s.conn.Send(wire.Reply, id, fields.Bool(inSlot), data)
 }
 
 // contentsField lays out contents as sendSmall does.
@@ -92,6 +93,7 @@ func contentsField(contents [][]byte) wire.Fields {
 		}
 		fields = fields.Int(size)
 	}
+	fields = fields.Bool(false)
 	for _, content := range contents {
 		fields = append(fields, content...)
 	}

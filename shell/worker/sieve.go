@@ -10,10 +10,9 @@ import (
 const (
 	largestSifted    = 4 << 20
 	siftedPerRequest = 32 << 20
-	keptPerRequest   = 1 << 20
+	siftedAtOnce     = enoughBytes / 2 // what is kept of it, with one file more, still fits in the slot
 )
 
-// siftingBuffers are apart from those of replies, which would all grow to the largest file.
 var siftingBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // appendSifted is [vfs.FS.AppendSmall], with the size 0 for each file that lacks all the needles. Most files
@@ -22,9 +21,9 @@ func appendSifted(tree *vfs.FS, needles regex.Needles, data []byte, names []stri
 	hasNeedle := needles.Finder()
 	buffer := siftingBuffers.Get().(*[]byte)
 	defer siftingBuffers.Put(buffer)
-	for sifted := 0; len(sizes) < len(names) && len(data) < keptPerRequest && sifted < siftedPerRequest; sifted += len(*buffer) {
+	for sifted := 0; len(sizes) < len(names) && len(data) < enoughBytes && sifted < siftedPerRequest; sifted += len(*buffer) {
 		var read []int
-		*buffer, read = tree.AppendSmall((*buffer)[:0], names[len(sizes):], largestSifted)
+		*buffer, read = tree.AppendSmall((*buffer)[:0], names[len(sizes):], largestSifted, siftedAtOnce)
 		for i, text := range vfs.SplitSmall(*buffer, read) {
 			switch size := read[i]; {
 			case size <= 0:

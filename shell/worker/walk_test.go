@@ -83,6 +83,7 @@ func TestSiftingChangesNoAnswer(t *testing.T) {
 		"grep -rl Needle", "grep -rc Needle", "grep -rL Needle", "grep -rIL Needle", "grep -ril needle", "grep -rvc Needle", "grep -rlP '(?i)nee(?-i)DLE'",
 		"grep -r 'Needle-and-a-thread-that-is-longer-than-m.st'", "grep -rlE 'Needle|f3'", "grep -rlw -e Needle -e f3", "grep -rlE 'Needle|^.....f3|.{9}'", "zgrep -l Needle odd/*", "echo Needle | grep -c Needle odd/loud - odd",
 		"rg -c Needle", "rg -il needle", "rg --files-without-match Needle", "rg -c --include-zero Needle", "rg -vc Needle", "rg -zl Needle",
+		"grep -rcE '^[N-O][a-f]{3}'", "grep -rac '^[xy]$' odd", "grep -rc '^[xy]$' odd", "grep -rzc '^[xy]$' odd", "rg -c '[N-O][a-f]{3}'", "rg -c --binary '^[xy]$' odd",
 		"rg --passthru Needle odd/lo*", "rg --stats -q Needle | grep -v seconds", "rg -Uc 'Needle\\nx' odd/*binary", "rg Needle odd/*binary odd/wide",
 	} {
 		script = "cd /p; " + script + "; echo $?"
@@ -109,6 +110,14 @@ func TestManyFilesArriveWholeAndInOrder(t *testing.T) {
 	f.want(`cd /p; cat */*/* | md5sum; grep -rh '' | md5sum; rg -I '' . | md5sum`, strings.Repeat(want, 3))
 	f.want(`cd /p; for i in 1 2 3 4 5 6; do cat */*/* | md5sum & done; wait`, strings.Repeat(want, 6))
 	f.want(`cd /p; for i in {1..9}; do grep -rq f0 && grep -r '' | head -1; done | uniq`, "d0/e0/f0:d0/e0/f0\n")
+}
+
+func TestReadersOfLargeFilesDoNotMixTheirBytes(t *testing.T) {
+	f := newFixture(t, Config{})
+	f.want(`for i in {1..12}; do seq -f "$i %g" 150000 > f$i; done
+		for i in {1..12}; do head -c $((300000 + i)) f$i > /dev/null; done
+		paste f{1..12} | awk '{ for (i = 1; i <= 12; i++) if ($(2*i-1) != i || $(2*i) != NR) bad++ } END { print NR, bad + 0 }'
+		for i in {1..12}; do { seq -f "$i %g" 150000 | cmp - f$i; echo $?; } & done | sort -u`, "150000 0\n0\n")
 }
 
 func TestAWalkSeesWhatChangesAheadOfIt(t *testing.T) {

@@ -7,44 +7,32 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-// A sifter is ReadSmall, but may give a file that lacks all the needles as empty.
-type sifter interface {
-	Sift(names []string, needles regex.Needles) [][]byte
-}
-
 type siftedFS struct {
 	command.FS
-	scanner *Scanner
+	sifter regex.Sifter
+	sieve  regex.Sieve
 }
 
-// ReadSmall is called for several batches at once, so what it rules out is searched on all processors.
-func (s siftedFS) ReadSmall(names []string) [][]byte {
-	needles := s.scanner.Regexp.Needles()
-	if files, ok := s.FS.(sifter); ok && len(needles) > 0 {
-		return files.Sift(names, needles)
-	}
-	contents := s.FS.ReadSmall(names)
-	for i, text := range contents {
-		if len(text) > 0 && s.lacksMatch(text) {
-			contents[i] = text[:0]
-		}
-	}
-	return contents
-}
+func (s siftedFS) ReadSmall(names []string) [][]byte { return s.sifter.Sift(names, s.sieve) }
 
-// lacksMatch is false in doubt: a byte order mark or a NUL may change what the lines are.
-func (s siftedFS) lacksMatch(text []byte) bool {
-	if text[0] >= 0xEF || bytes.IndexByte(text, 0) >= 0 {
-		return false
-	}
-	start, _, err := s.scanner.Regexp.FindLine(text, s.scanner.Delim)
-	return start < 0 && err == nil
-}
-
-// Sifted returns a call whose inputs may be empty where they have no match.
-// It is for a search that says the same of both.
+// Sifted returns a call whose inputs may be empty where they have no match. It is for a search that
+// says the same of both. Several batches of files are sifted at once, on as many processors.
 func (s *Scanner) Sifted(c *command.Call) *command.Call {
+	files, ok := c.FS.(regex.Sifter)
+	if !ok {
+		return c
+	}
+	sieve := regex.Sieve{Needles: s.Regexp.Needles()}
+	if s.Regexp.IsLinear() { // a search that ends early still waits for the batches ahead
+		sieve.Wanted = s.mayMatch
+	}
 	sifted := *c
-	sifted.FS = siftedFS{c.FS, s}
+	sifted.FS = siftedFS{c.FS, files, sieve}
 	return &sifted
+}
+
+// mayMatch is true in doubt: a byte order mark or a NUL may change what the lines are.
+func (s *Scanner) mayMatch(text []byte) bool {
+	start, _, err := s.Regexp.FindLine(text, s.Delim)
+	return start >= 0 || err != nil || text[0] >= 0xEF || bytes.IndexByte(text, 0) >= 0
 }

@@ -20,6 +20,17 @@ type Needle struct {
 	Fold string // not 0 where Text has a small letter that matches its capital too
 }
 
+// A Sieve tells which files a search has no use for. Both its parts may be nil.
+type Sieve struct {
+	Needles Needles
+	Wanted  func(text []byte) bool // safe for concurrent use; it must not keep text
+}
+
+// A Sifter has a shell's ReadSmall, in a form that may give a file as empty if a Sieve rules it out.
+type Sifter interface {
+	Sift(names []string, sieve Sieve) [][]byte
+}
+
 // Needles returns the pattern's, if it has any. Do not change the slice.
 func (re *Regexp) Needles() Needles { return re.needles() }
 

@@ -118,6 +118,9 @@ func (re *Regexp) SeesLines() bool {
 		slices.ContainsFunc(re.prog.insts, func(in inst) bool { return in.set != nil && in.set.ascii['\n'] })
 }
 
+// IsLinear reports whether [Regexp.FindLine] takes time linear in the text.
+func (re *Regexp) IsLinear() bool { return re.prog.regular }
+
 // Match reports whether text holds a match.
 func (re *Regexp) Match(text []byte) (bool, error) {
 	if re.hints.rulesOut(text, 0) {

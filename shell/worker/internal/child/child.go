@@ -33,12 +33,12 @@ type worker struct {
 // Serve runs scripts until the parent goes away.
 func Serve(commands []command.Command, memoryBytes int64) {
 	tuneRuntime(memoryBytes)
-	shared := confine.Shared(wire.RingSize)
+	shared := confine.Shared(wire.SharedSize)
 	in, out, steps := confine.Self(memoryBytes)
 	conn := wire.NewConn(in, out)
-	conn.ReceiveThrough(shared)
 	w := &worker{parent: newParent(conn), commands: commands, memoryBytes: memoryBytes,
 		interrupt: func(error) {}, tidy: time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)}
+	w.parent.slots.fill(shared)
 
 	hello := wire.Fields{}.Int(int64(len(steps)))
 	for _, step := range steps {

@@ -67,11 +67,27 @@ func (f *remoteFile) ReadAt(p []byte, offset int64) (total int, err error) {
 		var n int
 		for ; total < len(p) && err == nil; total += n {
 			part := p[total:min(len(p), total+wire.MaxChunk)]
-			n, err = f.fs.link.read(wire.FileReadAt, handle.Int(int64(len(part))).Int(offset+int64(total)), part)
+			n, err = f.readAt(handle, part, offset+int64(total))
 		}
 		return err
 	})
 	return total, err
+}
+
+// readAt reads at most one chunk.
+func (f *remoteFile) readAt(handle wire.Fields, p []byte, offset int64) (int, error) {
+	link := f.fs.link
+	into := link.parent.slots.take()
+	defer link.parent.slots.giveBack(into)
+	if into.bytes == nil {
+		return link.read(wire.FileReadAt, readFields(handle, len(p), offset, into), p)
+	}
+	n, err := link.read(wire.FileReadAt, readFields(handle, len(p), offset, into), into.bytes)
+	return copy(p, into.bytes[:n]), err
+}
+
+func readFields(handle wire.Fields, size int, offset int64, into slot) wire.Fields {
+	return handle.Int(int64(size)).Int(offset).Int(int64(into.number))
 }
 
 // Write does not wait: if the parent cannot carry it out, it ends the run.

@@ -3,14 +3,12 @@ package child
 import (
 	"io/fs"
 	"os"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
 
-	"github.com/toolpipe/toolpipe/internal/text/regex"
 	"github.com/toolpipe/toolpipe/shell/worker/internal/wire"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -115,32 +113,6 @@ func (r *remoteFS) Readlink(name string) (string, error) {
 func (r *remoteFS) EvalSymlinks(name string) (string, error) {
 	in, err := r.ask(wire.EvalSymlinks, "lstat", name, nil)
 	return in.Text(), err
-}
-
-func (r *remoteFS) ReadSmall(names []string) [][]byte { return r.Sift(names, nil) }
-
-// Sift is ReadSmall, but may give a file that lacks all the needles as empty.
-func (r *remoteFS) Sift(names []string, needles regex.Needles) [][]byte {
-	names = names[:min(len(names), wire.MaxBatch)]
-	if long := slices.IndexFunc(names, func(name string) bool { return len(name) > wire.MaxPath }); long >= 0 {
-		names = names[:long]
-	}
-	if len(names) == 0 {
-		return [][]byte{nil}
-	}
-	fields := wire.Fields{}.Texts(names).Int(int64(len(needles)))
-	for _, needle := range needles {
-		fields = fields.Text(needle.Text).Text(needle.Fold)
-	}
-	in, err := r.link.ask(wire.ReadSmall, fields)
-	if err != nil {
-		return [][]byte{nil}
-	}
-	sizes := make([]int, in.Count(len(names)))
-	for i := range sizes {
-		sizes[i] = int(in.Int())
-	}
-	return vfs.SplitSmall(in.Tail(), sizes)
 }
 
 func (r *remoteFS) Volumes() (volumes []vfs.Volume) {

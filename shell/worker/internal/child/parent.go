@@ -9,7 +9,8 @@ import (
 
 // parent matches the parent's replies to the requests that wait for them.
 type parent struct {
-	conn *wire.Conn
+	conn  *wire.Conn
+	slots slotPool
 
 	mu      sync.Mutex
 	lastID  uint32
@@ -59,7 +60,7 @@ func (p *parent) addressee(h wire.Header) *request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	req := p.waiting[h.ID]
-	if h.Op == wire.Reply || h.Op == wire.Data {
+	if h.Op == wire.Reply || h.Op == wire.Data || h.Op == wire.InSlot {
 		delete(p.waiting, h.ID)
 	}
 	return req
@@ -140,8 +141,11 @@ func (l *link) read(op wire.Op, fields wire.Fields, p []byte) (int, error) {
 
 func (req *request) awaitData() (int, error) {
 	answer := <-req.replies
-	if answer.op == wire.Data {
+	switch answer.op {
+	case wire.Data:
 		return answer.size, nil
+	case wire.InSlot:
+		return answer.Count(len(req.into)), nil
 	}
 	return 0, answer.Cause()
 }

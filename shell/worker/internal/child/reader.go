@@ -25,17 +25,13 @@ type fileReader struct {
 
 	streak int64 // bytes read in order, with nothing changed meanwhile
 	coming []chunk
-	buffer *chunkBuffer // behind atHand
+	slot   slot // behind atHand
 }
-
-type chunkBuffer [wire.MaxChunk]byte
-
-var chunkBuffers = sync.Pool{New: func() any { return new(chunkBuffer) }}
 
 // A chunk is a part of the file that has been asked for ahead.
 type chunk struct {
 	request *request
-	buffer  *chunkBuffer
+	into    slot
 	asked   stamp
 }
 
@@ -76,13 +72,13 @@ func (f *fileReader) read(handle wire.Fields, p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		p, f.asked = p[:min(len(p), wire.MaxChunk)], f.fs.link.toAnything.stamp()
-		n, err := f.fs.link.read(wire.FileReadAt, handle.Int(int64(len(p))).Int(f.offset), p)
+		n, err := f.readAt(handle, p, f.offset)
 		if n == len(p) {
 			f.askAhead(handle, f.offset+int64(n))
 		}
 		return n, err
 	}
-	if f.buffer != nil && !f.isLast {
+	if f.slot.bytes != nil && !f.isLast {
 		f.askAhead(handle, f.offset+int64(len(f.atHand)))
 	}
 	n := copy(p, f.atHand)
@@ -93,10 +89,14 @@ func (f *fileReader) read(handle wire.Fields, p []byte) (int, error) {
 // askAhead has the chunks that follow an offset on their way.
 func (f *fileReader) askAhead(handle wire.Fields, from int64) {
 	for link := f.fs.link; f.streak >= streakToReadAhead && len(f.coming) < chunksAhead; {
-		next := chunk{buffer: chunkBuffers.Get().(*chunkBuffer), asked: link.toAnything.stamp()}
+		next := chunk{into: link.parent.slots.take(), asked: link.toAnything.stamp()}
+		if next.into.bytes == nil {
+			next.into.bytes = make([]byte, wire.MaxChunk)
+		}
 		var err error
-		where := handle.Int(wire.MaxChunk).Int(from + int64(len(f.coming))*wire.MaxChunk)
-		if next.request, err = link.begin(wire.FileReadAt, where, next.buffer[:]); err != nil {
+		where := readFields(handle, wire.MaxChunk, from+int64(len(f.coming))*wire.MaxChunk, next.into)
+		if next.request, err = link.begin(wire.FileReadAt, where, next.into.bytes); err != nil {
+			link.parent.slots.giveBack(next.into)
 			return
 		}
 		f.coming = append(f.coming, next)
@@ -107,24 +107,29 @@ func (f *fileReader) askAhead(handle wire.Fields, from int64) {
 func (f *fileReader) receive() {
 	next := f.coming[0]
 	size, _ := next.request.awaitData()
-	f.dropBuffer()
-	f.coming, f.buffer, f.atHand, f.asked = f.coming[1:], next.buffer, next.buffer[:size], next.asked
+	f.fs.link.parent.slots.giveBack(f.slot)
+	f.coming, f.slot, f.atHand, f.asked = f.coming[1:], next.into, next.into.bytes[:size], next.asked
 	if size < wire.MaxChunk {
-		f.coming, f.streak = nil, -int64(size)
+		f.abandonComing()
+		f.streak = -int64(size)
 	}
 }
 
-// forget drops all that was read ahead. The buffers still to be filled are left to the collector.
+// forget drops all that was read ahead.
 func (f *fileReader) forget() {
-	f.dropBuffer()
-	f.atHand, f.isLast, f.coming, f.streak = nil, false, nil, 0
+	f.abandonComing()
+	f.fs.link.parent.slots.giveBack(f.slot)
+	f.slot, f.atHand, f.isLast, f.streak = slot{}, nil, false, 0
 }
 
-func (f *fileReader) dropBuffer() {
-	if f.buffer != nil {
-		chunkBuffers.Put(f.buffer)
-		f.buffer = nil
+func (f *fileReader) abandonComing() {
+	for _, c := range f.coming {
+		go func() {
+			<-c.request.replies
+			f.fs.link.parent.slots.giveBack(c.into)
+		}()
 	}
+	f.coming = nil
 }
 
 func (f *fileReader) Seek(offset int64, whence int) (int64, error) {

@@ -1,14 +1,14 @@
 // Package wire is the messages between a worker and its parent.
 //
 // A frame is a 4-byte length, a 1-byte Op, a 4-byte id and that many bytes of
-// fields. A request with id 0 gets no reply. The length's top bit says that the
-// fields lie in shared memory instead.
+// fields. A request with id 0 gets no reply.
 package wire
 
 import (
 	"bufio"
 	"encoding/binary"
 	"io"
+	"math"
 	"sync"
 )
 
@@ -21,6 +21,7 @@ const (
 	Interrupt                 // stop the script, as by a signal
 	Reply                     // the answer to the request with the same id
 	Data                      // a Reply that is only bytes that were read
+	InSlot                    // a Data whose bytes lie in the slot that was named; it holds their number
 	ToolReads                 // the tool call with this id wants a file's contents
 	ToolWrites                // the tool call with this id writes a file
 	firstWorker               // the first Op of the other kind
@@ -89,10 +90,7 @@ const (
 	MaxToolArgs = 1 << 16
 )
 
-const (
-	headerSize = 9
-	inRing     = 1 << 31
-)
+const headerSize = 9
 
 // A Header starts a frame.
 type Header struct {
@@ -103,13 +101,10 @@ type Header struct {
 
 // A Conn is one end of the connection. Any goroutine may send; one reads.
 type Conn struct {
-	in        *bufio.Reader
-	receiving *ring
-	shared    bool // the current frame's body is in the ring
+	in *bufio.Reader
 
 	mu      sync.Mutex
 	out     io.Writer
-	sending *ring
 	scratch []byte
 }
 
@@ -124,19 +119,13 @@ func (c *Conn) ReadHeader() (Header, error) {
 	if err != nil {
 		return Header{}, err
 	}
-	size := binary.LittleEndian.Uint32(b)
-	c.shared = size&inRing != 0 && c.receiving != nil
-	h := Header{Size: int(size &^ inRing), Op: Op(b[4]), ID: binary.LittleEndian.Uint32(b[5:])}
+	h := Header{Size: int(binary.LittleEndian.Uint32(b) & math.MaxInt32), Op: Op(b[4]), ID: binary.LittleEndian.Uint32(b[5:])}
 	_, err = c.in.Discard(headerSize)
 	return h, err
 }
 
 // ReadBody fills body from the current frame.
 func (c *Conn) ReadBody(body []byte) error {
-	if c.shared {
-		c.receiving.take(body)
-		return nil
-	}
 	_, err := io.ReadFull(c.in, body)
 	return err
 }
@@ -147,11 +136,6 @@ func (c *Conn) Send(op Op, id uint32, fields Fields, tail []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	size, rest := uint32(len(fields)+len(tail)), [][]byte{fields, tail}
-	if c.sending.suits(int(size)) {
-		c.sending.put(fields)
-		c.sending.put(tail)
-		size, rest = size|inRing, nil
-	}
 	frame := binary.LittleEndian.AppendUint32(c.scratch[:0], size)
 	frame = binary.LittleEndian.AppendUint32(append(frame, byte(op)), id)
 	for len(rest) > 0 && len(rest[0]) <= worthCopying {
