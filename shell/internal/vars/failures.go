@@ -55,7 +55,7 @@ func (v *Var) marked(key Key) (failures failure.Set) {
 // Marked yields the visible variables that may have come from a failure.
 func (s *Store) Marked() iter.Seq2[string, *Var] {
 	return func(yield func(string, *Var) bool) {
-		for name, v := range s.visible {
+		for name, v := range s.visible.all() {
 			if len(v.marks) > 0 && !yield(name, v) {
 				return
 			}

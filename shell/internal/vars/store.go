@@ -1,7 +1,6 @@
 package vars
 
 import (
-	"maps"
 	"slices"
 	"sync/atomic"
 )
@@ -13,9 +12,8 @@ type Owner struct{ _ byte }
 // A Store holds the variables of one shell or subshell. Each name leads straight
 // to its innermost variable, so the depth of calls does not slow a lookup.
 type Store struct {
-	visible map[string]*Var
-	owner   *Owner  // nil until the first write after a fork
-	recent  *recent // likewise
+	visible names
+	owner   *Owner // nil until the first write after a fork
 
 	inherited int     // how many scopes were open at the fork; they never close here
 	scopes    []scope // those opened since
@@ -23,22 +21,6 @@ type Store struct {
 
 	parent *Store      // the store whose goroutine waits for this one's
 	lent   atomic.Bool // a descendant has left a job reading this store's data
-}
-
-// recent holds entries of visible that were written lately, since a loop spends a fifth of its time in the map otherwise.
-// Only writes change it, so that a store may be read by several goroutines.
-type recent [32]binding
-
-type binding struct {
-	name string
-	v    *Var
-}
-
-func (r *recent) slot(name string) *binding {
-	if name == "" {
-		return &r[0]
-	}
-	return &r[(int(name[0])+7*len(name))%len(r)]
 }
 
 type scope struct {
@@ -75,38 +57,17 @@ func (s *Store) Copy() *Store { return &Store{visible: s.visible} }
 // Owner returns the mark of what s may now change in place.
 func (s *Store) Owner() *Owner {
 	if s.owner == nil {
-		s.owner, s.recent = new(Owner), new(recent)
-		s.visible = maps.Clone(s.visible)
-		if s.visible == nil {
-			s.visible = map[string]*Var{}
-		}
+		s.owner, s.visible = new(Owner), s.visible.clone()
 	}
 	return s.owner
 }
 
 // Get returns the innermost variable of a name, only for reading.
-func (s *Store) Get(name string) *Var {
-	if s.recent != nil {
-		if known := s.recent.slot(name); known.name == name {
-			return known.v
-		}
-	}
-	return s.visible[name]
-}
-
-// bind makes v, which may be nil, the innermost variable of a name. The store must have an owner.
-func (s *Store) bind(name string, v *Var) {
-	*s.recent.slot(name) = binding{name, v}
-	if v == nil {
-		delete(s.visible, name)
-	} else {
-		s.visible[name] = v
-	}
-}
+func (s *Store) Get(name string) *Var { return s.visible.get(name) }
 
 // GetAt is Get as seen from the scope at a depth.
 func (s *Store) GetAt(name string, depth int) *Var {
-	v := s.visible[name]
+	v := s.Get(name)
 	for v != nil && v.scope > depth {
 		v = v.hidden
 	}
@@ -146,7 +107,7 @@ func (s *Store) EditAt(name string, depth int) *Var {
 		if inner != nil {
 			inner.hidden = v
 		} else if v != found {
-			s.bind(name, v)
+			s.visible.set(name, v)
 		}
 		if v.scope == depth {
 			return v
@@ -161,7 +122,7 @@ func (s *Store) Remove(name string) {
 		return
 	}
 	s.Owner()
-	s.bind(name, v.hidden)
+	s.visible.set(name, v.hidden)
 }
 
 // Depth returns the number of open scopes.
@@ -193,11 +154,17 @@ func (s *Store) Pop() {
 }
 
 // Names returns the names of all variables, sorted.
-func (s *Store) Names() []string { return slices.Sorted(maps.Keys(s.visible)) }
+func (s *Store) Names() (all []string) {
+	for name := range s.visible.all() {
+		all = append(all, name)
+	}
+	slices.Sort(all)
+	return all
+}
 
 // Getenv returns the value that a program would find in its environment.
 func (s *Store) Getenv(name string) (string, bool) {
-	for v := s.visible[name]; v != nil; v = v.hidden {
+	for v := s.Get(name); v != nil; v = v.hidden {
 		if v.Is(Exported) && v.Is(Assigned) {
 			return v.scalar(), !v.Is(Array)
 		}
