@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/toolpipe/toolpipe/policy"
+	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -115,4 +116,16 @@ func BenchmarkFiles(b *testing.B) {
 
 func TestDfReachesTheParentsQuota(t *testing.T) {
 	newFixture(t, Config{Limits: policy.Limits{FilesMB: 3}}).want(`df -h --output=size,target`, " Size Mounted on\n 3.0M /\n")
+}
+
+func TestWhatWasWrittenJustBeforeADeathIsKept(t *testing.T) {
+	f := newFixture(t, Config{})
+	for range 5 {
+		var shown strings.Builder
+		script := shell.Script{Source: `: > log; for i in 1 2 3; do echo $i >> log; echo $i; done; die`, Stdout: &shown}
+		if _, err := f.pool.Run(t.Context(), Job{Script: script, FS: f.fs}); err == nil || shown.String() != "1\n2\n3\n" {
+			t.Fatalf("got %q, %v", shown.String(), err)
+		}
+		f.want(`cat log`, "1\n2\n3\n")
+	}
 }

@@ -59,13 +59,13 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 	defer theirIn.Close()
 	defer theirOut.Close()
 
-	proc := newProcess(fs, limits, wire.NewConn(ourIn, ourOut))
-	proc.cmd = exec.Command(self, workerFlag, strconv.Itoa(limits.MemoryMB))
-	proc.cmd.Env = []string{}
-	proc.cmd.Stdin, proc.cmd.Stdout, proc.cmd.Stderr = theirIn, theirOut, &proc.stderr
-	confine.Prepare(proc.cmd)
-	shared, unshare := confine.Share(proc.cmd, wire.SharedSize)
-	proc.files.shared = shared
+	cmd := exec.Command(self, workerFlag, strconv.Itoa(limits.MemoryMB))
+	confine.Prepare(cmd)
+	shared, unshare := confine.Share(cmd, wire.SharedSize)
+	proc := newProcess(fs, limits, wire.NewConn(wire.Remains(ourIn, shared), ourOut))
+	proc.cmd, proc.files.shared = cmd, shared
+	cmd.Env = []string{}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &proc.stderr
 	disconnect := func() {
 		_, _ = ourIn.Close(), ourOut.Close()
 		proc.files.readers.Wait() // they write to the shared memory

@@ -25,7 +25,10 @@ import (
 var testCommands = []command.Command{{Name: "hostpid", Run: func(c *command.Call) error {
 	c.Stdout.Printf("%d\n", os.Getpid())
 	return nil
-}}, {Name: "churn", Run: churn}}
+}}, {Name: "churn", Run: churn}, {Name: "die", Run: func(*command.Call) error {
+	os.Exit(3)
+	return nil
+}}}
 
 func TestMain(m *testing.M) {
 	Main(append(builtins.All(), testCommands...))

@@ -36,6 +36,7 @@ func Serve(commands []command.Command, memoryBytes int64) {
 	shared := confine.Shared(wire.SharedSize)
 	in, out, steps := confine.Self(memoryBytes)
 	conn := wire.NewConn(in, out)
+	conn.HoldIn(shared)
 	w := &worker{parent: newParent(conn), commands: commands, memoryBytes: memoryBytes,
 		interrupt: func(error) {}, tidy: time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)}
 	w.parent.slots.fill(shared)

@@ -167,7 +167,7 @@ func (f *remoteFile) Close() error {
 	return nil
 }
 
-func (f *openFile) release() { _ = f.fs.link.send(wire.FileClose, 0, f.handle, nil) }
+func (f *openFile) release() { _ = f.fs.link.post(wire.FileClose, f.handle, nil) }
 
 // A remoteDraft is a vfs.Draft in the parent, which drops it if this process dies.
 type remoteDraft struct{ *remoteFile }

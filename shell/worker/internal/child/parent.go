@@ -111,6 +111,16 @@ func (l *link) send(op wire.Op, id uint32, fields wire.Fields, tail []byte) erro
 	return l.parent.conn.Send(op, id, fields, tail)
 }
 
+// post is send for a frame that need not go at once.
+func (l *link) post(op wire.Op, fields wire.Fields, tail []byte) error {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.closed {
+		return os.ErrClosed
+	}
+	return l.parent.conn.Post(op, fields, tail)
+}
+
 func (l *link) begin(op wire.Op, fields wire.Fields, into []byte) (*request, error) {
 	req := l.parent.expect(into)
 	if err := l.send(op, req.id, fields, nil); err != nil {
@@ -153,7 +163,7 @@ func (req *request) awaitData() (int, error) {
 // write sends bytes in chunks, and waits for no reply.
 func (l *link) write(op wire.Op, fields wire.Fields, p []byte) (int, error) {
 	for sent := 0; sent < len(p); sent += wire.MaxChunk {
-		if err := l.send(op, 0, fields, p[sent:min(sent+wire.MaxChunk, len(p))]); err != nil {
+		if err := l.post(op, fields, p[sent:min(sent+wire.MaxChunk, len(p))]); err != nil {
 			return sent, err
 		}
 	}

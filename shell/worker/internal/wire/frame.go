@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"sync"
+	"time"
 )
 
 // An Op says what a frame is.
@@ -106,6 +107,8 @@ type Conn struct {
 	mu      sync.Mutex
 	out     io.Writer
 	scratch []byte
+	outbox  *outbox // nil if nothing is ever held
+	flusher *time.Timer
 }
 
 // NewConn returns a connection over a pair of streams.
@@ -132,12 +135,22 @@ func (c *Conn) ReadBody(body []byte) error {
 
 // Send writes one frame: the fields, then tail as it is.
 func (c *Conn) Send(op Op, id uint32, fields Fields, tail []byte) error {
-	const worthCopying = 32 << 10
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	size, rest := uint32(len(fields)+len(tail)), [][]byte{fields, tail}
-	frame := binary.LittleEndian.AppendUint32(c.scratch[:0], size)
-	frame = binary.LittleEndian.AppendUint32(append(frame, byte(op)), id)
+	if c.hold(op, id, fields, tail) {
+		return c.flush()
+	}
+	return c.send(op, id, fields, tail)
+}
+
+func (c *Conn) send(op Op, id uint32, fields Fields, tail []byte) error {
+	const worthCopying = 32 << 10
+	if err := c.flush(); err != nil {
+		return err
+	}
+	size, rest := len(fields)+len(tail), [][]byte{fields, tail}
+	defer c.outbox.passedBy(headerSize + size)
+	frame := appendHeader(c.scratch[:0], op, id, size)
 	for len(rest) > 0 && len(rest[0]) <= worthCopying {
 		frame, rest = append(frame, rest[0]...), rest[1:]
 	}
@@ -149,4 +162,9 @@ func (c *Conn) Send(op Op, id uint32, fields Fields, tail []byte) error {
 		}
 	}
 	return err
+}
+
+func appendHeader(to []byte, op Op, id uint32, size int) []byte {
+	to = binary.LittleEndian.AppendUint32(to, uint32(size))
+	return binary.LittleEndian.AppendUint32(append(to, byte(op)), id)
 }

@@ -5,7 +5,7 @@ package wire
 const (
 	Slots      = 8
 	SlotSize   = 1 << 20
-	SharedSize = Slots * SlotSize
+	SharedSize = Slots*SlotSize + int(outboxSize)
 )
 
 // SlotIn returns a slot by its number, from 1. It is nil for 0, or if there is no shared memory.
