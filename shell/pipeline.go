@@ -1,9 +1,9 @@
 package shell
 
 import (
-	"runtime"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/internal/stack"
 	"github.com/toolpipe/toolpipe/shell/internal/stream"
 	"github.com/toolpipe/toolpipe/shell/internal/tree"
 )
@@ -29,7 +29,7 @@ func (r *runner) pipeline(c *tree.Pipeline) {
 		stages[i], input = stage, reader
 		running.Add(1)
 		r.run.jobs.Go(func() {
-			reserveStack()
+			stack.Reserve()
 			defer running.Done()
 			defer r.sh.freeSlot()
 			stage.live(func() { stage.runAsProcess(s) })
@@ -113,12 +113,4 @@ func (r *runner) concludePipeline(stages []*runner) {
 	}
 	r.join(decisive)
 	r.pipeStatus = statuses
-}
-
-// reserveStack grows a new goroutine's stack once, while there is nothing on it to copy.
-//
-//go:noinline
-func reserveStack() {
-	var room [8 << 10]byte
-	runtime.KeepAlive(&room)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/toolpipe/toolpipe/internal/stack"
 )
 
 const (
@@ -31,6 +33,7 @@ func (e *Engine) Start(req Request) (*Run, error) {
 		return nil, err
 	}
 	go func() {
+		stack.Reserve()
 		defer r.end()
 		r.finish(r.carryOut())
 	}()

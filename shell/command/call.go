@@ -23,6 +23,7 @@ type Call struct {
 	FS FS
 
 	cmd    *Command
+	flags  *Flags // the last that were made
 	failed bool
 	marked bool
 }
@@ -76,6 +77,11 @@ func newCall(ctx context.Context, cmd *Command, p Process, sh Shell) *Call {
 		Stdout: out,
 		Stderr: afterOutput{out, p.Stderr},
 	}
+}
+
+func (c *Call) release() {
+	c.Stdout.release()
+	c.flags.release()
 }
 
 // Warnf prints a line on stderr after the command's name.

@@ -58,7 +58,7 @@ const (
 // p's streams must not be nil; its Dir and Env are the shell's to apply.
 func (cmd *Command) Invoke(ctx context.Context, p Process, sh Shell) (status int) {
 	c := newCall(ctx, cmd, p, sh)
-	defer c.Stdout.release()
+	defer c.release()
 	defer func() {
 		switch r := recover().(type) {
 		case nil:

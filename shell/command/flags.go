@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Flags parses a command's arguments as GNU getopt_long does: short flags
@@ -42,7 +43,21 @@ type flag struct {
 }
 
 // Flags returns an empty set of flags for the call's arguments.
-func (c *Call) Flags() *Flags { return &Flags{call: c, flags: make([]flag, 0, 16)} }
+func (c *Call) Flags() *Flags {
+	c.flags = &Flags{call: c, flags: *flagLists.Get().(*[]flag)}
+	return c.flags
+}
+
+// flagLists spare a command in a loop from making room for its flags each time.
+var flagLists = sync.Pool{New: func() any { return new([]flag) }}
+
+func (f *Flags) release() {
+	if f != nil {
+		clear(f.flags)
+		flagLists.Put(new(f.flags[:0]))
+		f.flags = nil
+	}
+}
 
 func (f *Flags) add(spec, help string, target any) {
 	f.flags = append(f.flags, flag{spec: spec, help: help, target: target})

@@ -1,6 +1,8 @@
 package awk
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -96,10 +98,7 @@ func (in *interp) nextField(s *splitter, c *cursor) (field string, found bool) {
 		for at < len(text) && isBlank[text[at]] {
 			at++
 		}
-		end := at
-		for end < len(text) && (text[end] > ' ' || !isBlank[text[end]]) {
-			end++
-		}
+		end := at + indexBlank(text[at:])
 		return c.take(at, end, end, end > at)
 	case atByte:
 		return c.takeUntil(strings.IndexByte(text[at:], s.separator[0]), 1)
@@ -128,6 +127,23 @@ func (in *interp) nextField(s *splitter, c *cursor) (field string, found bool) {
 		field, _ = c.takeUntil(indexUnquoted(text[at:], ','), 1)
 		return unquoteCSV(field), true
 	}
+}
+
+// indexBlank returns the offset of the first blank, or the length. It passes eight plain bytes at a time.
+func indexBlank(text string) (at int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for at+8 <= len(text) {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		if low := (word - '!'*ones) &^ word & highs; low != 0 {
+			at += bits.TrailingZeros64(low) / 8
+			break
+		}
+		at += 8
+	}
+	for at < len(text) && !isBlank[text[at]] {
+		at++
+	}
+	return at
 }
 
 func (c *cursor) take(start, end, next int, found bool) (string, bool) {

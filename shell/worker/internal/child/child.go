@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/internal/stack"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -75,6 +76,7 @@ func (w *worker) obey(op wire.Op, in *wire.Reader) {
 }
 
 func (w *worker) run(ctx context.Context, in *wire.Reader) {
+	stack.Reserve()
 	w.tidy.Stop()
 	script := shell.Script{Source: in.Text(), Name: in.Text(), Args: in.Texts(math.MaxInt32), Env: in.Texts(math.MaxInt32), Dir: in.Text(),
 		FromFile: in.Bool(), Interactive: in.Bool()}
