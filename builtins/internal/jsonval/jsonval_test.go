@@ -85,6 +85,7 @@ func FuzzDecoder(f *testing.F) {
 			d.from = strings.NewReader(text)
 			_, _ = All(d.Next)
 		}
+		wantSameAtHand(t, text+text+text, false)
 		whole, err := All(NewDecoder(strings.NewReader(text)).Next)
 		pieces, piecesErr := All(NewDecoder(iotest.OneByteReader(strings.NewReader(text))).Next)
 		if !strings.HasPrefix(text, byteOrderMark) && (fmt.Sprint(err) != fmt.Sprint(piecesErr) || err == nil && Text(whole) != Text(pieces)) {
