@@ -263,3 +263,16 @@ func TestCurlUnderPolicy(t *testing.T) {
 		t.Errorf("a dry run gave %+v", got)
 	}
 }
+
+func TestCurlDumpsTheHeadersOfEveryURL(t *testing.T) {
+	s := newCurlSite(t, anyNetworkCall)
+	const want = "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nHTTP/1.1 201 Created\r\nContent-Length: 4\r\n\r\n"
+	run := s.Begin(capabilities.RunOptions{})
+	s.run(t.Context(), run, "curl|-D|heads|SITE/v1/200|SITE/v1/201")
+	if got := s.files["heads"]; got != want {
+		t.Errorf("the file has %q", got)
+	}
+	if got := s.run(t.Context(), run, "curl|-D|-|-o|a|-o|b|SITE/v1/200|SITE/v1/201").Stdout; string(got) != want {
+		t.Errorf("stdout has %q", got)
+	}
+}

@@ -43,6 +43,7 @@ type invocation struct {
 	reply command.Reply
 
 	stdout bytes.Buffer
+	dumped string // what the file of -D holds
 }
 
 // A stop carries the broker's reply, which ends the command.

@@ -161,10 +161,8 @@ func (t *transfer) deliver() error {
 	if t.head || failure != nil && !t.failWithBody {
 		t.response.Body = ""
 	}
-	if t.dumpHeaders != "" {
-		if err := t.write(t.dumpHeaders, t.heads); err != nil {
-			return err
-		}
+	if err := t.dump(); err != nil {
+		return err
 	}
 	content := t.response.Body
 	if t.include || t.head {
@@ -174,4 +172,16 @@ func (t *transfer) deliver() error {
 		return failure
 	}
 	return cmp.Or(t.write(t.output, content), failure)
+}
+
+// dump serves -D. A file can only be replaced, so it gets the headers of the earlier URLs again.
+func (t *transfer) dump() error {
+	switch name := t.dumpHeaders; {
+	case name == "":
+		return nil
+	case name == "-" || strings.HasPrefix(name, "/dev/"):
+		return t.write(name, t.heads)
+	}
+	t.dumped += t.heads
+	return t.write(t.dumpHeaders, t.dumped)
 }
