@@ -44,13 +44,8 @@ func (c *call) apply(ctx context.Context, apply func() (string, error)) *command
 		return c.refuse(decisionDeny, "refused: "+err.Error())
 	}
 	defer release()
-	if reply := c.decide(c.record.Decision); reply != nil {
+	if reply := c.admit(); reply != nil {
 		return reply
-	}
-	c.record.Sent, c.record.Unanswered = true, true
-	c.publish()
-	if c.run.options.OnSend != nil {
-		c.run.options.OnSend(c.record)
 	}
 	text, err := apply()
 	c.record.Unanswered = ctx.Err() != nil

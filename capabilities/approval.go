@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -81,19 +79,6 @@ func (c *call) ask(ctx context.Context, by string) (policy.Answer, error) {
 		granted.give()
 	}
 	return answer, nil
-}
-
-// elicit returns what passes on a server's own questions, or nil if nobody can be asked.
-func (r *Run) elicit(server string) func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-	if r.options.Elicit == nil {
-		return nil
-	}
-	return func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-		defer r.waitForPerson()()
-		masked := *params
-		masked.Message, masked.URL = r.broker.mask(params.Message), r.broker.mask(params.URL)
-		return r.options.Elicit(ctx, server, &masked)
-	}
 }
 
 // waits adds up the time during which at least one of a run's calls waited for the person.

@@ -130,3 +130,16 @@ func TestRedaction(t *testing.T) {
 	restarted, _ := newRig(t, rules, config)
 	expectLine(t, restarted.Begin(RunOptions{Caller: "laptop"}), "s.get_checks --text ann@example.com", 0, token)
 }
+
+func TestAnApplyHasAnOutcome(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "audit.jsonl")
+	b, _ := newRig(t, `{"allow": ["*"]}`, Config{AuditPath: path})
+	r := b.Begin(RunOptions{ID: "r"})
+	r.Apply(t.Context(), policy.Patch{}, func() (string, error) { return "applied", nil })
+	r.Apply(t.Context(), policy.Patch{}, func() (string, error) { return "", os.ErrPermission })
+	const allowed = ` workspace.apply allow {"folders":null,"files":null,"patch":""}`
+	want := []string{"r/1" + allowed, "r/1 status 0", "r/2" + allowed, "r/2 status 1"}
+	if got := auditLines(t, path); !slices.Equal(got, want) {
+		t.Errorf("got\n%s", strings.Join(got, "\n"))
+	}
+}

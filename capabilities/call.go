@@ -84,11 +84,12 @@ func (r *Run) newCall(ctx context.Context, t *tool, line schema.Line, parseErr e
 		return nil, failure(statusRefused, t.command, "refused: %v", err)
 	}
 	// A denied tool is refused whatever its arguments, so that no error describes it.
-	if err = parseErr; err == nil {
+	err = parseErr
+	if err == nil {
 		err = c.prepare(line)
 	}
 	if err != nil && !t.denied() {
-		return nil, failure(statusUsage, t.command, "%s\nUsage: %s", c.redactor.Redact(r.broker.mask(err.Error())), t.line().Usage())
+		return nil, failure(statusUsage, t.command, "%s\nUsage: %s", c.scrub(err.Error()), t.line().Usage())
 	}
 	if c.restored && !memory.Add(4*len(c.sent)) {
 		return nil, r.outOfMemory()
@@ -191,16 +192,11 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 		return refusal
 	}
 	defer leave()
-	if reply := c.decide(c.record.Decision); reply != nil {
+	if reply := c.admit(); reply != nil {
 		return reply
 	}
-	c.admitted, c.record.Sent, c.record.Unanswered = true, true, true
-	c.publish()
 	if wrote, wanted := ctx.Value(wroteKey{}).(*atomic.Bool); wanted && c.record.Write {
 		wrote.Store(true)
-	}
-	if r.options.OnSend != nil {
-		r.options.OnSend(c.record)
 	}
 	c.traced.Sending()
 	ctx, stopClock := limitCall(ctx)
@@ -223,7 +219,7 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 	if limit, ok := errors.AsType[*policy.LimitError](err); ok {
 		return r.exceed(limit)
 	} else if err != nil {
-		return failure(statusFailed, t.command, "%s", c.redactor.Redact(r.broker.mask(err.Error())))
+		return failure(statusFailed, t.command, "%s", c.scrub(err.Error()))
 	}
 	memory.Result = result.Claim
 	if limit := r.broker.config.Limits.ResultMB; resultSize(result) > limit<<20 {
@@ -233,6 +229,19 @@ func (c *call) send(ctx context.Context, paginate bool, memory *ledger.Account) 
 		return failure(statusFailed, t.command, "%v", err)
 	}
 	c.result = redactResult(c.redactor, result)
+	return nil
+}
+
+// admit logs and records the call as sent. It returns nil if it must now be.
+func (c *call) admit() *command.Reply {
+	if reply := c.decide(c.record.Decision); reply != nil {
+		return reply
+	}
+	c.admitted, c.record.Sent, c.record.Unanswered = true, true, true
+	c.publish()
+	if c.run.options.OnSend != nil {
+		c.run.options.OnSend(c.record)
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package capabilities
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -54,6 +55,39 @@ func TestServersQuestionHoldsNoCredential(t *testing.T) {
 	_, _ = r.elicit("s")(t.Context(), &mcp.ElicitParams{Message: "Use made/up-4f9a?", URL: "https://example.com/?k=made%2Fup-4f9a"})
 	if shown != "Use [redacted]? https://example.com/?k=[redacted]" {
 		t.Errorf("the person read %q", shown)
+	}
+}
+
+func TestAQuestionForNobodyHoldsNoCredential(t *testing.T) {
+	r, s := guardedRig(t)
+	s.answer = func(ctx context.Context, call source.Call) (*source.Result, error) {
+		_, err := call.Elicit(ctx, &mcp.ElicitParams{Message: "Use made/up-4f9a?"})
+		return textResult("", false), err
+	}
+	expectLine(t, r, "s.get_checks", 0, `the server asked "Use [redacted]?"`)
+}
+
+func TestAFailedStartHoldsNoOtherServersCredential(t *testing.T) {
+	r, _ := guardedRig(t)
+	if err := r.broker.add("bad", source.Broken(errors.New("cannot parse KEY=made/up-4f9a")), entry{}); err != nil {
+		t.Fatal(err)
+	}
+	const want = "cannot parse KEY=[redacted]"
+	expectLine(t, r, "bad.get", 1, want)
+	expectLine(t, r, "tools bad", 1, want)
+	if err := r.broker.Inspect(t.Context()).Servers[0].Err; !strings.Contains(err.Error(), want) {
+		t.Errorf("the report has %q", err)
+	}
+}
+
+func TestASecretThatIsNotUTF8IsHidden(t *testing.T) {
+	b, _ := newRig(t, `{}`, Config{})
+	for _, value := range []string{"hush\xe9hush", "\xff\xfe\xfd\xfc\xfb\xfa"} {
+		token, err := b.AddSecret("KEY", value)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectLine(t, b.Begin(RunOptions{}), "s.get_checks --text "+token, 0, `{"text":"`+token+`"}`)
 	}
 }
 

@@ -74,6 +74,9 @@ func (c Config) LoadRedactionKey() ([]byte, error) {
 	return key, nil
 }
 
+// scrub returns a message as a script may read it: without credentials, and redacted.
+func (c *call) scrub(message string) string { return c.redactor.Redact(c.run.broker.mask(message)) }
+
 func redactResult(r *redact.Redactor, result *source.Result) *source.Result {
 	if r == nil {
 		return result

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/check/secret"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -150,8 +151,8 @@ func (s *server) close() error {
 func (s *server) catalog(ctx context.Context) (*catalog, error) {
 	s.wake()
 	list, err := s.source.Tools(ctx)
-	if err != nil {
-		return nil, err
+	if err != nil { // the source has masked only its own credentials
+		return nil, secret.MaskedError(s.broker.mask(err.Error()), err)
 	}
 	s.last.Store(list)
 	return s.catalogFor(list), nil

@@ -158,15 +158,21 @@ func (s *Set) replace(data []byte, mask string, doubted bool) []byte {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, e := range s.entries {
-		switch {
-		case e.doubted && !doubted, !bytes.Contains(data, e.anchor):
-		case e.escaped == nil:
-			data = bytes.ReplaceAll(data, e.anchor, []byte(mask))
-		default:
-			data = e.escaped.ReplaceAllLiteral(data, []byte(mask))
+		if doubted || !e.doubted {
+			data = e.replace(data, mask)
 		}
 	}
 	return data
+}
+
+func (e entry) replace(data []byte, mask string) []byte {
+	switch {
+	case !bytes.Contains(data, e.anchor):
+		return data
+	case e.escaped == nil:
+		return bytes.ReplaceAll(data, e.anchor, []byte(mask))
+	}
+	return e.escaped.ReplaceAllLiteral(data, []byte(mask))
 }
 
 // Error returns err with a message that has no credential and only bare URLs.
@@ -174,8 +180,11 @@ func (s *Set) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &maskedError{s.Message(urlInText().ReplaceAllStringFunc(err.Error(), URL)), err}
+	return MaskedError(s.Message(urlInText().ReplaceAllStringFunc(err.Error(), URL)), err)
 }
+
+// MaskedError returns an error that wraps cause, and shows only text.
+func MaskedError(text string, cause error) error { return &maskedError{text, cause} }
 
 type maskedError struct {
 	text  string

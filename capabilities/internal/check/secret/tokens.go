@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
@@ -55,10 +56,9 @@ func (t *Tokens) remember(token, value string) {
 		return
 	}
 	t.values[token] = value
+	t.hidden = append(slices.Clone(t.hidden), hiddenValue{newEntry(strings.TrimSpace(value), false), token})
 	// The longest go first, so that no part of one is left.
-	hidden := hiddenValue{newEntry(strings.ToValidUTF8(strings.TrimSpace(value), ""), false), token}
-	at := slices.IndexFunc(append(slices.Clip(t.hidden), hiddenValue{}), func(h hiddenValue) bool { return len(h.value) < len(hidden.value) })
-	t.hidden = slices.Insert(slices.Clone(t.hidden), at, hidden)
+	slices.SortStableFunc(t.hidden, func(a, b hiddenValue) int { return cmp.Compare(len(b.value), len(a.value)) })
 }
 
 func (t *Tokens) all() []hiddenValue {
@@ -70,7 +70,7 @@ func (t *Tokens) all() []hiddenValue {
 // Bytes puts tokens in place of the values, however those are escaped.
 func (t *Tokens) Bytes(data []byte) []byte {
 	for _, h := range t.all() {
-		data = (&Set{entries: []entry{h.entry}}).replace(data, h.token, false)
+		data = h.replace(data, h.token)
 	}
 	return data
 }
