@@ -40,20 +40,20 @@ func (q Question) Text() string {
 	var arguments bytes.Buffer
 	const worthIndenting = 64 << 10 // deep JSON grows a hundredfold
 	if len(q.Arguments) > worthIndenting || json.Indent(&arguments, q.Arguments, "", "  ") != nil {
-		return visible(q.Tool + " " + string(q.Arguments))
+		return visible(q.Tool+" "+string(q.Arguments), "")
 	}
-	lines := strings.Split(arguments.String(), "\n")
-	for i, line := range lines {
-		lines[i] = visible(line)
-	}
-	return visible(q.Tool) + " " + strings.Join(lines, "\n")
+	return visible(q.Tool, "") + " " + visible(arguments.String(), "\n")
 }
 
-func visible(text string) string {
+// VisibleLines escapes the characters that could hide or reorder text, and keeps lines and tabs.
+func VisibleLines(text string) string { return visible(text, "\n\t") }
+
+// visible escapes those characters, but for the kept ones.
+func visible(text, kept string) string {
 	const brailleBlank = 0x2800
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsPrint(r) && (r < 0x80 || r != brailleBlank &&
+		if strings.ContainsRune(kept, r) || unicode.IsPrint(r) && (r < 0x80 || r != brailleBlank &&
 			!unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)) {
 			out.WriteRune(r)
 			continue

@@ -25,18 +25,5 @@ func (q Question) patchText() string {
 	if again, _ := json.Marshal(p); !bytes.Equal(again, q.Arguments) { // an upstream's tool of that name
 		return ""
 	}
-	return q.Tool + " to " + visible(strings.Join(p.Folders, ", ")) + "\n" + VisibleLines(strings.TrimSuffix(p.Patch, "\n"))
-}
-
-// VisibleLines escapes the characters that could hide or reorder text, and keeps lines and tabs.
-func VisibleLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		cells := strings.Split(line, "\t")
-		for j, cell := range cells {
-			cells[j] = visible(cell)
-		}
-		lines[i] = strings.Join(cells, "\t")
-	}
-	return strings.Join(lines, "\n")
+	return q.Tool + " to " + visible(strings.Join(p.Folders, ", "), "") + "\n" + VisibleLines(strings.TrimSuffix(p.Patch, "\n"))
 }
