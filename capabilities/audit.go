@@ -1,7 +1,6 @@
 package capabilities
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"time"
@@ -21,7 +20,7 @@ func (b *Broker) log(entry policy.AuditEntry, awaited bool) error {
 	if b.config.Shared != nil {
 		line, err := auditlog.Line(entry)
 		if err == nil {
-			err = b.config.Shared.Audit(entry, bytes.TrimSpace(line), awaited)
+			err = b.config.Shared.Audit(entry, line, awaited)
 		}
 		if err != nil || b.audit == nil {
 			return err

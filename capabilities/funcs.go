@@ -1,7 +1,6 @@
 package capabilities
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -52,26 +51,19 @@ func AddFunc[In, Out any](b *Broker, f Func, fn func(context.Context, In) (Out, 
 		t.OutputSchema, _ = json.Marshal(output)
 	}
 	return b.addFunc(serverName, t, func(ctx context.Context, arguments []byte) (any, error) {
-		in, err := decodeInput[In](arguments)
+		in, err := jsontree.Unmarshal[In](arguments)
 		if err != nil {
 			value, _ := jsontree.Parse(arguments)
 			if !respellIntegers(value) {
 				return nil, err
 			}
-			in, err = decodeInput[In](value.JSON())
+			in, err = jsontree.Unmarshal[In](value.JSON())
 		}
 		if err != nil {
 			return nil, err
 		}
 		return fn(ctx, in)
 	})
-}
-
-func decodeInput[In any](arguments []byte) (in In, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.UseNumber()
-	err = decoder.Decode(&in)
-	return in, err
 }
 
 // respellIntegers turns 2.0 and 2e0, which are integers to a schema and not to Go, into 2.
@@ -100,7 +92,7 @@ func (b *Broker) addFunc(serverName string, t source.Tool, fn function) error {
 	defer b.changing.Unlock()
 	serverName = spelling.Safe(serverName)
 	if s := b.server(serverName); s == nil || s.name != serverName {
-		if err := b.add(serverName, &funcSource{list: &source.List{}}, entry{}); err != nil {
+		if err := b.add(serverName, &funcSource{list: &source.List{}, funcs: map[string]function{}}, entry{}); err != nil {
 			return err
 		}
 	}
@@ -131,9 +123,6 @@ func (s *funcSource) add(t source.Tool, fn function) bool {
 	defer s.mu.Unlock()
 	if s.funcs[t.Name] != nil {
 		return false
-	}
-	if s.funcs == nil {
-		s.funcs = map[string]function{}
 	}
 	s.funcs[t.Name] = fn
 	s.list = &source.List{Tools: append(slices.Clip(s.list.Tools), t)}
@@ -174,16 +163,14 @@ func funcResult(out any, err error) *source.Result {
 	if text, ok := out.(string); ok && err == nil {
 		return textResult(text, false)
 	}
-	var data bytes.Buffer
+	var data []byte
 	if err == nil {
-		encoder := json.NewEncoder(&data)
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(out)
+		data, err = jsontree.Marshal(out)
 	}
 	if err != nil {
 		return textResult(err.Error(), true)
 	}
-	return &source.Result{Structured: data.Bytes()}
+	return &source.Result{Structured: data}
 }
 
 func textResult(text string, isError bool) *source.Result {

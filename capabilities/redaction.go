@@ -1,7 +1,6 @@
 package capabilities
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/toolpipe/toolpipe/capabilities/internal/check/redact"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
@@ -96,5 +94,5 @@ func redactResult(r *redact.Redactor, result *source.Result) *source.Result {
 
 // isText reports whether a blob can be redacted without breaking it.
 func isText(block source.Block) bool {
-	return strings.HasPrefix(block.MIMEType, "text/") || utf8.Valid(block.Data) && bytes.IndexByte(block.Data, 0) < 0
+	return strings.HasPrefix(block.MIMEType, "text/") || !isBinary(string(block.Data))
 }

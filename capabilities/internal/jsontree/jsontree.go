@@ -3,6 +3,7 @@ package jsontree
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -51,11 +52,11 @@ func ParseLenient(data []byte) (*Value, error) {
 func parse(data []byte, options ...jsontext.Options) (*Value, error) {
 	p := parser{Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), options...)}
 	value, err := p.value()
-	var syntax *jsontext.SyntacticError
+	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
-	case errors.As(err, &syntax) && errors.Is(err, jsontext.ErrDuplicateName):
+	case malformed && errors.Is(err, jsontext.ErrDuplicateName):
 		return nil, fmt.Errorf("the key %q is given twice", syntax.JSONPointer.LastToken())
-	case errors.As(err, &syntax):
+	case malformed:
 		return nil, fmt.Errorf("not JSON: %w, at byte %d", syntax.Err, syntax.ByteOffset)
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("not JSON: it is empty")
@@ -194,4 +195,21 @@ func (v *Value) append(out []byte) []byte {
 		out = item.append(out)
 	}
 	return append(out, closing)
+}
+
+// Marshal is [json.Marshal] without the escapes for HTML, so that the text of raw values stays as it is.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(out.Bytes()), err
+}
+
+// Unmarshal is [json.Unmarshal] with a [json.Number] for each number of no set type, which loses no digit.
+func Unmarshal[T any](data []byte) (value T, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
 }

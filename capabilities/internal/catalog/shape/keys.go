@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
 	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
@@ -11,7 +12,6 @@ var (
 	fieldName = lazy.Regexp(`^[_$@]{0,2}[A-Za-z][A-Za-z0-9_-]{0,47}$`)
 	// Ids and tokens: U024BE7LH, user_17, PROJ-4, cus_Nf3rF7, EMAIL_abcdefab. Not sha256 or line1.
 	identifier = lazy.Regexp(`\d{4}|\d\D+\d|[_-]\d+$|^[A-Z]+\d|[_-][0-9a-f]{8}$|^[0-9a-f]{12,}$`)
-	wordBreak  = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 
 // looksLikeData reports whether no programmer would have named a field so.
@@ -39,9 +39,9 @@ var fieldWords = strings.Fields(`
 	updated uri url urls usage user users uuid valid value values version views visibility volume warnings weight width year zip zone`)
 
 func countFieldWords(key string) (known, all int) {
-	for _, word := range wordBreak().FindAllString(key, -1) {
+	for _, word := range spelling.Words(key) {
 		all++
-		if len(key) == 1 || slices.Contains(fieldWords, strings.ToLower(word)) {
+		if len(key) == 1 || slices.Contains(fieldWords, word) {
 			known++
 		}
 	}

@@ -25,7 +25,7 @@ func Safe(name string) string {
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(unicode.ToUpper(r))
+			return unicode.ToLower(unicode.ToUpper(r)) // the long s and the Kelvin sign too
 		}
 		return -1
 	}, name)

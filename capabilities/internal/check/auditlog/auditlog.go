@@ -2,13 +2,12 @@
 package auditlog
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -23,14 +22,10 @@ type Log struct {
 	whole bool // the file is known to end at the end of a line
 }
 
-// Line returns an entry as the log holds it, with its Version set.
+// Line returns an entry as the log holds it, with its Version set, less the newline.
 func Line(entry policy.AuditEntry) ([]byte, error) {
 	entry.Version = version
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(entry)
-	return line.Bytes(), err
+	return jsontree.Marshal(entry)
 }
 
 // Append adds an entry to the file in a single write.
@@ -41,7 +36,7 @@ func (l *Log) Append(entry policy.AuditEntry) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err = l.write(line)
+	err = l.write(append(line, '\n'))
 	l.whole = err == nil
 	return err
 }

@@ -1,7 +1,6 @@
 package rulebook
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,10 +10,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/itchyny/gojq"
+
+	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 type test struct {
 	source string
 	code   *gojq.Code
-	keys   map[string][]string // the keys that it may look up, by foldKey
+	keys   map[string][]string // the keys that it may look up, by their folded form
 }
 
 func compileTest(source string) (*test, error) {
@@ -89,7 +90,7 @@ func (t *test) inspect(node reflect.Value) (err error) {
 }
 
 func (t *test) noteKey(key string) {
-	if folded := foldKey(key); folded != "" {
+	if folded := spelling.Fold(key); folded != "" {
 		t.keys[folded] = append(t.keys[folded], key)
 	}
 }
@@ -122,11 +123,7 @@ func decodeArguments(arguments json.RawMessage) (any, error) {
 	if !jsontext.Value(arguments).IsValid() {
 		return nil, errors.New("the arguments are not JSON, or hold a key twice")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.UseNumber()
-	var value any
-	err := decoder.Decode(&value)
-	return value, err
+	return jsontree.Unmarshal[any](arguments)
 }
 
 // run reports whether the test holds. Of several outputs one true is enough, unless
@@ -180,7 +177,7 @@ func (t *test) checkInput(value any) error {
 		}
 	case map[string]any:
 		for key, member := range value {
-			if known := t.keys[foldKey(key)]; known != nil && !slices.Contains(known, key) {
+			if known := t.keys[spelling.Fold(key)]; known != nil && !slices.Contains(known, key) {
 				return fmt.Errorf("it looks at %q, which the arguments spell %q", known[0], key)
 			}
 			if err := t.checkInput(member); err != nil {
@@ -189,13 +186,4 @@ func (t *test) checkInput(value any) error {
 		}
 	}
 	return nil
-}
-
-func foldKey(key string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
-			return -1
-		}
-		return unicode.ToLower(unicode.ToUpper(r)) // the long s and the Kelvin sign too
-	}, key)
 }

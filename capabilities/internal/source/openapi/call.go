@@ -85,7 +85,7 @@ func (a *API) timeLeft(ctx context.Context) time.Duration {
 	if deadline, ok := ctx.Deadline(); ok {
 		return time.Until(deadline)
 	}
-	return time.Duration(a.config.Limits.TimeoutSeconds * float64(time.Second))
+	return a.config.Limits.Timeout()
 }
 
 func retryAfter(resp *http.Response) (wait time.Duration, told bool) {

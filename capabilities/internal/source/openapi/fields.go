@@ -33,9 +33,7 @@ func (f *flattener) gather(n node, depth int) (required []string, err error) {
 	for name, property := range s["properties"].members() {
 		f.add(name, n.with(property))
 	}
-	for name := range s["required"].items() {
-		required = append(required, name.text())
-	}
+	required = texts(s["required"])
 	for part := range s["allOf"].items() {
 		more, err := f.gather(n.with(part), depth+1)
 		if err != nil {

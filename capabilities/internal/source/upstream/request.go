@@ -1,9 +1,7 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/internal/telemetry"
 )
 
@@ -38,16 +37,7 @@ func (p *ownParams) MarshalJSON() ([]byte, error) {
 	if len(p.Meta) > 0 {
 		all["_meta"] = p.Meta
 	}
-	return marshal(all)
-}
-
-// marshal leaves the text of raw values as it is.
-func marshal(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes()), err
+	return jsontree.Marshal(all)
 }
 
 // send hands an exchange to the SDK. Tools go by its own calls, since it keeps their

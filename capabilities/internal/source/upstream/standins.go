@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 )
 
@@ -82,7 +83,7 @@ func (s *session) wholeLists(ctx context.Context, call *source.Call, lists ...[2
 		}
 		whole[list[1]] = append([]jsontext.Value{}, found.items...)
 	}
-	data, err := marshal(whole)
+	data, err := jsontree.Marshal(whole)
 	return &source.Result{Structured: data}, err
 }
 
@@ -98,7 +99,7 @@ func (r *callResult) prompt() (*source.Result, error) {
 	if r.Messages.Kind() != '[' {
 		return nil, errors.New("the server's answer is not the messages of a prompt")
 	}
-	data, err := marshal(members{"description": text(r.Description), "messages": r.Messages})
+	data, err := jsontree.Marshal(members{"description": text(r.Description), "messages": r.Messages})
 	if err != nil {
 		return nil, err
 	}
