@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -40,9 +41,7 @@ func (p callPatience) try(ctx context.Context, call func(context.Context) *comma
 		}
 		done()
 		p.retries--
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !source.Sleep(ctx, pause) {
 			return reply
 		}
 	}

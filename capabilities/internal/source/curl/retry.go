@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/network"
 )
@@ -27,9 +28,7 @@ func (t *transfer) sendWithRetries() error {
 		if !transient || t.retried >= t.retries {
 			return err
 		}
-		select {
-		case <-time.After(t.pause()):
-		case <-t.call.Ctx.Done():
+		if !source.Sleep(t.call.Ctx, t.pause()) {
 			return t.call.Ctx.Err()
 		}
 	}

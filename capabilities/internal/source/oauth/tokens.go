@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 type Tokens struct {
 	config Config
 	store  store
-	turn   chan struct{} // held by the caller that may use the fields below
+	turn   *semaphore.Weighted // held by the caller that may use the fields below
 
 	stamp   string
 	login   *login // nil if there is none, or its grant has ended
@@ -33,20 +34,20 @@ type Tokens struct {
 
 // NewTokens reads nothing yet, and notices a later login.
 func NewTokens(stateDir string, config Config) *Tokens {
-	return &Tokens{config: config, store: newStore(stateDir, config.URL), turn: make(chan struct{}, 1)}
+	return &Tokens{config: config, store: newStore(stateDir, config.URL), turn: semaphore.NewWeighted(1)}
 }
 
 // Token returns the access token, renewed if it is about to expire or is the
 // rejected one. It returns "" if the person has to log in.
 func (t *Tokens) Token(ctx context.Context, rejected string) (string, error) {
-	if err := take(ctx, t.turn); err != nil {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
 	// A renewal outlives its caller: dropping it could lose the rotated token.
 	var token string
 	done := make(chan error, 1)
 	go func() {
-		defer func() { <-t.turn }()
+		defer t.turn.Release(1)
 		var err error
 		token, err = t.current(rejected)
 		done <- err
@@ -65,25 +66,16 @@ func (t *Tokens) Widen(ctx context.Context, refusal http.Header) (renew bool, er
 	if len(scopes) == 0 {
 		return false, err
 	}
-	if err := take(ctx, t.turn); err != nil {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return false, err
 	}
-	defer func() { <-t.turn }()
+	defer t.turn.Release(1)
 	wanted := t.store.wantedScopes()
 	if t.login != nil {
 		wanted = union(t.login.Scopes, wanted)
 	}
 	lacking := fmt.Errorf("the login lacks the scopes %q; run `toolpipe login %s` again to ask for them", strings.Join(scopes, " "), t.config.Name)
 	return false, errors.Join(lacking, t.store.wantScopes(union(wanted, scopes)))
-}
-
-func take(ctx context.Context, turn chan<- struct{}) error {
-	select {
-	case turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (t *Tokens) current(rejected string) (string, error) {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/oauth2/clientcredentials"
+	"golang.org/x/sync/semaphore"
 )
 
 // Unattended gets tokens by the client credentials grant. It stores none.
 type Unattended struct {
 	config Config
-	turn   chan struct{} // held by the caller that may use the fields below
+	turn   *semaphore.Weighted // held by the caller that may use the fields below
 
 	provider *provider // nil until it has been found
 	wanted   []string  // the scopes that refusals have named
@@ -28,15 +29,15 @@ func NewUnattended(config Config) (*Unattended, error) {
 	if config.ClientID == "" || (config.ClientSecret == "") == (config.PrivateKey == "") {
 		return nil, errors.New("oauth.clientCredentials needs clientId, and either clientSecret or privateKey")
 	}
-	return &Unattended{config: config, turn: make(chan struct{}, 1)}, nil
+	return &Unattended{config: config, turn: semaphore.NewWeighted(1)}, nil
 }
 
 // Token returns the access token, or a new one if it is about to expire or is the rejected one.
 func (u *Unattended) Token(ctx context.Context, rejected string) (string, error) {
-	if err := take(ctx, u.turn); err != nil {
+	if err := u.turn.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer func() { <-u.turn }()
+	defer u.turn.Release(1)
 	if token := u.held.AccessToken; token == "" || token == rejected || passed(u.held.RenewAt) {
 		if err := u.renew(ctx); err != nil {
 			return "", u.config.masked(fmt.Errorf("asking for a token with the client's credentials: %w", err))
@@ -51,10 +52,10 @@ func (u *Unattended) Widen(ctx context.Context, refusal http.Header) (renew bool
 	if len(scopes) == 0 {
 		return false, err
 	}
-	if err := take(ctx, u.turn); err != nil {
+	if err := u.turn.Acquire(ctx, 1); err != nil {
 		return false, err
 	}
-	defer func() { <-u.turn }()
+	defer u.turn.Release(1)
 	u.wanted = union(u.wanted, scopes)
 	return true, nil
 }

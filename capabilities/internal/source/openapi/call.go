@@ -73,9 +73,7 @@ func (a *API) exchange(ctx context.Context, o *operation, r request) (response, 
 		if !told || !o.reads || retries == maxRetries || wait >= a.timeLeft(ctx) {
 			return response{resp, body}, nil
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !source.Sleep(ctx, wait) {
 			return response{}, ctx.Err()
 		}
 	}

@@ -78,7 +78,7 @@ func (s *session) converse(ctx context.Context, call *source.Call, method string
 			return nil, err
 		}
 		if len(more.requests) == 0 {
-			sleep(ctx, busyPause)
+			source.Sleep(ctx, busyPause)
 		}
 		responses, err := answerAll(ctx, call, s.server.config.Roots, more.requests)
 		if err != nil {

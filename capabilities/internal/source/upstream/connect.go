@@ -197,26 +197,16 @@ func (s *session) limitDiscover(next mcp.MethodHandler) mcp.MethodHandler {
 // probe tells a slow start from an ignored request: a ping sent after the
 // request is answered only once the server has read both.
 func (s *session) probe(ctx context.Context, ignored func()) {
-	if !sleep(ctx, probeAfter) {
+	if !source.Sleep(ctx, probeAfter) {
 		return
 	}
 	id, _ := jsonrpc.MakeID(float64(probeID))
 	_ = s.stream.Write(ctx, &jsonrpc.Request{ID: id, Method: "ping"})
 	select {
 	case <-s.probed:
-		if sleep(ctx, probeAfter) {
+		if source.Sleep(ctx, probeAfter) {
 			ignored()
 		}
 	case <-ctx.Done():
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

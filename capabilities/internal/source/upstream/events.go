@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/toolpipe/toolpipe/capabilities/internal/source"
 	"github.com/toolpipe/toolpipe/capabilities/internal/source/httpclient"
 )
 
@@ -156,7 +157,7 @@ func (s *session) keepListening(req *http.Request, to io.Writer, tried chan<- st
 	client := http.Client{CheckRedirect: httpclient.StayOnOrigin, Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
 		return s.send(req, nil)
 	})}
-	for pause := time.Duration(0); sleep(req.Context(), pause); pause = min(max(2*pause, timing.minPause), timing.maxPause) {
+	for pause := time.Duration(0); source.Sleep(req.Context(), pause); pause = min(max(2*pause, timing.minPause), timing.maxPause) {
 		began := time.Now()
 		resp, err := client.Do(req)
 		signal(tried)

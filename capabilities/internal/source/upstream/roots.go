@@ -114,7 +114,7 @@ func (s *session) awaitRoots(ctx context.Context) error {
 		return source.Unsent.Mark(err)
 	}
 	if current, setAt, _ := s.server.config.Roots.state(); len(current) > 0 {
-		sleep(ctx, rootsSettle-min(time.Since(*asked), time.Since(setAt)))
+		source.Sleep(ctx, rootsSettle-min(time.Since(*asked), time.Since(setAt)))
 	}
 	return nil
 }

@@ -288,8 +288,11 @@ func (s *Server) supervise() {
 		pause = min(max(2*pause, s.timing.minPause), s.timing.maxPause)
 		if err != nil {
 			s.fail(err, pause, s.endpoint != nil && time.Since(began) < worthAWait)
-		} else if s.serve(live, list); live.answered.Load() || time.Since(began) > steadyAfter {
-			pause = 0
+		} else {
+			s.serve(live, list)
+			if live.answered.Load() || time.Since(began) > steadyAfter {
+				pause = 0
+			}
 		}
 		select {
 		case <-time.After(pause):

@@ -85,7 +85,7 @@ func (s *session) awaitTask(ctx context.Context, call *source.Call, id string) (
 			return s.endOfTask(ctx, call, id, t)
 		}
 		pause := time.Duration(min(max(cmp.Or(t.Poll, t.OldPoll, usualPollMs), minPollMs), maxPollMs)) * time.Millisecond
-		if err == nil && !sleep(ctx, pause) {
+		if err == nil && !source.Sleep(ctx, pause) {
 			err = context.Cause(ctx)
 		}
 		if err != nil {
