@@ -73,7 +73,7 @@ func nameOverview(servers []serverSummary) string {
 	for _, s := range servers {
 		var names []string
 		for _, t := range s.tools {
-			names = append(names, strings.TrimPrefix(t.command, s.name+"."))
+			names = append(names, t.shortName())
 		}
 		switch len(names) {
 		case 0:

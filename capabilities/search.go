@@ -13,9 +13,7 @@ import (
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/search"
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/shape"
 	"github.com/toolpipe/toolpipe/capabilities/internal/catalog/spelling"
-	"github.com/toolpipe/toolpipe/capabilities/internal/check/schema"
 	"github.com/toolpipe/toolpipe/capabilities/internal/jsontree"
-	"github.com/toolpipe/toolpipe/policy"
 )
 
 const maxQueryBytes = 4096 // more is not read
@@ -86,7 +84,7 @@ func (v View) Search(ctx context.Context, q Query) (string, error) {
 func matchRegexp(tools []*tool, re *regexp.Regexp) []*tool {
 	var byName, byDescription []*tool
 	for _, t := range tools {
-		if re.MatchString(t.command) || re.MatchString(t.command[len(t.server.name)+1:]) {
+		if re.MatchString(t.command) || re.MatchString(t.shortName()) {
 			byName = append(byName, t)
 		} else if re.MatchString(t.Description) {
 			byDescription = append(byDescription, t)
@@ -168,45 +166,16 @@ func (t *tool) document() search.Document {
 	}
 }
 
-// brief returns a usage line and a sentence.
-func (t *tool) brief() string {
-	if sentence := spelling.Sentence(cmp.Or(t.Description, t.Title)); sentence != "" {
-		return t.usage() + "\n  " + sentence + "\n"
-	}
-	return t.usage() + "\n"
-}
-
-func (t *tool) help() string {
-	help := t.compile().Help(cmp.Or(t.Description, t.Title))
-	if result := t.resultShape(); result != "" {
-		help += "Result: " + result + "\n"
-	}
-	rules, asked := t.rules(), "each call"
-	if tests := rules.ReadsWhen(); len(tests) > 0 {
-		help += "A call is a read if its arguments pass " + strings.Join(tests, ", or ") + "; any other is a write.\n"
-		if !rules.AsksAboutReads() {
-			asked = "each write"
-		}
-	}
-	if rules.Decision == policy.Ask {
-		help += "A person is asked to approve " + asked + ".\n"
-	}
-	return help
-}
-
-func (t *tool) resultShape() string {
-	_, output := t.schemas()
-	declared, certain := schema.ResultOutline(output)
-	learnt := t.learner().String()
-	if strings.Trim(learnt, "[]{}") == "" {
-		learnt = cmp.Or(t.server.savedShapes()[t.Name], learnt)
-	}
-	if certain && !strings.HasSuffix(learnt, shape.FilePath) {
-		return declared
-	}
-	return cmp.Or(learnt, declared)
-}
-
 // Shape sums up one JSON value, or JSON Lines, in a short line: field names, types and
 // the lengths of arrays. It returns "" for anything else.
 func Shape(json io.Reader) string { return shape.Of(json) }
+
+// Find returns the tools that [View.Search] would show for some words, the best first.
+func (v View) Find(ctx context.Context, words string, limit int) (found []Tool) {
+	ctx, cancel := v.briefly(ctx)
+	defer cancel()
+	for _, t := range v.rank(listAll(ctx, v.allServers(), (*server).listQuickly), words, limit) {
+		found = append(found, t.describe())
+	}
+	return found
+}

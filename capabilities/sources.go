@@ -51,6 +51,13 @@ type Server struct {
 	Err error
 }
 
+// Roots are the folders that an MCP client works in, for the servers that confine themselves
+// by them. Such a server's calls wait for the first Set.
+type Roots = upstream.Roots
+
+// NewRoots returns roots that are not known yet, for [Server.Roots].
+func NewRoots() *Roots { return upstream.NewRoots() }
+
 // NetworkVariables returns the proxy and certificate variables, which every server's command inherits.
 func NetworkVariables() []string { return slices.Clone(process.NetworkVariables) }
 

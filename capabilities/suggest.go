@@ -49,7 +49,7 @@ func isScript(extension string) bool {
 func nearestTools(name string, tools []*tool) (near []*tool) {
 	names := make([]string, len(tools))
 	for i, t := range tools {
-		names[i] = t.command[len(t.server.name)+1:]
+		names[i] = t.shortName()
 	}
 	for _, found := range spelling.Nearest(name, names, 3) {
 		near = append(near, tools[slices.Index(names, found)])
