@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/internal/text/cells"
+	"github.com/toolpipe/toolpipe/internal/text/jsonout"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -171,7 +171,4 @@ func (t *columnTable) printJSON(rows [][]string, shown []int) {
 	t.out.WriteString("\n   ]\n}\n")
 }
 
-func columnQuote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // it fails only on invalid UTF-8, which it replaces
-	return string(quoted)
-}
+func columnQuote(text string) string { return string(jsonout.Value([]byte(text), true)) }

@@ -54,40 +54,34 @@ type commRun struct {
 	check  commOrderCheck
 	sides  [2]commSide
 	hidden [3]bool
+	total  bool
 	joiner string
 	delim  byte
 }
 
 func runComm(c *command.Call) error {
 	r := commRun{c: c, joiner: "\t"}
-	var total bool
 	flags := c.Flags()
 	flags.Bool(&r.hidden[0], "-1", "leave out the lines only in FILE1")
 	flags.Bool(&r.hidden[1], "-2", "leave out the lines only in FILE2")
 	flags.Bool(&r.hidden[2], "-3", "leave out the lines in both")
 	flags.String(&r.joiner, "--output-delimiter=TEXT", "indent columns with TEXT")
-	flags.Bool(&total, "--total", "end with the three counts")
+	flags.Bool(&r.total, "--total", "end with the three counts")
 	r.check.declare(flags)
 	delim := cmdline.ZeroFlag(flags)
 	names := flags.Between(2, 2)
 	r.delim, r.joiner = *delim, cmp.Or(r.joiner, "\x00")
-	for i, name := range names {
-		in, err := c.Open(name)
-		if err != nil {
-			return err
-		}
-		defer in.Close()
-		r.sides[i].reader = lines.NewReader(in, r.delim)
-		if i == 1 && name == "-" && names[0] == "-" {
-			r.sides[1].reader = r.sides[0].reader
-		}
-	}
+	return cmdline.SideBySide(c, names, r.delim, r.run)
+}
+
+func (r *commRun) run(readers []*lines.Reader) error {
+	r.sides[0].reader, r.sides[1].reader = readers[0], readers[1]
 	counts, err := r.compare()
 	if err != nil {
 		return err
 	}
-	if total {
-		c.Stdout.Printf("%d%s%d%[2]s%[4]d%[2]stotal%[5]c", counts[0], r.joiner, counts[1], counts[2], r.delim)
+	if r.total {
+		r.c.Stdout.Printf("%d%s%d%[2]s%[4]d%[2]stotal%[5]c", counts[0], r.joiner, counts[1], counts[2], r.delim)
 	}
 	return r.check.result()
 }

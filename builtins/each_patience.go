@@ -2,14 +2,13 @@ package builtins
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -63,4 +62,4 @@ func (r *eachRun) refusesFailed(item string) bool {
 	return json.Unmarshal([]byte(item), &line) == nil && line.Error != nil && !slices.ContainsFunc(r.Args, provides)
 }
 
-var eachProvidesForErrors = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.error\b|\.out\b[^,}]*?([^:]//|\bthen\b)`) })
+var eachProvidesForErrors = lazy.Regexp(`\.error\b|\.out\b[^,}]*?([^:]//|\bthen\b)`)

@@ -3,13 +3,12 @@ package builtins
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -124,13 +123,9 @@ func hexdumpParseAll(texts []string) (formats [][]hexdumpUnit, width int, err er
 }
 
 var (
-	hexdumpUnitSyntax = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\s*(\d{0,6})\s*(?:/\s*(\d{1,6})\s*)?"([^"]*)"\s*`)
-	})
-	hexdumpConversion = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`%([-+ #0]*\d{0,6}(?:\.\d{0,6})?)(_[aA][dox]|_?.|$)`)
-	})
-	hexdumpEscapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\a`, "\a", `\b`, "\b", `\f`, "\f", `\v`, "\v", `\\`, `\`, `\`, "")
+	hexdumpUnitSyntax = lazy.Regexp(`^\s*(\d{0,6})\s*(?:/\s*(\d{1,6})\s*)?"([^"]*)"\s*`)
+	hexdumpConversion = lazy.Regexp(`%([-+ #0]*\d{0,6}(?:\.\d{0,6})?)(_[aA][dox]|_?.|$)`)
+	hexdumpEscapes    = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\a`, "\a", `\b`, "\b", `\f`, "\f", `\v`, "\v", `\\`, `\`, `\`, "")
 )
 
 func hexdumpParse(format string) (units []hexdumpUnit, err error) {

@@ -135,18 +135,15 @@ func runJoin(c *command.Call) error {
 	if names[0] == "-" && names[1] == "-" {
 		return errors.New("both files cannot be standard input")
 	}
-	for i, name := range names {
-		in, err := c.Open(name)
-		if err != nil {
-			return err
+	return cmdline.SideBySide(c, names, *j.delim, func(readers []*lines.Reader) error {
+		for i, reader := range readers {
+			side := &j.sides[i]
+			side.index, side.name, side.reader = i, names[i], reader
 		}
-		defer in.Close()
-		side := &j.sides[i]
-		side.index, side.name, side.reader = i, name, lines.NewReader(in, *j.delim)
-	}
-	j.start()
-	j.join()
-	return cmp.Or(j.err, j.check.result())
+		j.start()
+		j.join()
+		return cmp.Or(j.err, j.check.result())
+	})
 }
 
 // joinModernArgs gives each further word of "-o 1.1 2.2" a flag of its own.

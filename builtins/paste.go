@@ -30,7 +30,9 @@ func runPaste(c *command.Call) error {
 		return err
 	}
 	if !serial {
-		return pasteParallel(c, names, joiners, *lineEnd)
+		return cmdline.SideBySide(c, names, *lineEnd, func(readers []*lines.Reader) error {
+			return pasteParallel(c.Stdout, readers, joiners, *lineEnd)
+		})
 	}
 	reader := lines.NewReader(nil, *lineEnd)
 	textio.EachInput(c, names, func(in *command.Input) error {
@@ -67,20 +69,7 @@ func pasteJoiners(list string) (joiners []string, err error) {
 	return joiners, nil
 }
 
-func pasteParallel(c *command.Call, names, joiners []string, lineEnd byte) error {
-	stdin := lines.NewReader(c.Stdin, lineEnd)
-	readers := make([]*lines.Reader, len(names))
-	for i, name := range names {
-		in, err := c.Open(name)
-		if err != nil {
-			return err
-		}
-		defer in.Close()
-		readers[i] = stdin
-		if name != "-" {
-			readers[i] = lines.NewReader(in, lineEnd)
-		}
-	}
+func pasteParallel(out *command.Output, readers []*lines.Reader, joiners []string, lineEnd byte) error {
 	var row []byte
 	for {
 		row = row[:0]
@@ -98,7 +87,7 @@ func pasteParallel(c *command.Call, names, joiners []string, lineEnd byte) error
 		if !filled {
 			return nil
 		}
-		c.Stdout.Write(row)
-		c.Stdout.WriteByte(lineEnd)
+		out.Write(row)
+		out.WriteByte(lineEnd)
 	}
 }

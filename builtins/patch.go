@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
+	"github.com/toolpipe/toolpipe/builtins/internal/files"
 	"github.com/toolpipe/toolpipe/builtins/internal/patch"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -104,14 +105,14 @@ func runPatch(c *command.Call) error {
 }
 
 func (p *patchRun) applyAll(text string, keepCR bool) error {
-	files := patch.Parse(text, keepCR)
-	if len(files) == 0 && text != "" {
+	parts := patch.Parse(text, keepCR)
+	if len(parts) == 0 && text != "" {
 		return errors.New("**** Only garbage was found in the patch input.")
 	}
 	if text == "" && p.target != "" && p.output != "" {
-		files = []*patch.File{{}} // an empty patch makes a copy
+		parts = []*patch.File{{}} // an empty patch makes a copy
 	}
-	for i, file := range files {
+	for i, file := range parts {
 		if p.verbose {
 			opening := [...]string{"Looks", "The next patch looks"}[min(i, 1)]
 			p.say("Hmm...  %s like a %s diff to me...\n", opening, [...]string{"unified", "new-style context", "normal"}[file.Format])
@@ -149,9 +150,5 @@ func (p *patchRun) stripped(name string) string {
 	if p.strip < 0 {
 		return name[strings.LastIndexByte(name, '/')+1:]
 	}
-	for i := 0; i < p.strip && name != ""; i++ {
-		_, name, _ = strings.Cut(name, "/")
-		name = strings.TrimLeft(name, "/")
-	}
-	return name
+	return files.StripFolders(name, p.strip)
 }

@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/internal/text/cformat"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -62,9 +61,7 @@ type seqOperand struct {
 	whole, places int // columns before the point, and digits after it
 }
 
-var seqNumber = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^-?(?:(\d*)(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?|0[xX][[:xdigit:].]+(?:[pP][-+]?\d{1,4})?)$`)
-})
+var seqNumber = lazy.Regexp(`^-?(?:(\d*)(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?|0[xX][[:xdigit:].]+(?:[pP][-+]?\d{1,4})?)$`)
 
 func parseSeqOperand(arg string) (seqOperand, error) {
 	text := strings.TrimPrefix(strings.TrimLeft(arg, " \t\n"), "+")

@@ -107,15 +107,10 @@ func (u *unpacker) selects(member string) (dir string, wanted bool) {
 
 // destination returns where a member goes, or "" if nothing is left of its name.
 func (u *unpacker) destination(dir, member string) string {
-	name := u.safeName(member)
-	for range u.strip {
-		_, name, _ = strings.Cut(name, "/")
-		name = strings.TrimLeft(name, "/")
-		if name == "" {
-			return ""
-		}
+	name := files.StripFolders(u.safeName(member), u.strip)
+	if name != "" {
+		name = files.TrimSlashes(u.rename(name))
 	}
-	name = files.TrimSlashes(u.rename(name))
 	if name == "" {
 		return ""
 	}

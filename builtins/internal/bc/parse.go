@@ -213,7 +213,8 @@ func unescape(s string) string {
 	for i := 0; i < len(s); i++ {
 		if s[i] != '\\' {
 			out = append(out, s[i])
-		} else if i++; i < len(s) {
+		} else if i+1 < len(s) {
+			i++
 			out = append(out, escapes[s[i]]...)
 		}
 	}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
@@ -75,6 +77,24 @@ func Choose(p *string, flag, usual string, choices ...string) func(string) error
 func SameInput(a, b string) bool {
 	isStdin := func(name string) bool { return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0" }
 	return a == b || isStdin(a) && isStdin(b)
+}
+
+// SideBySide opens operands whose lines are read in step, and calls use with them. Those that are "-" share one reader.
+func SideBySide(c *command.Call, names []string, delim byte, use func([]*lines.Reader) error) error {
+	stdin := lines.NewReader(c.Stdin, delim)
+	readers := slices.Repeat([]*lines.Reader{stdin}, len(names))
+	for i, name := range names {
+		if name == "-" {
+			continue
+		}
+		in, err := c.Open(name)
+		if err != nil {
+			return err
+		}
+		defer in.Close()
+		readers[i] = lines.NewReader(in, delim)
+	}
+	return use(readers)
 }
 
 // Tab reads the value of -t for sort and join: a byte, or \0.

@@ -3,9 +3,9 @@ package edit
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // An action is what a patch does to one file.
@@ -79,4 +79,4 @@ func (a *action) take(line string) error {
 }
 
 // lineNumbers matches those of a unified diff, which agents sometimes write here.
-var lineNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ -[\d,]+ \+[\d,]+ @@`) })
+var lineNumbers = lazy.Regexp(`^ -[\d,]+ \+[\d,]+ @@`)

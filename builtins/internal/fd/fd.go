@@ -155,10 +155,7 @@ func (s *finder) walk(dir *files.Entry, shown string, trail []string) {
 		if s.c.Ctx.Err() != nil || s.maxResults > 0 && len(s.found) >= s.maxResults {
 			return
 		}
-		e, name, trail := dir.Child(info), info.Name(), append(trail, info.Name())
-		if shown != "" {
-			name = files.Join(shown, name)
-		}
+		e, name, trail := dir.Child(info), files.Join(shown, info.Name()), append(trail, info.Name())
 		if s.follow {
 			_ = e.Follow(s.c.FS) // a broken link stays a link
 		}

@@ -44,7 +44,7 @@ func (s *finder) declareWalking(f *command.Flags) {
 	f.Bool(&s.ignorer.NoGit, "--no-ignore-vcs", "disregard .gitignore")
 	f.Bool(&s.ignorer.NoParents, "--no-ignore-parent", "disregard the ignore files above FOLDER")
 	f.Bool(&s.ignorer.OutsideGit, "--no-require-git", "obey .gitignore outside a repository too")
-	f.Func("-E, --exclude=GLOB", "leave out what matches", func(glob string) error { s.excluded.Add(glob, false); return nil })
+	f.Each("-E, --exclude=GLOB", "leave out what matches", func(glob string) { s.excluded.Add(glob, false) })
 	f.Func("--ignore-file=FILE", "leave out what FILE's rules match", func(name string) error {
 		rules, err := search.ReadLines(s.c, name)
 		for _, rule := range rules {
@@ -75,17 +75,14 @@ func (s *finder) declareOutput(f *command.Flags) {
 	f.On("-l, --list-details", "list as ls -l does", func() { s.batches = append(s.batches, []string{"ls", "-lhd"}) })
 	f.String(&s.format, "--format=FORMAT", "print FORMAT for each")
 	f.String(&s.separator, "--path-separator=TEXT", "print TEXT for each /")
-	f.Func("--strip-cwd-prefix[=WHEN]", "drop ./ always or never", func(when string) error { s.strip = cmp.Or(when, "always"); return nil })
+	f.Each("--strip-cwd-prefix[=WHEN]", "drop ./ always or never", func(when string) { s.strip = cmp.Or(when, "always") })
 	f.Int(&s.maxResults, "--max-results=N", "stop after N")
 	f.On("-1", "stop after one", func() { s.maxResults = 1 })
 	f.Bool(&s.quiet, "-q, --quiet, --has-results", "print nothing; status 1 if nothing is found")
 	f.Accept("-x, --exec", "run the COMMAND that follows, up to ';', for each")
 	f.Accept("-X, --exec-batch", "run it once, with all")
 	f.Int(&s.batchSize, "--batch-size=N", "with at most N at a time")
-	f.Func("-c, --color=WHEN", "never or auto", func(when string) (err error) {
-		_, err = cmdline.Choice("--color", when, "never", "auto")
-		return err
-	})
+	f.Func("-c, --color=WHEN", "never or auto", cmdline.Choose(new(string), "--color", "", "never", "auto"))
 	f.Refuse("--hyperlink", "leave it out")
 }
 

@@ -33,8 +33,8 @@ func Bits(mode fs.FileMode) uint32 {
 	return bits
 }
 
-// FromBits undoes Bits.
-func FromBits(bits uint32) fs.FileMode {
+// fromBits undoes Bits.
+func fromBits(bits uint32) fs.FileMode {
 	mode := fs.FileMode(bits).Perm()
 	for _, special := range specialBits {
 		if bits&special.bit != 0 {
@@ -158,7 +158,7 @@ func (change ModeChange) Apply(old, umask fs.FileMode) fs.FileMode {
 			mode = mode&^affected | bits
 		}
 	}
-	return FromBits(mode)
+	return fromBits(mode)
 }
 
 func (step modeStep) value(mode uint32, folder bool) uint32 {

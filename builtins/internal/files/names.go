@@ -47,6 +47,15 @@ func Dir(name string) string {
 	return "."
 }
 
+// StripFolders drops the first count parts of a name, and returns "" if it has no more.
+func StripFolders(name string, count int) string {
+	for ; count > 0 && name != ""; count-- {
+		_, name, _ = strings.Cut(name, "/")
+		name = strings.TrimLeft(name, "/")
+	}
+	return name
+}
+
 // Within reports whether name is dir or lies below it. Both are clean and absolute.
 func Within(name, dir string) bool { return name == dir || strings.HasPrefix(name, Join(dir, "")) }
 
@@ -57,7 +66,7 @@ func Quote(name string) string {
 	}
 	quoted := []byte{'\''}
 	escaping := false
-	for _, char := range characters(name) {
+	for char := range strings.SplitSeq(name, "") {
 		switch plain := Printable(char); {
 		case char == "'":
 			quoted, escaping = append(quoted, `'\''`...), false
@@ -89,7 +98,7 @@ func Escape(name, also string) string {
 		return name
 	}
 	var escaped []byte
-	for _, char := range characters(name) {
+	for char := range strings.SplitSeq(name, "") {
 		switch {
 		case char == `\` || Printable(char) && strings.Contains(also, char):
 			escaped = append(append(escaped, '\\'), char...)
@@ -111,7 +120,7 @@ func Printable(text string) bool {
 
 // HideUnprintable puts a question mark for each unprintable character.
 func HideUnprintable(name string) string {
-	chars := characters(name)
+	chars := strings.Split(name, "")
 	for i, char := range chars {
 		if !Printable(char) {
 			chars[i] = "?"
@@ -119,9 +128,6 @@ func HideUnprintable(name string) string {
 	}
 	return strings.Join(chars, "")
 }
-
-// characters splits text into UTF-8 sequences and stray bytes.
-func characters(text string) []string { return strings.Split(text, "") }
 
 // Fail reports a failure, if err is one, in the usual words: "cannot remove 'NAME': Reason".
 func Fail(c *command.Call, what, name string, err error) {

@@ -5,22 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 const maxMemory = 1 << 30
 
 // plainURI matches the URIs whose parameters are harmless. vfs=os, above all, would reach the host.
-var plainURI = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^file:[^?#]*(\?((mode|cache|immutable)=\w+(&|$))*)?$`)
-})
+var plainURI = lazy.Regexp(`^file:[^?#]*(\?((mode|cache|immutable)=\w+(&|$))*)?$`)
 
 func checkName(name string) error {
 	if strings.HasPrefix(name, "file:") && !plainURI().MatchString(name) {

@@ -199,7 +199,7 @@ func (s *session) modeOptions() map[string]any {
 	return map[string]any{
 		"colsep": setText(&s.columnSeparator), "rowsep": setText(&s.rowSeparator), "null": setText(&s.null),
 		"wrap": setNumber(&s.wrap), "ww": new(bool), "escape": s.setEscape, "title": headers, "titles": headers,
-		"wordwrap":  func(word string) (err error) { _, err = cmdline.Choice("--wordwrap", word, "on"); return err },
+		"wordwrap":  cmdline.Choose(new(string), "--wordwrap", "", "on"),
 		"widths":    func(list string) error { return s.setWidths(strings.Split(list, ",")) },
 		"tablename": func(name string) error { s.table = identifier(name); return nil },
 		"align": func(letters string) error {

@@ -26,9 +26,6 @@ func (u *unpacker) parts(entry *zip.File) []string {
 }
 
 func (u *unpacker) place(parts []string) string {
-	if u.dir == "" {
-		return path.Join(parts...)
-	}
 	return files.Join(u.dir, path.Join(parts...))
 }
 

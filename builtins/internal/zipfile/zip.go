@@ -105,7 +105,7 @@ func (p *packer) parse() ([]string, error) {
 	f.Bool(&p.comment, "-z, --archive-comment", "read the archive's comment from stdin")
 	f.Bool(&p.test, "-T, --test", "test the archive")
 	f.Bool(&p.show, "--show-files", "or -sf: only list the files")
-	f.Func("-NUM", "0 stores, 1 is fastest, 9 smallest", func(level string) error { p.level = int(level[0] - '0'); return nil })
+	f.Each("-NUM", "0 stores, 1 is fastest, 9 smallest", func(level string) { p.level = int(level[0] - '0') })
 	f.String(&p.stored, "-n, --suffixes=LIST", "store files with these suffixes, as in .jpg:.png")
 	f.Func("-Z, --compression-method=METHOD", "store or deflate", func(method string) error {
 		method, err := cmdline.Choice("-Z", method, "store", "deflate")
