@@ -60,12 +60,12 @@ func (ln *lnLinker) link(p files.Pair) {
 	if !ok {
 		return
 	}
-	link, kind, arrow := c.FS.Link, "hard", "=>"
+	link, replace, kind, arrow := c.FS.Link, files.ReplaceWithHardLink, "hard", "=>"
 	if ln.symbolic {
-		link, kind, arrow = c.FS.Symlink, "symbolic", "->"
+		link, replace, kind, arrow = c.FS.Symlink, files.ReplaceWithLink, "symbolic", "->"
 	}
-	if ln.symbolic && ln.replaces() {
-		link = func(target, name string) error { return files.ReplaceWithLink(c, target, name) }
+	if ln.replaces() {
+		link = func(target, name string) error { return replace(c, target, name) }
 	}
 	if err := link(target, p.To); err != nil {
 		files.Fail(c, "failed to create "+kind+" link", p.To, err)
@@ -124,14 +124,8 @@ func (ln *lnLinker) makeWay(p files.Pair) (backup string, ok bool) {
 		return "", false
 	case ln.Ask && !files.Confirm(c, "replace "+files.Quote(p.To)):
 		return "", false
-	case ln.BacksUp():
-		return ln.BackUp(c, p, ln.symbolic)
-	case ln.symbolic:
-		return "", true
 	}
-	err = c.FS.Remove(p.To)
-	files.Fail(c, "cannot remove", p.To, err)
-	return "", err == nil
+	return ln.BackUp(c, p, true)
 }
 
 // isOwnTarget reports whether removing the old name would remove the target.

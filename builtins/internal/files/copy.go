@@ -119,8 +119,9 @@ func (cp *Copier) writesThrough() bool { return !cp.RemoveFirst && !cp.BacksUp()
 // makeWay deals with a destination that exists, and reports whether to go on.
 func (cp *Copier) makeWay(from *Entry, to string, old fs.FileInfo) (backup string, ok bool) {
 	c := cp.Call
-	atAStroke := (cp.byContent(from.Info) && !cp.NoContent || IsLink(from.Info) && !cp.HardLink && !cp.Symlink) && cp.copies[Inode(from.Info).Number] == ""
-	through := cp.byContent(from.Info) && cp.writesThrough() && cp.copies[Inode(from.Info).Number] == ""
+	linked := cp.HardLink || cp.Symlink || cp.copies[Inode(from.Info).Number] != ""
+	atAStroke := linked || IsLink(from.Info) || cp.byContent(from.Info) && !cp.NoContent
+	through := !linked && cp.byContent(from.Info) && cp.writesThrough()
 	if through && IsLink(old) {
 		var err error
 		if old, err = c.FS.Stat(to); err != nil {
@@ -143,7 +144,7 @@ func (cp *Copier) makeWay(from *Entry, to string, old fs.FileInfo) (backup strin
 		backup, ok = cp.BackUp(c, Pair{from.Path, to}, atAStroke)
 		cp.failed = cp.failed || !ok
 		return backup, ok
-	case through || atAStroke || (cp.HardLink || cp.Symlink) && !cp.Force && !cp.RemoveFirst:
+	case through || atAStroke:
 		return "", true
 	}
 	err := c.FS.Remove(to)
@@ -162,18 +163,19 @@ func (cp *Copier) leadsTo(from *Entry, old fs.FileInfo) bool {
 
 func (cp *Copier) copyFile(from *Entry, to string, taken bool, content []byte) {
 	fsys, inode := cp.Call.FS, Inode(from.Info)
+	forced := taken && (cp.Force || !cp.writesThrough())
 	switch first := cp.copies[inode.Number]; {
 	case cp.HardLink:
-		cp.fail("cannot create hard link "+Quote(to)+" to", from.Path, fsys.Link(from.Path, to))
+		cp.fail("cannot create hard link "+Quote(to)+" to", from.Path, cp.hardLink(from.Path, to, forced))
 		return
 	case cp.Symlink && !path.IsAbs(from.Path) && Dir(to) != ".":
 		cp.refuse("%s: can make relative symbolic links only in current directory", to)
 		return
 	case cp.Symlink:
-		cp.fail("cannot create symbolic link "+Quote(to)+" to", from.Path, fsys.Symlink(from.Path, to))
+		cp.fail("cannot create symbolic link "+Quote(to)+" to", from.Path, cp.symlink(from.Path, to, forced))
 		return
 	case first != "":
-		cp.fail("cannot create hard link "+Quote(to)+" to", first, fsys.Link(first, to))
+		cp.fail("cannot create hard link "+Quote(to)+" to", first, cp.hardLink(first, to, taken))
 		return
 	case IsLink(from.Info):
 		cp.fail("cannot create symbolic link", to, cp.copyLink(from, to, taken))
@@ -194,15 +196,24 @@ func (cp *Copier) copyFile(from *Entry, to string, taken bool, content []byte) {
 	cp.keepAttributes(from.Info, to)
 }
 
+func (cp *Copier) hardLink(target, name string, replace bool) error {
+	if replace {
+		return ReplaceWithHardLink(cp.Call, target, name)
+	}
+	return cp.Call.FS.Link(target, name)
+}
+
+func (cp *Copier) symlink(target, name string, replace bool) error {
+	if replace {
+		return ReplaceWithLink(cp.Call, target, name)
+	}
+	return cp.Call.FS.Symlink(target, name)
+}
+
 func (cp *Copier) copyLink(from *Entry, to string, taken bool) error {
 	target, err := cp.Call.FS.Readlink(from.Path)
-	switch {
-	case err != nil:
-		return err
-	case taken:
-		err = ReplaceWithLink(cp.Call, target, to)
-	default:
-		err = cp.Call.FS.Symlink(target, to)
+	if err == nil {
+		err = cp.symlink(target, to, taken)
 	}
 	if err == nil && cp.KeepTimes {
 		_ = cp.Call.FS.Lchtimes(to, Inode(from.Info).Accessed, from.Info.ModTime()) // not every host can

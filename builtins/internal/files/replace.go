@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,6 +33,21 @@ func ReplaceName(c *command.Call, name string, mode fs.FileMode, content []byte)
 // ReplaceWithLink makes name a symbolic link, in the place of any file that has the name.
 func ReplaceWithLink(c *command.Call, target, name string) error {
 	return ReplaceName(c, name, fs.ModeSymlink, []byte(target))
+}
+
+// ReplaceWithHardLink is ReplaceWithLink for a hard link. If that cannot be made, the name keeps its file.
+func ReplaceWithHardLink(c *command.Call, target, name string) error {
+	err := c.FS.Link(target, name)
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	spare := Join(Dir(name), ".link"+rand.Text())
+	if err := c.FS.Link(target, spare); err != nil {
+		return err
+	}
+	err = c.FS.Rename(spare, name)
+	_ = c.FS.Remove(spare) // it stays after a failure, and if both were one file already
+	return err
 }
 
 func replace(c *command.Call, name string, how int, mode fs.FileMode, write func(io.Writer) error) error {
