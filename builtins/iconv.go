@@ -70,12 +70,14 @@ func runIconv(c *command.Call) error {
 
 func (v *iconvRun) convertAll(names []string, out textio.Writer) error {
 	failed := func(name string, err error) { v.c.Errorf("cannot open input file `%s': %s", name, command.Reason(err)) }
+	opened := false
 	for _, in := range v.c.Inputs(names, failed) {
+		opened = true
 		if err := v.convertFile(in, out); err != nil {
 			return err
 		}
 	}
-	return nil
+	return command.ExitIf(!opened) // which leaves the file of -o as it is
 }
 
 func (v *iconvRun) convertFile(in *command.Input, out textio.Writer) error {

@@ -69,12 +69,14 @@ func runSplit(c *command.Call) error {
 	if s.way == "" {
 		s.way, s.amount = "lines", 1000
 	}
-	s.prefix, s.input = cmdline.Operand(operands, 1, "x"), cmdline.Operand(operands, 0, "-")
-	in, err := c.Open(s.input)
+	s.prefix = cmdline.Operand(operands, 1, "x")
+	input := cmdline.Operand(operands, 0, "-")
+	in, err := c.Open(input)
 	if err != nil {
-		return fmt.Errorf("cannot open '%s' for reading: %s", s.input, command.Reason(err))
+		return fmt.Errorf("cannot open '%s' for reading: %s", input, command.Reason(err))
 	}
 	defer in.Close()
+	s.source, _ = in.Stat() // a stream may have none
 	return cmp.Or(s.split(in), s.finish())
 }
 

@@ -25,7 +25,6 @@ const (
 // splitPieces names and opens the outputs of split, one after another.
 type splitPieces struct {
 	c                 *command.Call
-	input             string
 	prefix, extension string
 	alphabet, first   string
 	length            int
@@ -61,9 +60,6 @@ func (p *splitPieces) settleNames(count int64) error {
 	p.length, p.first = cmp.Or(p.length, max(needed, 2)), strings.TrimLeft(p.first, "0")
 	if len(p.first) > p.length {
 		return errors.New("numerical suffix start value is too large for the suffix length")
-	}
-	if p.input != "-" {
-		p.source, _ = p.c.FS.Stat(p.input)
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -47,19 +46,12 @@ func runXxd(c *command.Call) error {
 	names := d.flags(c).Between(0, 2)
 	inputs, output := names[:min(1, len(names))], cmdline.Operand(names, 1, "-")
 	switch {
-	case output == "-" && d.reverse:
-		return d.revert(c, inputs, c.Stdout)
+	case d.reverse:
+		return d.revertFile(c, cmdline.Operand(names, 0, "-"), output)
 	case output == "-":
 		return d.dump(c, inputs, c.Stdout)
-	case !d.reverse:
-		return files.Replace(c, output, func(out io.Writer) error { return d.dump(c, inputs, out) })
 	}
-	file, err := c.FS.OpenFile(output, os.O_WRONLY|os.O_CREATE, 0o666) // it patches the file
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return d.revert(c, inputs, file)
+	return files.Replace(c, output, func(out io.Writer) error { return d.dump(c, inputs, out) })
 }
 
 func (d *xxdDumper) flags(c *command.Call) *command.Flags {
@@ -139,7 +131,7 @@ func (d *xxdDumper) dump(c *command.Call, names []string, out io.Writer) error {
 		text = text[:0]
 	}
 	if c.Failed() {
-		return nil
+		return command.Exit(2) // and OUTFILE stays as it is
 	}
 	if d.columns == 0 || d.include && count > 0 {
 		text = append(text, '\n')

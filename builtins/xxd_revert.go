@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
@@ -11,39 +12,51 @@ import (
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
-func (d *xxdDumper) revert(c *command.Call, names []string, out io.Writer) error {
+func (d *xxdDumper) revertFile(c *command.Call, input, output string) error {
 	if d.binary || d.include || d.little || d.skip > 0 {
 		return command.Unsupported("-r with -b, -e, -i or -s", "revert a plain or an ordinary dump")
 	}
+	in, err := c.Open(input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if output == "-" {
+		return d.revert(in, c.Stdout)
+	}
+	file, err := c.FS.OpenFile(output, os.O_WRONLY|os.O_CREATE, 0o666) // it patches the file
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return d.revert(in, file)
+}
+
+func (d *xxdDumper) revert(in io.Reader, out io.Writer) error {
 	d.settleLayout()
-	for _, in := range c.Inputs(names, nil) {
-		reader := lines.NewReader(in, '\n')
-		digits := xxdDigits{plain: d.plain, high: -1, gap: xxdLastGap}
-		var data []byte
-		for line, more := reader.Next(); more; line, more = reader.Next() {
-			if !d.plain {
-				offset, rest := xxdCutOffset(line)
-				if rest == nil {
-					continue
-				} else if err := d.moveTo(out, offset); err != nil {
-					return err
-				}
-				line, digits.high, digits.gap = rest, -1, 1
-			}
-			data = digits.appendLine(data[:0], line)
-			if !d.plain {
-				data = data[:min(len(data), d.columns)]
-			}
-			if _, err := out.Write(data); err != nil {
+	reader := lines.NewReader(in, '\n')
+	digits := xxdDigits{plain: d.plain, high: -1, gap: xxdLastGap}
+	var data []byte
+	for line, more := reader.Next(); more; line, more = reader.Next() {
+		if !d.plain {
+			offset, rest := xxdCutOffset(line)
+			if rest == nil {
+				continue
+			} else if err := d.moveTo(out, offset); err != nil {
 				return err
 			}
-			d.offset += int64(len(data))
+			line, digits.high, digits.gap = rest, -1, 1
 		}
-		if reader.Err() != nil {
-			return reader.Err()
+		data = digits.appendLine(data[:0], line)
+		if !d.plain {
+			data = data[:min(len(data), d.columns)]
 		}
+		if _, err := out.Write(data); err != nil {
+			return err
+		}
+		d.offset += int64(len(data))
 	}
-	return nil
+	return reader.Err()
 }
 
 const xxdHexDigits = "0123456789abcdefABCDEF"
