@@ -25,6 +25,7 @@ type plan struct {
 type change struct {
 	name          string
 	before, after *string
+	info          fs.FileInfo // of the file that is there
 	mode          fs.FileMode // of the file, or of the one that moves here
 }
 
@@ -81,7 +82,7 @@ func (p *plan) file(name string) (*change, error) {
 		return nil, err
 	}
 	text, err := read(p.c, name)
-	ch.before, ch.after, ch.mode = &text, &text, info.Mode().Perm()
+	ch.before, ch.after, ch.info, ch.mode = &text, &text, info, info.Mode().Perm()
 	return ch, err
 }
 
@@ -136,6 +137,9 @@ func (p *plan) carryOut() error {
 			removals = append(removals, ch)
 		}
 	}
+	if err := checkAliases(writes); err != nil {
+		return err
+	}
 	steps := slices.Concat(writes, removals)
 	for i, ch := range steps {
 		err := p.set(ch, ch.before, ch.after)
@@ -149,6 +153,18 @@ func (p *plan) carryOut() error {
 			}
 		}
 		return fmt.Errorf("%s: %s: %s", outcome, ch.name, command.Reason(err))
+	}
+	return nil
+}
+
+// checkAliases refuses different texts for two names of one file, since the second would undo the first.
+func checkAliases(writes []*change) error {
+	for i, ch := range writes {
+		for _, earlier := range writes[:i] {
+			if ch.info != nil && earlier.info != nil && files.Same(ch.info, earlier.info) && *ch.after != *earlier.after {
+				return fmt.Errorf("nothing was changed: %s and %s are the same file; put all its changes under one name", earlier.name, ch.name)
+			}
+		}
 	}
 	return nil
 }
