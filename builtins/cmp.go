@@ -36,16 +36,21 @@ type cmpRun struct {
 	midLine      bool
 }
 
-func cmpCount(p *int64, flag, text string) error {
-	if dumpCount(p)(text) != nil {
+// cmpCount reads a count, and has keep choose between it and the one before.
+func cmpCount(p *int64, flag, text string, keep func(a, b int64) int64) error {
+	var n int64
+	if dumpCount(&n)(text) != nil {
 		return fmt.Errorf("invalid %s value '%s'", flag, text)
 	}
+	*p = keep(*p, n)
 	return nil
 }
 
 func runCmp(c *command.Call) error {
 	r := cmpRun{c: c, limit: math.MaxInt64}
-	skip := func(i int, text string) error { return cmpCount(&r.skips[i], "--ignore-initial", text) }
+	skip := func(i int, text string) error {
+		return cmpCount(&r.skips[i], "--ignore-initial", text, func(a, b int64) int64 { return max(a, b) })
+	}
 	flags := c.Flags()
 	flags.Bool(&r.showBytes, "-b, -c, --print-bytes", "show the bytes that differ")
 	flags.Func("-i, --ignore-initial=SKIP[:SKIP2]", "skip the start of both files", func(text string) error {
@@ -53,7 +58,9 @@ func runCmp(c *command.Call) error {
 		return cmp.Or(skip(0, first), skip(1, cmp.Or(second, first)))
 	})
 	flags.Bool(&r.all, "-l, --verbose", "list every byte that differs")
-	flags.Func("-n, --bytes=LIMIT", "compare at most LIMIT bytes", func(text string) error { return cmpCount(&r.limit, "--bytes", text) })
+	flags.Func("-n, --bytes=LIMIT", "compare at most LIMIT bytes", func(text string) error {
+		return cmpCount(&r.limit, "--bytes", text, func(a, b int64) int64 { return min(a, b) })
+	})
 	flags.Bool(&r.quiet, "-s, --quiet, --silent", "print nothing")
 	operands := flags.Between(1, 4)
 	for i := 2; i < len(operands); i++ {

@@ -33,10 +33,11 @@ type diffRun struct {
 	options diff.Options
 	printer diff.Printer
 
-	style    string // the long name of the flag that chose it
-	conflict bool
-	context  int // -1 until a flag gives it
-	labels   []string
+	style       string // the long name of the flag that chose it
+	conflict    bool
+	context     int  // -1 until a flag gives it
+	bare, sized bool // -u or -c, and -U or -C, were given
+	labels      []string
 
 	brief, reportSame, asText, stripCR bool
 	recursive, noFollow, foldNames     bool
@@ -54,6 +55,12 @@ func (d *diffRun) setStyle(style string) {
 
 func (d *diffRun) declareStyles(flags *command.Flags) {
 	style := func(name string) func() { return func() { d.setStyle(name) } }
+	bare := func(name string) func() {
+		return func() {
+			d.setStyle(name)
+			d.bare = true
+		}
+	}
 	context := func(name string) func(string) error {
 		return func(text string) error {
 			n, err := strconv.Atoi(cmp.Or(text, "3"))
@@ -62,6 +69,7 @@ func (d *diffRun) declareStyles(flags *command.Flags) {
 			}
 			d.setStyle(name)
 			d.context = max(d.context, min(n, math.MaxInt32))
+			d.sized = true
 			return nil
 		}
 	}
@@ -69,10 +77,10 @@ func (d *diffRun) declareStyles(flags *command.Flags) {
 	flags.On("--normal", "print the default format", style("normal"))
 	flags.Bool(&d.brief, "-q, --brief", "only say whether the files differ")
 	flags.Bool(&d.reportSame, "-s, --report-identical-files", "say when they do not")
-	flags.On("-u", "print the unified format, with 3 lines of context", style("unified"))
+	flags.On("-u", "print the unified format, with 3 lines of context", bare("unified"))
 	flags.Func("-U NUM", "-u, with NUM lines", context("unified"))
 	flags.Func("--unified[=NUM]", "same as -U", context("unified"))
-	flags.On("-c", "print the context format, with 3 lines", style("context"))
+	flags.On("-c", "print the context format, with 3 lines", bare("context"))
 	flags.Func("-C NUM", "-c, with NUM lines", context("context"))
 	flags.Func("--context[=NUM]", "same as -C", context("context"))
 	flags.Int(&d.context, "-NUM", "with -u or -c, NUM lines of context")
@@ -202,8 +210,8 @@ func (d *diffRun) settle(operands []string) (err error) {
 	}
 	if d.style == "unified" || d.style == "context" {
 		d.printer.Context = d.context
-		if d.context < 0 {
-			d.printer.Context = 3
+		if d.context < 0 || d.bare && d.sized {
+			d.printer.Context = max(d.context, 3)
 		}
 	}
 	d.options.Horizon, d.options.TabSize = max(d.options.Horizon, d.printer.Context), d.printer.TabSize

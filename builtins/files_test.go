@@ -74,7 +74,7 @@ func TestFileCommandsRefuseByName(t *testing.T) {
 	for script, name := range map[string]string{
 		"find . -fstype ext4": "-fstype", "find . -printf %F": "%F", "tar cJf a.txz .": "-J", "tar cjf a.tbz .": "compression",
 		"stat -f %z .": "-f", "tree --gitignore": "--gitignore", "xargs -p": "-p", "dd conv=ebcdic": "ebcdic",
-		"ls --time=birth": "birth",
+		"ls --time=birth": "birth", "od -t fL": "fL",
 	} {
 		got := run(t, script+" 2>/dev/null")
 		if got.status == 0 || len(got.notes) != 1 || !strings.Contains(got.notes[0], name) {

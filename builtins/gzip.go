@@ -277,7 +277,7 @@ func (g *gzipJob) compress(out io.Writer, in io.Reader, info fs.FileInfo) (sizes
 
 var errGzipTrailing = errors.New("decompression OK, trailing garbage ignored")
 
-func (g *gzipJob) decompress(out io.Writer, in io.Reader, _ fs.FileInfo) (sizes gzipSizes, err error) {
+func (g *gzipJob) decompress(out io.Writer, in io.Reader, info fs.FileInfo) (sizes gzipSizes, err error) {
 	counted := &archive.Counter{To: io.Discard}
 	from := bufio.NewReaderSize(io.TeeReader(in, counted), 64<<10)
 	var reader gzip.Reader
@@ -286,7 +286,7 @@ func (g *gzipJob) decompress(out io.Writer, in io.Reader, _ fs.FileInfo) (sizes 
 		case archive.IsGzip(start):
 		case err != nil && !errors.Is(err, io.EOF):
 			return sizes, err
-		case g.force && g.toStdout && !g.test && !g.list:
+		case g.force && (g.toStdout || info == nil) && !g.test && !g.list: // stdin has no info, and goes to stdout
 			_, err = files.Stream(out, from)
 			return sizes, err
 		case first && len(start) == 0:

@@ -109,6 +109,8 @@ func (d *odDumper) addTypes(spec string) error {
 		switch {
 		case t.verb == 'a' || t.verb == 'c':
 			t.size = 1
+		case t.verb == 'f' && strings.HasPrefix(rest, "L"):
+			return command.Unsupported("the type fL", "use fD, or x8 for the bits")
 		case rest != "" && odSizes[rest[0]] > 0:
 			t.size, rest = odSizes[rest[0]], rest[1:]
 		case t.verb == 'f':

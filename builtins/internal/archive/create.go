@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"syscall"
 	"time"
 
@@ -35,8 +34,14 @@ type packer struct {
 
 func (j *job) create() error {
 	if j.byName {
-		j.gzip = slices.Contains([]string{".gz", ".tgz"}, path.Ext(j.file))
-		j.otherCompression = slices.Contains([]string{".bz2", ".tbz2", ".tbz", ".xz", ".txz", ".zst"}, path.Ext(j.file))
+		switch path.Ext(j.file) {
+		case ".gz", ".tgz":
+			j.gzip, j.otherCompression = true, false
+		case ".bz2", ".tbz2", ".tbz", ".xz", ".txz", ".zst":
+			j.otherCompression = true
+		case ".tar":
+			j.gzip, j.otherCompression = false, false
+		}
 	}
 	switch {
 	case j.otherCompression:
