@@ -75,6 +75,8 @@ func TestFileCommandsRefuseByName(t *testing.T) {
 		"find . -fstype ext4": "-fstype", "find . -printf %F": "%F", "tar cJf a.txz .": "-J", "tar cjf a.tbz .": "compression",
 		"stat -f %z .": "-f", "tree --gitignore": "--gitignore", "xargs -p": "-p", "dd conv=ebcdic": "ebcdic",
 		"ls --time=birth": "birth", "od -t fL": "fL",
+		"uniq +1": "-s N", "uniq - +1": "-s N", "sort +0 -1": "-k", "sort +1.2nr": "-k",
+		"join -j1 2 a b": "-1 FIELD", "join -j2 2 a b": "-2 FIELD", "od f 10": "-j N", "od -c +0x10": "-j N",
 	} {
 		got := run(t, script+" 2>/dev/null")
 		if got.status == 0 || len(got.notes) != 1 || !strings.Contains(got.notes[0], name) {

@@ -131,6 +131,14 @@ func runJoin(c *command.Call) error {
 	flags := c.Flags()
 	j.declare(flags)
 	c.Args = joinModernArgs(c.Args)
+	operands := 0
+	flags.OnOperand = func(string) error {
+		operands++
+		if operands > 2 && (slices.Contains(c.Args, "-j1") || slices.Contains(c.Args, "-j2")) {
+			return command.Unsupported("the old form -j1 FIELD or -j2 FIELD", "use -1 FIELD or -2 FIELD")
+		}
+		return nil
+	}
 	names := flags.Between(2, 2)
 	if names[0] == "-" && names[1] == "-" {
 		return errors.New("both files cannot be standard input")

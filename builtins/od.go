@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/files"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -44,6 +45,9 @@ var odShorthands = [...][2]string{
 func runOd(c *command.Call) error {
 	d := &odDumper{dumpSource: newDumpSource(), radix: "o", width: 16}
 	names := d.flags(c).Operands()
+	if offset := odOldOffset(c.Args, names); offset != "" {
+		return command.Unsupported("the old form of offset, "+offset+",", "use -j N, with a leading 0 for octal, or ./"+offset+" for a file")
+	}
 	if len(d.types) == 0 {
 		_ = d.addTypes("o2")
 	}
@@ -69,6 +73,23 @@ func runOd(c *command.Call) error {
 		c.Stdout.Write(append(line, '\n'))
 	}
 	return nil
+}
+
+var (
+	odOffsetSyntax = lazy.Regexp(`^\+?(0[xX][[:xdigit:]]+|[0-7]+|\d+\.)[bB]?$`)
+	odModernFlag   = lazy.Regexp(`^-(-.|.*[AjNtvw])`)
+)
+
+// odOldOffset returns the operand that GNU od takes for an offset, or "".
+func odOldOffset(args, names []string) string {
+	if len(names) != 2 && (len(names) != 1 || !strings.HasPrefix(names[0], "+")) {
+		return ""
+	}
+	last := names[len(names)-1]
+	if !odOffsetSyntax().MatchString(last) || slices.ContainsFunc(args, odModernFlag().MatchString) {
+		return ""
+	}
+	return last
 }
 
 func (d *odDumper) flags(c *command.Call) *command.Flags {

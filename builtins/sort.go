@@ -11,6 +11,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/order"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -97,10 +98,13 @@ func (s *sortRun) setSeparator(text string) error {
 	return nil
 }
 
+var sortOldKey = lazy.Regexp(`^\+\d+(\.\d+)?[bdfgiMhnRrV]*$`)
+
 func runSort(c *command.Call) (err error) {
 	s := sortRun{c: c, Options: order.Options{Separator: order.Blanks}}
 	flags := c.Flags()
 	s.declare(flags)
+	flags.OnOperand = cmdline.RefuseOldForm(c, sortOldKey, "use -k, which counts from 1, as in -k2,2 for +1 -2")
 	names := flags.Operands()
 	if s.list != "" {
 		names, err = cmdline.NamesFrom(c, s.list, names)

@@ -257,7 +257,7 @@ func (f *tailFile) close() {
 	}
 }
 
-// tailModernArgs spells out a first argument such as +2, -5c or -20f, if only a file follows.
+// tailModernArgs spells out a first argument such as +2, -5c, -l or -20f, if only a file follows.
 func tailModernArgs(args []string) []string {
 	if len(args) == 0 || len(args[0]) < 2 || args[0][0] != '+' && args[0][0] != '-' {
 		return args
@@ -268,8 +268,11 @@ func tailModernArgs(args []string) []string {
 	letters := strings.TrimLeft(args[0][1:], "0123456789")
 	count := strings.TrimSuffix(args[0], letters)
 	unit, follow := strings.CutSuffix(letters, "f")
-	if len(count) == 1 {
+	if args[0] == "-c" { // its count follows
 		return args
+	}
+	if len(count) == 1 {
+		count += "10"
 	}
 	var modern []string
 	switch unit {

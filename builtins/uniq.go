@@ -8,6 +8,7 @@ import (
 	"github.com/toolpipe/toolpipe/builtins/internal/cmdline"
 	"github.com/toolpipe/toolpipe/builtins/internal/lines"
 	"github.com/toolpipe/toolpipe/builtins/internal/textio"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -25,6 +26,8 @@ type uniqFilter struct {
 	delim                               byte
 }
 
+var uniqOldSkip = lazy.Regexp(`^\+\d+$`)
+
 func runUniq(c *command.Call) error {
 	u := uniqFilter{width: math.MaxInt}
 	flags := c.Flags()
@@ -40,6 +43,7 @@ func runUniq(c *command.Call) error {
 	flags.Bool(&u.unique, "-u, --unique", "print only lines that are not repeated")
 	flags.Int(&u.width, "-w, --check-chars=N", "compare at most N bytes")
 	delim := cmdline.ZeroFlag(flags)
+	flags.OnOperand = cmdline.RefuseOldForm(c, uniqOldSkip, "use -s N")
 	names := flags.Between(0, 2)
 	switch {
 	case u.group != "" && (u.count || u.repeated || u.unique || u.all != ""):

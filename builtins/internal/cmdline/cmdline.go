@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,18 @@ func Choose(p *string, flag, usual string, choices ...string) func(string) error
 func SameInput(a, b string) bool {
 	isStdin := func(name string) bool { return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0" }
 	return a == b || isStdin(a) && isStdin(b)
+}
+
+// RefuseOldForm returns a [command.Flags.OnOperand] for operands that GNU's tool takes for an old
+// spelling of a flag. After "--" they are files.
+func RefuseOldForm(c *command.Call, form func() *regexp.Regexp, instead string) func(string) error {
+	return func(operand string) error {
+		end := slices.Index(c.Args, "--")
+		if !strings.HasPrefix(operand, "+") || end >= 0 && slices.Contains(c.Args[end:], operand) || !form().MatchString(operand) {
+			return nil
+		}
+		return command.Unsupported("the old form "+operand, instead+", or ./"+operand+" for a file")
+	}
 }
 
 // SideBySide opens operands whose lines are read in step, and calls use with them. Those that are "-" share one reader.
