@@ -39,8 +39,6 @@ func (j *job) create() error {
 			j.gzip, j.otherCompression = true, false
 		case ".bz2", ".tbz2", ".tbz", ".xz", ".txz", ".zst":
 			j.otherCompression = true
-		case ".tar":
-			j.gzip, j.otherCompression = false, false
 		}
 	}
 	switch {
