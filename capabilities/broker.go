@@ -90,6 +90,7 @@ func New(config Config) (*Broker, error) {
 	b.View, b.secrets = b.For(""), []*secret.Set{&b.callerSecrets}
 	b.maskCallers(config.Callers)
 	b.terms.Store(first)
+	b.config.Log = slog.New(maskingHandler{config.Log.Handler(), b.mask})
 	if config.AuditPath != "" {
 		b.audit = &auditlog.Log{Path: config.AuditPath}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -77,6 +78,23 @@ func TestAFailedStartHoldsNoOtherServersCredential(t *testing.T) {
 	expectLine(t, r, "tools bad", 1, want)
 	if err := r.broker.Inspect(t.Context()).Servers[0].Err; !strings.Contains(err.Error(), want) {
 		t.Errorf("the report has %q", err)
+	}
+}
+
+func TestTheLogHoldsNoOtherServersCredential(t *testing.T) {
+	var log strings.Builder
+	b, _ := newRig(t, `{"allow": ["*"]}`, Config{Log: slog.New(slog.NewTextHandler(&log, nil))})
+	absent := filepath.Join(t.TempDir(), "absent")
+	err := errors.Join(
+		b.AddServer("owner", Server{Command: absent, Env: map[string]string{"API_TOKEN": "made-up-4f9a"}}),
+		b.AddServer("bad", Server{Command: absent + "-made-up-4f9a"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectLine(t, b.Begin(RunOptions{}), "bad.get", 1, "[redacted]")
+	b.Close()
+	if got := log.String(); strings.Contains(got, "made-up") || !strings.Contains(got, "absent-[redacted]") {
+		t.Errorf("the log is\n%s", got)
 	}
 }
 
