@@ -147,6 +147,19 @@ test("the lessons on files join a CSV file, and change only the demo's own copy 
   assert.match(readFileSync(`${copy}/shop/billing/export.py`, "utf8"), /in invoices:/);
 });
 
+test("changes that wait under another lesson say where they come from", async (t) => {
+  const page = await open(t, { lesson: 8, flags: ["--demo"] });
+  const origin = page.locator("#changes").getByText("lesson 8, Edit");
+  await run(page);
+  await page.locator("#change-count", { hasText: "2 files" }).waitFor();
+  await page.locator("#lessons").getByRole("button", { name: "Filter" }).click();
+  assert.ok(await origin.isVisible());
+
+  await page.getByRole("button", { name: "Apply" }).click();
+  await page.locator("#changes-outcome:visible").waitFor();
+  assert.ok(await origin.isHidden());
+});
+
 test("a stored workspace gets no demo files, which would make it another workspace", async (t) => {
   const page = await open(t, { flags: ["--demo", "--workspace", "notes"] });
   assert.equal(await page.locator("#lessons .step").count(), 6);
@@ -167,6 +180,7 @@ test("changes to an overlay show as a diff, and are applied or discarded", async
 
   await run(page, "sed -i 's/one/<b>1/' list.txt; echo new > 'new file.txt'");
   await page.locator("#change-count", { hasText: "2 files" }).waitFor();
+  assert.ok(await page.locator("#changes-origin").isHidden());
   assert.deepEqual(await page.locator("#patch .name").allTextContents(), ["list.txt", "new file.txt"]);
   assert.deepEqual(await page.locator("#patch pre :is(.good, .bad)").allTextContents(), ["-one", "+<b>1", "+new"]);
   if (process.env.CHANGES_PICTURE) await page.screenshot({ path: process.env.CHANGES_PICTURE });

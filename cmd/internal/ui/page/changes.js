@@ -50,6 +50,7 @@ export async function refreshChanges() {
   changedFiles = review.files;
   hideOutcome();
   showButtons(false);
+  find("changes-origin", HTMLElement).hidden = hasOwnOverlay || changedFiles === 0;
   find("change-count", HTMLElement).textContent = review.files === 0 ? "none" : review.files === 1 ? "1 file" : `${review.files} files`;
   find("patch", HTMLElement).replaceChildren(
     ...review.patch.split(/\n(?=diff --git |# )/).filter(Boolean).map((part) => (part.startsWith("# ") ? make("p", "name", part.slice(2)) : showFile(part.replace(/\n?$/, "\n")))),
