@@ -12,6 +12,7 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/approval"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/engine/waiting"
 	"github.com/toolpipe/toolpipe/policy"
 )
@@ -44,14 +45,13 @@ func approveCommand() *cobra.Command {
 
 // openWaitingRoom needs the config only for its store, so a fault in one that was not asked for hides no call of this machine's.
 func openWaitingRoom(configPath string) (*waiting.Room, error) {
-	room := &waiting.Room{Folder: waiting.In(config.UserFolders().State)}
+	room := &waiting.Room{Folder: waiting.In(folders.State())}
 	c, err := config.Load(configPath)
 	switch {
 	case err != nil && configPath == "":
 		fmt.Fprintf(os.Stderr, "toolpipe: looking only on this machine: %v\n", err)
 		return room, nil
 	case err == nil && c.Database != "":
-		c.StateDir = c.Folders.State
 		room.Shared, err = c.OpenDatabase()
 	}
 	return room, err

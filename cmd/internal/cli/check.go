@@ -19,6 +19,7 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/server"
 	"github.com/toolpipe/toolpipe/internal/engine"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -92,7 +93,7 @@ func (c *checker) auditLogs() {
 
 func (c *checker) files() {
 	conf := c.config
-	c.printf("Config     %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+conf.Folders.ConfigFile()))
+	c.printf("Config     %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+folders.ConfigFile()))
 	c.auditLogs()
 	for _, mount := range conf.Mounts {
 		c.printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))

@@ -13,6 +13,7 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/install"
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
@@ -29,7 +30,7 @@ func importCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		importer, err := config.NewImporter(config.Absolute(cmp.Or(target, config.UserFolders().ConfigFile())), &clients.Files{})
+		importer, err := config.NewImporter(config.Absolute(cmp.Or(target, folders.ConfigFile())), &clients.Files{})
 		if err != nil {
 			return err
 		}

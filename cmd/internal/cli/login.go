@@ -29,7 +29,7 @@ func loginCommand() *cobra.Command {
 		if !ok {
 			return fmt.Errorf("the config has no server %q; it has: %s", args[0], strings.Join(slices.Sorted(maps.Keys(c.Servers)), ", "))
 		}
-		err = capabilities.Login(untilSignal(), c.Folders.State, server, func(url string) {
+		err = capabilities.Login(untilSignal(), c.StateDir, server, func(url string) {
 			fmt.Printf("To sign in, visit:\n\n  %s\n\n", url)
 			if !*noBrowser {
 				openBrowser(url)

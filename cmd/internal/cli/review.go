@@ -19,6 +19,7 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/changes"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/store"
 	"github.com/toolpipe/toolpipe/policy"
 	"github.com/toolpipe/toolpipe/vfs"
@@ -55,7 +56,10 @@ func reviewCommand(use, short string, args cobra.PositionalArgs, act reviewer) *
 		if !c.HasOverlay() {
 			return errors.New("no folder is mounted as an overlay; give --project DIR, or the --mount flags that the server has" + elsewhere(c, *caller))
 		}
-		c.Config = engine.Config{Mounts: c.Mounts, Hide: c.Hide, Limits: c.Limits, Audit: c.Audit, Store: c.Store, Database: c.Database, Workspace: c.Workspace, Source: c.Source}
+		c.Config = engine.Config{
+			Mounts: c.Mounts, Hide: c.Hide, Limits: c.Limits, Audit: c.Audit, StateDir: c.StateDir, CacheDir: c.CacheDir,
+			Store: c.Store, Database: c.Database, Workspace: c.Workspace, Source: c.Source,
+		}
 		e, err := c.Open(nil)
 		if err != nil {
 			return err
@@ -115,7 +119,7 @@ func flagsFor(key store.Key) (flags string) {
 		}
 		flags += " --" + flag + " " + engine.Printable(value)
 	}
-	add("config", key.Config, config.UserFolders().ConfigFile())
+	add("config", key.Config, folders.ConfigFile())
 	var own []string
 	if c, err := config.Load(key.Config); err == nil {
 		own = strings.Split(c.StoreKey("", "").Mounts, "\n")

@@ -23,8 +23,7 @@ import (
 
 // Config is a config file with its variables expanded and its paths made absolute.
 type Config struct {
-	Path    string // empty if there is no file
-	Folders Folders
+	Path string // empty if there is no file
 
 	engine.Config
 	Expose  []string
@@ -84,13 +83,11 @@ func Empty() *Config {
 // need not exist.
 func Load(path string) (*Config, error) {
 	c := Empty()
-	c.Folders = UserFolders()
-	c.Audit = filepath.Join(c.Folders.State, "audit.jsonl")
-	c.Store, c.Source = filepath.Join(c.Folders.State, "workspaces.db"), c.Folders.ConfigFile()
+	c.Source, c.StateDir, c.CacheDir = folders.ConfigFile(), folders.State(), folders.Cache()
+	c.Audit = filepath.Join(c.StateDir, "audit.jsonl")
+	c.Store = filepath.Join(c.StateDir, "workspaces.db")
 	optional := path == ""
-	if optional {
-		path = c.Folders.ConfigFile()
-	}
+	path = cmp.Or(path, c.Source)
 	doc, err := readDocument(path)
 	if optional && (errors.Is(err, fs.ErrNotExist) || strings.HasPrefix(path, folders.NoHome)) {
 		return c, nil
@@ -197,7 +194,7 @@ func (c *Config) Open(log *slog.Logger) (*engine.Engine, error) {
 		return nil, err
 	}
 	plain := c.Config
-	plain.StateDir, plain.CacheDir, plain.Log = c.Folders.State, c.Folders.Cache, log
+	plain.Log = log
 	plain.Private = append([]string{c.Path}, c.envFiles...)
 	if c.Store != "" && c.Database == "" {
 		plain.Private = append(plain.Private, store.Files(c.Store)...)

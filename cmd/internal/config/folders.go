@@ -8,21 +8,6 @@ import (
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
 )
 
-// Folders are where toolpipe keeps its files. They need not exist.
-type Folders struct {
-	Config string
-	State  string // the audit log, logins and waiting approvals
-	Cache  string // the catalog of the last start
-}
-
-// UserFolders returns the current user's folders.
-func UserFolders() Folders {
-	return Folders{Config: folders.Config(), State: folders.State(), Cache: folders.Cache()}
-}
-
-// ConfigFile returns the path of the user's own config.
-func (f Folders) ConfigFile() string { return filepath.Join(f.Config, "config.json") }
-
 // Absolute resolves a path on the command line, which a shell may have left unexpanded.
 func Absolute(name string) string {
 	dir, _ := os.Getwd()

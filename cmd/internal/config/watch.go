@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 )
 
 // reloadable are the keys of toolpipe's own, besides the servers, that can change while it serves.
@@ -27,7 +29,7 @@ type Watch struct {
 
 // NewWatch returns the config that load reads from path, as [Load] takes it, and a watch on it.
 func NewWatch(path string, load func() (*Config, error)) (*Config, *Watch, error) {
-	path = cmp.Or(path, UserFolders().ConfigFile())
+	path = cmp.Or(path, folders.ConfigFile())
 	w := &Watch{load: load, path: path, seen: map[string]os.FileInfo{}}
 	w.note(path)
 	c, err := load()

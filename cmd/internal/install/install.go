@@ -15,6 +15,7 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 )
 
 // A Job is one run of the command, for one client.
@@ -103,7 +104,7 @@ func (j Job) inherit(files *clients.Files, serve Serve) (Serve, error) {
 	if serve.Flags == nil {
 		serve.Flags = flags
 	}
-	serve.Config = cmp.Or(serve.Config, config.UserFolders().ConfigFile())
+	serve.Config = cmp.Or(serve.Config, folders.ConfigFile())
 	if !filepath.IsAbs(serve.Config) {
 		return serve, fmt.Errorf("toolpipe's entry in %s has --config %s; give its full path after --", file.Path, serve.Config)
 	}

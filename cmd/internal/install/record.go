@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
-	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/settings"
+	"github.com/toolpipe/toolpipe/internal/engine/folders"
 )
 
 // A record holds all that the installs into one client have done, oldest first, and the steps on
@@ -36,10 +36,10 @@ type step struct {
 	Time     time.Time       `json:"time"`
 }
 
-func backups() string { return filepath.Join(config.UserFolders().State, "backups") }
+func backups() string { return filepath.Join(folders.State(), "backups") }
 
 func readRecord(client *clients.Client) (*record, error) {
-	r := &record{Version: 1, path: filepath.Join(config.UserFolders().State, "installs", client.Name+".json")}
+	r := &record{Version: 1, path: filepath.Join(folders.State(), "installs", client.Name+".json")}
 	var err error
 	r.was, err = os.ReadFile(r.path)
 	if errors.Is(err, fs.ErrNotExist) {

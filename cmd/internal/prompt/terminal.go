@@ -33,7 +33,7 @@ func openTerminal(s *session) *terminal {
 	t.editor.SetCtrlCAborts(true)
 	t.editor.SetMultiLineMode(true)
 	t.editor.SetTabCompletionStyle(liner.TabPrints)
-	t.history = loadHistory(filepath.Join(s.config.Folders.State, "history"), t.editor)
+	t.history = loadHistory(filepath.Join(s.config.StateDir, "history"), t.editor)
 	s.request.Stdout, s.request.Stderr = t.screen.through(os.Stdout), t.screen.through(os.Stderr)
 	s.request.Ask, s.request.Elicit = t.keyboard.ask, t.keyboard.elicit
 

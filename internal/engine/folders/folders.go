@@ -11,6 +11,9 @@ import (
 // Config holds config.json.
 func Config() string { return find("XDG_CONFIG_HOME", ".config", "Application Support", "AppData") }
 
+// ConfigFile is the user's own config.
+func ConfigFile() string { return filepath.Join(Config(), "config.json") }
+
 // State holds the audit log, logins and the runs that wait.
 func State() string { return find("XDG_STATE_HOME", ".local/state", "Application Support", "AppData") }
 
