@@ -43,6 +43,12 @@ type Config struct {
 	Patience time.Duration // how long a run waits for the person; ten minutes if zero
 }
 
+// MountModes has the word for each [vfs.MountMode].
+var MountModes = []string{vfs.ReadOnly: "ro", vfs.Overlay: "overlay", vfs.ReadWrite: "rw"}
+
+// MountText returns a mount as --mount takes it, and as the store's keys have it.
+func MountText(m vfs.Mount) string { return m.Host + ":" + m.Guest + ":" + MountModes[m.Mode] }
+
 // A Func is a Go function as a tool.
 type Func struct {
 	add func(*capabilities.Broker) error

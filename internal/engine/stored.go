@@ -46,8 +46,7 @@ type storedCopy struct {
 func (c Config) StoreKey(caller, name string) store.Key {
 	var mounts []string
 	for _, m := range c.Mounts {
-		mode := map[vfs.MountMode]string{vfs.ReadOnly: "ro", vfs.Overlay: "overlay", vfs.ReadWrite: "rw"}[m.Mode]
-		mounts = append(mounts, m.Host+":"+m.Guest+":"+mode)
+		mounts = append(mounts, MountText(m))
 	}
 	slices.Sort(mounts)
 	key := store.Key{Config: c.Source, Mounts: strings.Join(mounts, "\n"), Caller: caller, Name: name}

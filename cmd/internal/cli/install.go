@@ -14,6 +14,7 @@ import (
 	"github.com/toolpipe/toolpipe/cmd/internal/clients"
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/install"
+	"github.com/toolpipe/toolpipe/internal/engine"
 )
 
 func clientNames() (names []string) {
@@ -110,7 +111,7 @@ func absoluteMount(text string) (string, error) {
 	if err == nil {
 		_, err = os.Stat(mount.Host)
 	}
-	return mount.Host + ":" + mount.Guest + ":" + config.ModeName(mount.Mode), err
+	return engine.MountText(mount), err
 }
 
 // ownProgram returns the full path by which toolpipe was started. That may be a link, which outlives an upgrade as its target does not.

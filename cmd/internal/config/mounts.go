@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/vfs"
 )
@@ -51,24 +52,15 @@ func (c *Config) readWorkdir(doc *document, text string) error {
 	return nil
 }
 
-var mountModes = map[string]vfs.MountMode{"ro": vfs.ReadOnly, "overlay": vfs.Overlay, "rw": vfs.ReadWrite}
-
 // ModeName returns a mount mode as a person writes it.
-func ModeName(mode vfs.MountMode) string {
-	for name, known := range mountModes {
-		if known == mode {
-			return name
-		}
-	}
-	return ""
-}
+func ModeName(mode vfs.MountMode) string { return engine.MountModes[mode] }
 
 // ParseMount reads HOST:GUEST[:ro|overlay|rw]. A relative HOST starts at base.
 func ParseMount(text, base string) (vfs.Mount, error) {
 	mount := vfs.Mount{Mode: vfs.ReadOnly}
 	host, guest := cutLast(text)
-	if mode, ok := mountModes[guest]; ok {
-		mount.Mode = mode
+	if mode := slices.Index(engine.MountModes, guest); mode >= 0 {
+		mount.Mode = vfs.MountMode(mode)
 		host, guest = cutLast(host)
 	}
 	if host == "" || !path.IsAbs(guest) {
