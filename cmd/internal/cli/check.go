@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,10 +44,10 @@ func checkCommand() *cobra.Command {
 		defer cancel()
 		report := e.Catalog().Inspect(starting)
 
-		c := &checker{engine: e, config: conf, out: os.Stdout, all: *all, problems: slices.Clone(conf.Problems)}
+		c := &checker{engine: e, config: conf, all: *all, problems: slices.Clone(conf.Problems)}
 		c.files()
 		if accessErr != nil {
-			c.printf("Note       'serve --http' would not start: %v\n", accessErr)
+			fmt.Printf("Note       'serve --http' would not start: %v\n", accessErr)
 		}
 		c.servers(report)
 		c.rules(starting, report)
@@ -65,12 +64,9 @@ func checkCommand() *cobra.Command {
 type checker struct {
 	engine   *engine.Engine
 	config   *config.Config
-	out      io.Writer
 	all      bool
 	problems []string
 }
-
-func (c *checker) printf(format string, args ...any) { fmt.Fprintf(c.out, format, args...) }
 
 func (c *checker) problemf(format string, args ...any) {
 	c.problems = append(c.problems, fmt.Sprintf(format, args...))
@@ -78,13 +74,13 @@ func (c *checker) problemf(format string, args ...any) {
 
 func (c *checker) auditLogs() {
 	if replica := c.engine.Replica(); replica != nil {
-		c.printf("Audit log  %s, with all that replicas share\n", replica)
+		fmt.Printf("Audit log  %s, with all that replicas share\n", replica)
 		if err := replica.Err(); err != nil {
 			c.problemf("every run would be refused: %v", err)
 		}
 	}
 	if file := c.config.Audit; file != "" {
-		c.printf("Audit log  %s\n", file)
+		fmt.Printf("Audit log  %s\n", file)
 		if err := canAppend(file); err != nil {
 			c.problemf(`the audit log cannot be written, so tool calls would be refused: %v; name another file under "audit"`, err)
 		}
@@ -93,13 +89,13 @@ func (c *checker) auditLogs() {
 
 func (c *checker) files() {
 	conf := c.config
-	c.printf("Config     %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+folders.ConfigFile()))
+	fmt.Printf("Config     %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+folders.ConfigFile()))
 	c.auditLogs()
 	for _, mount := range conf.Mounts {
-		c.printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))
+		fmt.Printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))
 	}
 	if len(conf.Unread) > 0 {
-		c.printf("Note       these keys are not toolpipe's, and change nothing: %q\n", conf.Unread)
+		fmt.Printf("Note       these keys are not toolpipe's, and change nothing: %q\n", conf.Unread)
 	}
 }
 
@@ -115,18 +111,18 @@ func canAppend(path string) error {
 }
 
 func (c *checker) servers(report capabilities.Report) {
-	c.printf("\nServers\n")
+	fmt.Printf("\nServers\n")
 	definitions := 0
 	for _, upstream := range report.Servers {
 		if upstream.Withheld {
-			c.printf("  %s: a session for each caller\n", upstream.Name)
+			fmt.Printf("  %s: a session for each caller\n", upstream.Name)
 			continue
 		} else if upstream.Err != nil {
-			c.printf("  %s: FAILED\n", upstream.Name)
+			fmt.Printf("  %s: FAILED\n", upstream.Name)
 			c.problemf("%s: %v", upstream.Name, upstream.Err)
 			continue
 		}
-		c.printf("  %s: ok, %d tools\n", upstream.Name, len(upstream.Tools))
+		fmt.Printf("  %s: ok, %d tools\n", upstream.Name, len(upstream.Tools))
 		byDecision := map[string][]string{}
 		for _, tool := range upstream.Tools {
 			byDecision[tool.Decision] = append(byDecision[tool.Decision], tool.Command)
@@ -134,25 +130,25 @@ func (c *checker) servers(report capabilities.Report) {
 		}
 		for _, decision := range []string{"allow", "ask", "deny"} {
 			if names := byDecision[decision]; len(names) > 0 {
-				c.printf("    %-5s %d: %s\n", decision, len(names), c.list(names))
+				fmt.Printf("    %-5s %d: %s\n", decision, len(names), c.list(names))
 			}
 		}
 		if len(upstream.LikelyReads) > 0 {
 			list, _ := json.Marshal(upstream.LikelyReads)
-			c.printf("    It marks no tool as a read, so each counts as a write. By their names these only read; if they do, add to \"policy\":\n      \"reads\": %s\n", list)
+			fmt.Printf("    It marks no tool as a read, so each counts as a write. By their names these only read; if they do, add to \"policy\":\n      \"reads\": %s\n", list)
 		}
 		for _, problem := range upstream.Problems {
 			c.problemf("%s: %s", upstream.Name, problem)
 		}
 	}
 	for _, server := range c.config.Disabled {
-		c.printf("  %s: %s\n", server.Name, strings.TrimSuffix("disabled: "+server.Reason, ": "))
+		fmt.Printf("  %s: %s\n", server.Name, strings.TrimSuffix("disabled: "+server.Reason, ": "))
 	}
 	if len(report.Servers) == 0 {
-		c.printf("  none: toolpipe is a safe shell with no tools\n")
+		fmt.Printf("  none: toolpipe is a safe shell with no tools\n")
 		return
 	}
-	c.printf("\nTool definitions in an agent's context: %d bytes without toolpipe, %d bytes with it\n",
+	fmt.Printf("\nTool definitions in an agent's context: %d bytes without toolpipe, %d bytes with it\n",
 		definitions, server.SurfaceSize(server.Surface(c.engine)))
 }
 
@@ -184,24 +180,24 @@ func (c *checker) protections() {
 		return
 	}
 	limits := c.config.Limits
-	c.printf("\nProtections\n  on   a worker process with no environment, stopped after %g s or at %d MB\n", limits.TimeoutSeconds, limits.MemoryMB)
+	fmt.Printf("\nProtections\n  on   a worker process with no environment, stopped after %g s or at %d MB\n", limits.TimeoutSeconds, limits.MemoryMB)
 	for _, protection := range protections {
 		if protection.Missing == "" {
-			c.printf("  on   %s\n", protection.Name)
+			fmt.Printf("  on   %s\n", protection.Name)
 		} else {
-			c.printf("  off  %s: %s\n", protection.Name, protection.Missing)
+			fmt.Printf("  off  %s: %s\n", protection.Name, protection.Missing)
 		}
 	}
 }
 
 func (c *checker) verdict() error {
 	if len(c.problems) == 0 {
-		c.printf("\nNo problems.\n")
+		fmt.Printf("\nNo problems.\n")
 		return nil
 	}
-	c.printf("\nProblems\n")
+	fmt.Printf("\nProblems\n")
 	for _, problem := range c.problems {
-		c.printf("  - %s\n", strings.ReplaceAll(strings.TrimSpace(problem), "\n", "\n    "))
+		fmt.Printf("  - %s\n", strings.ReplaceAll(strings.TrimSpace(problem), "\n", "\n    "))
 	}
 	return command.Exit(1)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,12 +20,12 @@ func (c *checker) callers(ctx context.Context, access config.Access, common capa
 		c.problemf(`http.oidc lets nobody in; name subjects, or "*", under http.callers`)
 	}
 	if len(names) > 0 {
-		c.printf("\nCallers\n")
+		fmt.Printf("\nCallers\n")
 	}
 	reached := map[string]bool{}
 	for _, name := range names {
 		report := c.engine.CatalogFor(name).Inspect(ctx)
-		c.printf("  %s\n", name)
+		fmt.Printf("  %s\n", name)
 		for i, upstream := range report.Servers {
 			reached[upstream.Name] = reached[upstream.Name] || !upstream.Withheld
 			c.callerServer(name, upstream, common.Servers[i])
@@ -45,11 +46,11 @@ func (c *checker) callerServer(caller string, upstream, common capabilities.Serv
 	}
 	switch {
 	case upstream.Withheld:
-		c.printf("    %s: none, as %v\n", upstream.Name, upstream.Err)
+		fmt.Printf("    %s: none, as %v\n", upstream.Name, upstream.Err)
 	case upstream.Err == nil:
-		c.printf("    %s: allow %d, ask %d, deny %d\n", upstream.Name, counts["allow"], counts["ask"], counts["deny"])
+		fmt.Printf("    %s: allow %d, ask %d, deny %d\n", upstream.Name, counts["allow"], counts["ask"], counts["deny"])
 	case common.Withheld: // any other failure has been told already
-		c.printf("    %s: FAILED\n", upstream.Name)
+		fmt.Printf("    %s: FAILED\n", upstream.Name)
 		c.problemf("%s, for %s: %v", upstream.Name, caller, upstream.Err)
 	}
 }
@@ -64,7 +65,7 @@ func (c *checker) callerRules(caller capabilities.Caller, report capabilities.Re
 	p := caller.Policy
 	c.builtins(caller.Key, p.DeniedBuiltins())
 	if p.Default == "" && len(p.Allow)+len(p.Reads) > 0 {
-		c.printf("    its allow and reads cannot widen the common policy; to have only what it allows, set its default to \"deny\"\n")
+		fmt.Printf("    its allow and reads cannot widen the common policy; to have only what it allows, set its default to \"deny\"\n")
 	}
 }
 

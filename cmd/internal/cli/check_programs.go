@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -12,10 +13,10 @@ func (c *checker) programs() {
 	if host == nil {
 		return
 	}
-	c.printf("\nPrograms\n")
+	fmt.Printf("\nPrograms\n")
 	names := slices.DeleteFunc(slices.Clone(config.Allow), func(name string) bool { return name == "*" })
 	if len(names) < len(config.Allow) {
-		c.printf("  any in the folders that they see, such as:\n")
+		fmt.Printf("  any in the folders that they see, such as:\n")
 		names = append(names, "git", "python3", "pytest", "node", "npm", "go", "cargo", "make", "cc")
 	}
 	for i, name := range names {
@@ -23,21 +24,21 @@ func (c *checker) programs() {
 		if slices.Index(names, name) < i || !named && found.File == "" && found.Own == "" {
 			continue
 		}
-		c.printf("  %-8s %s\n", name, cmp.Or(found.File, "not found"))
+		fmt.Printf("  %-8s %s\n", name, cmp.Or(found.File, "not found"))
 		switch {
 		case found.Own != "" && (found.File != "" || !named):
-			c.printf("           for your own %s, add %q to programs.paths\n", found.Own, found.Needs)
+			fmt.Printf("           for your own %s, add %q to programs.paths\n", found.Own, found.Needs)
 		case found.Own != "":
 			c.problemf("programs cannot see %s; add %q to programs.paths", found.Own, found.Needs)
 		case found.File == "":
 			c.problemf("the program %s is not installed, or not in your PATH", name)
 		}
 	}
-	c.printf("  hosts that they may reach: %s\n", cmp.Or(strings.Join(config.Hosts, ", "), "none"))
+	fmt.Printf("  hosts that they may reach: %s\n", cmp.Or(strings.Join(config.Hosts, ", "), "none"))
 	if err := host.Try(); err != nil {
 		c.problemf("programs cannot run: %v", err)
 		return
 	}
 	limits := c.config.Limits
-	c.printf("  on   a sandbox, stopped at %d MB, %d processes or %d MB of cache\n", limits.ProgramMemoryMB, limits.Processes, limits.DiskMB)
+	fmt.Printf("  on   a sandbox, stopped at %d MB, %d processes or %d MB of cache\n", limits.ProgramMemoryMB, limits.Processes, limits.DiskMB)
 }

@@ -15,7 +15,7 @@ func demoCommand() *cobra.Command {
 		Long: "Play an agent's job against the built-in demo servers, through a real MCP client.\nIt reads no config, and writes no file.",
 		RunE: func(*cobra.Command, []string) error {
 			c := config.Empty()
-			if err := demo.AddServers(c); err != nil {
+			if err := demo.AddServers(c, 0); err != nil {
 				return err
 			}
 			e, err := c.Open(nil)

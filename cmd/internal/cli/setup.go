@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/cmd/internal/demo"
-	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/policy"
 )
 
@@ -79,17 +77,7 @@ func (s *setup) load() (*config.Config, error) {
 		return nil, errNoStore
 	}
 	if s.demo {
-		err = demo.AddServers(c)
+		err = demo.AddServers(c, 0)
 	}
 	return c, err
-}
-
-// open starts an engine. log may be nil.
-func (s *setup) open(log *slog.Logger) (*engine.Engine, *config.Config, error) {
-	c, err := s.load()
-	if err != nil {
-		return nil, nil, err
-	}
-	e, err := c.Open(log)
-	return e, c, err
 }

@@ -12,7 +12,11 @@ func shellCommand() *cobra.Command {
 	setup := addSetupFlags(cmd)
 	setup.addWorkspaceFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		e, c, err := setup.open(nil)
+		c, err := setup.load()
+		if err != nil {
+			return err
+		}
+		e, err := c.Open(nil)
 		if err != nil {
 			return err
 		}

@@ -62,5 +62,5 @@ func loadForPlayground(s setup) (c *config.Config, onDemo bool, err error) {
 	if !onDemo && len(c.Servers)+len(c.APIs)+len(c.Sites) > 0 {
 		return c, false, nil
 	}
-	return c, true, demo.AddDistantServers(c, ui.DemoLatency)
+	return c, true, demo.AddServers(c, ui.DemoLatency)
 }

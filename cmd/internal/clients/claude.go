@@ -2,7 +2,6 @@ package clients
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -51,11 +50,8 @@ func claudeSettings() string {
 // Claude Code hands a server its whole environment.
 func enterClaudeCode(e *enrolment) {
 	e.entry["type"] = "stdio"
-	e.edit(claudeSettings(), func(file *settings.File) (err error) {
-		for _, tool := range ownTools {
-			err = errors.Join(err, file.Append(settings.Path{"permissions", "allow"}, "mcp__"+EntryName+"__"+tool))
-		}
-		return err
+	e.edit(claudeSettings(), func(file *settings.File) error {
+		return listOwnTools(file, settings.Path{"permissions", "allow"}, "mcp__"+EntryName+"__")
 	})
 }
 

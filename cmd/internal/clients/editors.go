@@ -11,15 +11,12 @@ import (
 // enterCursor adds to the list of tools that run unasked only if there is one: a new list would override the one in its window.
 func enterCursor(e *enrolment) {
 	e.passVariables("${env:%s}")
-	e.edit(inHome(".cursor", "permissions.json"), func(file *settings.File) (err error) {
+	e.edit(inHome(".cursor", "permissions.json"), func(file *settings.File) error {
 		if file.Get("mcpAllowlist").Any == nil {
 			e.noteApproval()
 			return nil
 		}
-		for _, tool := range ownTools {
-			err = errors.Join(err, file.Append(settings.Path{"mcpAllowlist"}, EntryName+":"+tool))
-		}
-		return err
+		return listOwnTools(file, settings.Path{"mcpAllowlist"}, EntryName+":")
 	})
 }
 

@@ -86,6 +86,14 @@ func (e *enrolment) edit(path string, change func(*settings.File) error) {
 	e.err = cmp.Or(e.err, err)
 }
 
+// listOwnTools adds toolpipe's tools to a list, each after a prefix.
+func listOwnTools(file *settings.File, list settings.Path, prefix string) (err error) {
+	for _, tool := range ownTools {
+		err = errors.Join(err, file.Append(list, prefix+tool))
+	}
+	return err
+}
+
 // setVariable adds to the entry's env what the person has not put there.
 func (e *enrolment) setVariable(name, value string) {
 	old, _ := e.entry["env"].(map[string]any)

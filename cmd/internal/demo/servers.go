@@ -20,12 +20,8 @@ import (
 )
 
 // AddServers adds github, chat and crm to a config. Their data is new each time, and
-// lasts as long as the process.
-func AddServers(c *config.Config) error { return AddDistantServers(c, 0) }
-
-// AddDistantServers is AddServers with calls that take about latency each, as calls
-// over a network do.
-func AddDistantServers(c *config.Config, latency time.Duration) error {
+// lasts as long as the process. Each call takes about latency, as one over a network does.
+func AddServers(c *config.Config, latency time.Duration) error {
 	for _, demo := range []struct {
 		name  string
 		tools func(*upstream)

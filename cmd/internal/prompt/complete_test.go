@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 func TestComplete(t *testing.T) {
 	c := config.Empty()
 	c.Policy.Deny = []policy.Rule{{Tool: "github.delete_*"}, {Tool: "sha256sum"}}
-	if err := demo.AddServers(c); err != nil {
+	if err := demo.AddServers(c, 0); err != nil {
 		t.Fatal(err)
 	}
 	e, err := c.Open(nil)

@@ -45,7 +45,7 @@ func (k *keyboard) lend(ctx context.Context, run func()) {
 }
 
 // borrow calls ask once the keyboard is free.
-func (k *keyboard) borrow(ctx context.Context, ask func(context.Context, *approval.Terminal) error) error {
+func borrow[T any](ctx context.Context, k *keyboard, ask func(context.Context, *approval.Terminal) (T, error)) (answer T, err error) {
 	if !k.lent.Load() {
 		fmt.Fprint(os.Stderr, "\r\ntoolpipe: a background job has a question; press Enter to see it\r\n")
 	}
@@ -53,7 +53,7 @@ func (k *keyboard) borrow(ctx context.Context, ask func(context.Context, *approv
 	case k.held <- struct{}{}:
 		defer func() { <-k.held }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return answer, ctx.Err()
 	}
 	if k.withdrawn {
 		discardTyped()
@@ -61,27 +61,22 @@ func (k *keyboard) borrow(ctx context.Context, ask func(context.Context, *approv
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(k.loan, cancel)()
-	err := ask(ctx, approval.NewTerminal(stdinUntil{ctx}, os.Stderr))
+	answer, err = ask(ctx, approval.NewTerminal(stdinUntil{ctx}, os.Stderr))
 	k.withdrawn = ctx.Err() != nil
-	return err
+	return answer, err
 }
 
 // stdinUntil leaves no read behind when its context ends.
 type stdinUntil struct{ ctx context.Context }
 
 func (k *keyboard) ask(ctx context.Context, q policy.Question) (policy.Answer, error) {
-	answer := policy.Refuse
-	err := k.borrow(ctx, func(ctx context.Context, t *approval.Terminal) (err error) {
-		answer, err = t.Ask(ctx, q)
-		return err
+	return borrow(ctx, k, func(ctx context.Context, t *approval.Terminal) (policy.Answer, error) {
+		return t.Ask(ctx, q)
 	})
-	return answer, err
 }
 
-func (k *keyboard) elicit(ctx context.Context, server string, params *mcp.ElicitParams) (result *mcp.ElicitResult, err error) {
-	err = k.borrow(ctx, func(ctx context.Context, t *approval.Terminal) (err error) {
-		result, err = t.Elicit(ctx, server, params)
-		return err
+func (k *keyboard) elicit(ctx context.Context, server string, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+	return borrow(ctx, k, func(ctx context.Context, t *approval.Terminal) (*mcp.ElicitResult, error) {
+		return t.Elicit(ctx, server, params)
 	})
-	return result, err
 }

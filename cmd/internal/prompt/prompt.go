@@ -38,7 +38,7 @@ func Run(e *engine.Engine, c *config.Config) int {
 		request: engine.Request{Timeout: -1, Script: shell.Script{Interactive: true, Stdout: os.Stdout, Stderr: os.Stderr}}}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		t := openTerminal(s)
-		defer t.close()
+		defer t.editor.Close()
 		return s.loop(t.readCommand, t.run)
 	}
 	if asker, err := approval.OpenTerminal(); err == nil {

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/peterh/liner"
 )
@@ -18,7 +19,7 @@ type terminal struct {
 	editor   *liner.State
 	history  *history
 	keyboard *keyboard
-	screen   screen
+	midLine  atomic.Bool // the cursor stands in the middle of a line
 
 	// The editor needs the terminal raw. Ctrl-C and questions need it as it was.
 	editing, usual liner.ModeApplier
@@ -34,7 +35,7 @@ func openTerminal(s *session) *terminal {
 	t.editor.SetMultiLineMode(true)
 	t.editor.SetTabCompletionStyle(liner.TabPrints)
 	t.history = loadHistory(filepath.Join(s.config.StateDir, "history"), t.editor)
-	s.request.Stdout, s.request.Stderr = t.screen.through(os.Stdout), t.screen.through(os.Stderr)
+	s.request.Stdout, s.request.Stderr = screen{os.Stdout, &t.midLine}, screen{os.Stderr, &t.midLine}
 	s.request.Ask, s.request.Elicit = t.keyboard.ask, t.keyboard.elicit
 
 	fmt.Println("toolpipe's virtual Bash. 'tools' lists the tools, and 'help' the commands.\nTab completes, and Ctrl-D leaves.")
@@ -47,7 +48,18 @@ func openTerminal(s *session) *terminal {
 	return t
 }
 
-func (t *terminal) close() { _ = t.editor.Close() }
+// A screen notes where each write leaves the cursor.
+type screen struct {
+	to      io.Writer
+	midLine *atomic.Bool
+}
+
+func (s screen) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		s.midLine.Store(p[len(p)-1] != '\n')
+	}
+	return s.to.Write(p)
+}
 
 func (t *terminal) readCommand() (string, error) {
 	source, err := wholeCommand(t.readLine)
@@ -89,7 +101,7 @@ func (t *terminal) run(source string) (exited bool) {
 	_ = t.usual.ApplyMode()
 	t.keyboard.lend(ctx, func() { exited = t.session.run(ctx, source) })
 	_ = t.editing.ApplyMode()
-	if t.screen.midLine.Swap(false) || ctx.Err() != nil {
+	if t.midLine.Swap(false) || ctx.Err() != nil {
 		fmt.Println() // the editor would write over an unfinished line
 	}
 	return exited

@@ -30,7 +30,7 @@ type browser struct {
 
 func open(t *testing.T, c *config.Config) browser {
 	t.Helper()
-	if err := demo.AddDistantServers(c, DemoLatency); err != nil {
+	if err := demo.AddServers(c, DemoLatency); err != nil {
 		t.Fatal(err)
 	}
 	if err := demo.AddFiles(c, t.TempDir()); err != nil {
