@@ -118,16 +118,21 @@ func (c *clients) runOne(ctx context.Context, client, id int) error {
 	if status == 0 && text != called+"5050\n" || status != 0 && !explained {
 		return fmt.Errorf("run %d gave status %d and %q", id, status, text)
 	}
+	c.record(id, status, strings.HasPrefix(text, "wrote\n"), strings.HasPrefix(text, called))
+	return nil
+}
+
+// record keeps what a run was told.
+func (c *clients) record(id, status int, wrote, called bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byStatus[status]++
-	if strings.HasPrefix(text, "wrote\n") {
+	if wrote {
 		c.wrote = append(c.wrote, id)
 	}
-	if strings.HasPrefix(text, called) {
+	if called {
 		c.called = append(c.called, id)
 	}
-	return nil
 }
 
 func (c *clients) tally() string {

@@ -155,15 +155,7 @@ func (f *fleet) runOne(ctx context.Context, c *clients, client, id int) error {
 	if status == 0 && !called || status != 0 && !explained {
 		return fmt.Errorf("run %d gave status %d and %q", id, status, text)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byStatus[status]++
-	if status == 0 {
-		c.wrote = append(c.wrote, id)
-	}
-	if called {
-		c.called = append(c.called, id)
-	}
+	c.record(id, status, status == 0, called)
 	return nil
 }
 
