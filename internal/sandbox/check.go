@@ -56,6 +56,15 @@ func (h *Host) Resolve(name string) (r Resolution) {
 	return r
 }
 
+// Installed reports whether a program's name is one that the config lists or the host has,
+// and so not of a script's making.
+func (h *Host) Installed(name string) bool {
+	return slices.Contains(h.config.Allow, name) || slices.ContainsFunc(h.searchPath(), func(dir string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
 // unseen returns the file or its link's target, whichever programs cannot see, or "".
 func (h *Host) unseen(file string) string {
 	for _, path := range []string{resolved(file), file} {
