@@ -148,8 +148,9 @@ type Result struct {
 // means that ctx ended, or that the run could not start or finish; the Result then holds
 // what it had done. Each of its streams may take up to Limits.ResultMB.
 func (s *Shell) Exec(ctx context.Context, script string, options ...Option) (Result, error) {
-	limits := s.engine.Config().Limits
-	stdout, stderr := &boundedText{limitMB: limits.ResultMB}, &boundedText{limitMB: limits.ResultMB}
+	limit := s.engine.Config().Limits.ResultMB
+	full := &policy.LimitError{Key: "resultMB", Value: float64(limit), What: "the output is too large to keep; filter it, or stream it with toolpipe.Output"}
+	stdout, stderr := &engine.BoundedText{LimitMB: limit, Full: full}, &engine.BoundedText{LimitMB: limit, Full: full}
 	var req engine.Request
 	var afterword strings.Builder
 	req.Source, req.Stdout, req.Stderr, req.Afterword = script, stdout, stderr, &afterword
@@ -161,8 +162,8 @@ func (s *Shell) Exec(ctx context.Context, script string, options ...Option) (Res
 	}
 	outcome := s.engine.Stream(ctx, req)
 	return Result{
-		Stdout: stdout.text.String(),
-		Stderr: stderr.text.String() + afterword.String(),
+		Stdout: stdout.Text.String(),
+		Stderr: stderr.Text.String() + afterword.String(),
 		Status: outcome.Status,
 		Calls:  outcome.Calls,
 	}, outcome.Err
@@ -170,17 +171,4 @@ func (s *Shell) Exec(ctx context.Context, script string, options ...Option) (Res
 
 func askNobody(context.Context, Question) (Answer, error) {
 	return Refuse, errors.New("it needs approval, and nobody can be asked; give Exec the option Ask, or allow it in Config.Policy")
-}
-
-// boundedText keeps a script's endless output from taking its host's memory.
-type boundedText struct {
-	text    strings.Builder
-	limitMB int
-}
-
-func (b *boundedText) Write(p []byte) (int, error) {
-	if b.text.Len()+len(p) > b.limitMB<<20 {
-		return 0, &policy.LimitError{Key: "resultMB", Value: float64(b.limitMB), What: "the output is too large to keep; filter it, or stream it with toolpipe.Output"}
-	}
-	return b.text.Write(p)
 }

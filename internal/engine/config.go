@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolpipe/toolpipe/capabilities"
@@ -41,6 +43,19 @@ type Config struct {
 
 	Log      *slog.Logger
 	Patience time.Duration // how long a run waits for the person; ten minutes if zero
+}
+
+// mounts reports whether a path lies below the top of a mount.
+func (c Config) mounts(path string) bool {
+	return slices.ContainsFunc(c.Mounts, func(m vfs.Mount) bool { return strings.HasPrefix(path, m.Guest+"/") })
+}
+
+// startFolder returns Workdir. It makes that if it is missing, but never in a folder of the host.
+func (c Config) startFolder(files *vfs.FS) string {
+	if c.Workdir != "" && !c.mounts(c.Workdir+"/") {
+		_ = files.MkdirAll(c.Workdir, 0o755) // the shell says so if it cannot start there
+	}
+	return c.Workdir
 }
 
 // MountModes has the word for each [vfs.MountMode].

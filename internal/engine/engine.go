@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -57,7 +58,7 @@ func Open(c Config) (*Engine, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Patience = cmp.Or(c.Patience, 10*time.Minute)
 	own := []string{c.Audit, c.StateDir, c.CacheDir, folders.Config(), folders.State(), folders.Cache()}
-	c.Private = slices.DeleteFunc(append(own, c.Private...), isEmpty)
+	c.Private = slices.DeleteFunc(append(own, c.Private...), func(path string) bool { return path == "" })
 	e := &Engine{config: c, queue: newQueue(), asking: tally{}, runs: map[string]*Run{}}
 	e.ended, e.end = context.WithCancel(context.Background())
 	var err error
@@ -102,8 +103,6 @@ func (e *Engine) leaveFleet() error {
 	return e.replica.Close()
 }
 
-func isEmpty(text string) bool { return text == "" }
-
 func (e *Engine) addSources() error {
 	c := e.config
 	errs := []error{e.broker.AllowNetwork(c.Sites...), e.addCLIs()}
@@ -119,21 +118,34 @@ func (e *Engine) addSources() error {
 	return errors.Join(errs...)
 }
 
+// addCLIs refuses a name that the shell would take for something else.
+func (e *Engine) addCLIs() error {
+	for name := range e.config.CLIs {
+		if name != "curl" && slices.Contains(BuiltinNames(), name) || slices.Contains(e.config.Programs.Allow, name) {
+			return fmt.Errorf("cli.%s: a builtin or an allowed program has that name; give it another", name)
+		}
+	}
+	return e.broker.AddCLIs(e.config.CLIs)
+}
+
+// Reload takes the servers, APIs, sites, policy and callers of c, or fails and changes nothing. Runs and
+// workspaces go on; see [capabilities.Broker.Reload]. Calls of it must not overlap.
+func (e *Engine) Reload(c Config) (changed bool, err error) {
+	changed, err = e.broker.Reload(c.Policy, c.Callers, c.Servers, c.APIs, c.Sites)
+	if changed {
+		next := e.config
+		next.Policy, next.Servers, next.APIs, next.Sites = c.Policy, c.Servers, c.APIs, c.Sites
+		next.Callers = c.Callers
+		e.reloaded.Store(&next)
+	}
+	return changed, err
+}
+
 // Config returns the config in force, with its defaults filled in.
 func (e *Engine) Config() Config { return *cmp.Or(e.reloaded.Load(), &e.config) }
 
-// A Catalog is the tools, to be looked at. Only a run can call one.
-type Catalog interface {
-	Search(ctx context.Context, query capabilities.Query) (string, error)
-	Find(ctx context.Context, words string, limit int) []capabilities.Tool
-	Tools(ctx context.Context, pattern string) []capabilities.Tool
-	Prompts(ctx context.Context) []capabilities.Prompt
-	Inspect(ctx context.Context) capabilities.Report
-	Overview(bytes int) string
-}
-
-// Catalog returns the engine's tools.
-func (e *Engine) Catalog() Catalog { return e.broker }
+// Catalog returns the engine's tools, to be looked at. Only a run can call one.
+func (e *Engine) Catalog() capabilities.View { return e.broker.View }
 
 // CatalogFor returns the tools as one caller has them.
 func (e *Engine) CatalogFor(caller string) capabilities.View { return e.broker.For(caller) }

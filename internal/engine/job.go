@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/toolpipe/toolpipe/shell/command"
@@ -76,8 +75,4 @@ func (e *Engine) WatchUnkept() (list func() []string) {
 		}
 		return paths
 	}
-}
-
-func (c Config) mounts(path string) bool {
-	return slices.ContainsFunc(c.Mounts, func(m vfs.Mount) bool { return strings.HasPrefix(path, m.Guest+"/") })
 }

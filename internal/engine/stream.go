@@ -105,6 +105,20 @@ func (r *recentOutput) text() string {
 	return string(r.first) + string(r.last)
 }
 
+// A BoundedText keeps a script's endless output from taking its host's memory.
+type BoundedText struct {
+	Text    strings.Builder
+	LimitMB int
+	Full    error // of a write that does not fit
+}
+
+func (b *BoundedText) Write(p []byte) (int, error) {
+	if b.Text.Len()+len(p) > b.LimitMB<<20 {
+		return 0, b.Full
+	}
+	return b.Text.Write(p)
+}
+
 // Printable keeps what a script or an upstream wrote from steering the terminal.
 func Printable(text string) string {
 	var b strings.Builder

@@ -151,7 +151,7 @@ func diffCommand() *cobra.Command {
 			} else if nameStatus {
 				format = changes.NameStatus
 			}
-			err = e.WithChanges(caller, "", func(sets changes.Sets) error {
+			err = e.WithChanges(caller, func(sets changes.Sets) error {
 				if err := sets.Narrow(paths); err != nil {
 					return err
 				}

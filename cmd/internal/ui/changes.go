@@ -36,7 +36,7 @@ func reviewOf(ctx context.Context, sets changes.Sets) (found review, err error) 
 }
 
 func (p *Playground) showChanges(r *http.Request) (found review, err error) {
-	err = p.engine.WithChanges("", "", func(sets changes.Sets) error {
+	err = p.engine.WithChanges("", func(sets changes.Sets) error {
 		found, err = reviewOf(r.Context(), sets)
 		return err
 	})

@@ -14,7 +14,7 @@ import (
 
 // findIgnored returns the new paths that a pattern ignores and git's index does not track.
 func (s *Set) findIgnored() map[string]bool {
-	rules, ignored := ignoreRules{set: s}, map[string]bool{}
+	rules, ignored := ignoreRules{s, map[string]gitignore.Rules{}}, map[string]bool{}
 	for _, e := range s.Edits {
 		if e.Old == nil && e.New.Origin == "" && rules.ignore(e.Path, isFolder(e.New)) {
 			ignored[e.Path] = true
@@ -125,9 +125,6 @@ func (r *ignoreRules) in(folder string) gitignore.Rules {
 				rules.Add(strings.ReplaceAll(line, "{", `\{`), false) // git knows no {a,b}
 			}
 		}
-	}
-	if r.byFolder == nil {
-		r.byFolder = map[string]gitignore.Rules{}
 	}
 	r.byFolder[folder] = rules
 	return rules
