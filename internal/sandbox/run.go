@@ -96,12 +96,13 @@ func (r *Run) Start(ctx context.Context, launch command.Launch) (command.Program
 	if err == nil {
 		return program, nil
 	}
-	refused = refusal(statusCannotExecute, launch.Args[0], err)
-	if errno, ok := err.(syscall.Errno); ok { //nolint:errorlint // only exec's own is bare
-		refused = refusal(statusCannotExecute, launch.Args[0], command.Reason(errno))
-	}
-	if err == syscall.ENOENT { //nolint:errorlint // the same
+	switch errno, isErrno := err.(syscall.Errno); { //nolint:errorlint // only exec's own is bare
+	case errno == syscall.ENOENT:
 		refused = refusal(statusNotFound, launch.Args[0], "cannot execute: required file not found (its interpreter may lie outside programs.paths)")
+	case isErrno:
+		refused = refusal(statusCannotExecute, launch.Args[0], command.Reason(errno))
+	default:
+		refused = refusal(statusCannotExecute, launch.Args[0], err)
 	}
 	ended(refused.Status)
 	return nil, refused
