@@ -79,7 +79,8 @@ func (o *op) keepBase(n *node, share int64) {
 	if old != nil && !n.loose && !old.isApplied() {
 		base.mode = n.mode.Type() | old.mode&permissionBits
 	}
-	if base.target = n.target; n.mode.IsRegular() {
+	base.target = n.target
+	if n.mode.IsRegular() {
 		o.fillBase(base, n, o.quota/share-o.baseBytes)
 	}
 	o.setBase(path.Join(m.guest, name), base)
@@ -158,9 +159,6 @@ func (f *FS) Outdated(most int) (changed []string) {
 	o := f.write()
 	defer o.end()
 	o.tidyBases()
-	if f.told == nil {
-		f.told = map[string]string{}
-	}
 	for at, base := range f.bases {
 		most--
 		if most < 0 {

@@ -111,7 +111,8 @@ func (o *op) add(p place, n *node) error {
 	if err = cmp.Or(err, o.afford(nameCost(p.name)+n.cost())); err != nil {
 		return err
 	}
-	if n.mount = dir.mount; n.isDir() {
+	n.mount = dir.mount
+	if n.isDir() {
 		n.mode |= dir.mode & fs.ModeSetgid
 	}
 	o.account(n.cost())

@@ -8,7 +8,9 @@ import "maps"
 func (f *FS) Fork() *FS {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fork := &FS{tree: &tree{quota: f.quota, total: f.total, forked: true, bases: maps.Clone(f.bases), baseBytes: f.baseBytes}}
+	fork := newTree(f.quota)
+	fork.total, fork.forked = f.total, true
+	fork.bases, fork.baseBytes = maps.Clone(f.bases), f.baseBytes
 	fork.account(f.used)
 	mounts := map[*mount]*mount{}
 	for _, m := range f.mounts {
@@ -37,7 +39,8 @@ func (f *FS) Fork() *FS {
 				continue
 			}
 			twin := clone(n)
-			if dir.entries[name] = twin; twin.isDir() {
+			dir.entries[name] = twin
+			if twin.isDir() {
 				twin.parent, folders = dir, append(folders, twin)
 			}
 		}

@@ -22,7 +22,7 @@ func (read gitReader) head() (branch, commit string) {
 		return "", ref
 	}
 	branch = path.Join(read("commondir"), ref)
-	if commit = read(branch); commit != "" {
+	if commit := read(branch); commit != "" {
 		return branch, commit
 	}
 	if before, _, found := strings.Cut(read(path.Join(read("commondir"), "packed-refs"))+"\n", " "+ref+"\n"); found {
@@ -160,9 +160,6 @@ func (o *op) movedHead(m *mount, name string, own *node) []MovedHead {
 	isCommit := theirs != "" && strings.Trim(theirs, "0123456789abcdef") == ""
 	if !isCommit || theirs == ours || theirs == o.told[at] || !slices.ContainsFunc([]string{"HEAD", "logs/HEAD", cmp.Or(branch, "HEAD")}, isLater) {
 		return nil
-	}
-	if o.told == nil {
-		o.told = map[string]string{}
 	}
 	o.told[at] = theirs
 	return []MovedHead{{at, theirs}}

@@ -42,6 +42,13 @@ var defaultPatterns = strings.Fields(`
 	.ssh .aws .azure .gnupg .kube .netrc _netrc .git-credentials .npmrc .pypirc .pgpass .vault-token
 	**/.docker/config.json **/.config/gcloud **/.config/gh !**/node_modules/**`)
 
+func (m Mount) patterns() []string {
+	if m.HidePatterns == nil {
+		return defaultPatterns
+	}
+	return m.HidePatterns
+}
+
 // matches reports whether the patterns hide a path whose folder they do not.
 func (h hiding) matches(name string, isDir bool) bool {
 	return len(h.patterns) > 0 && name != "." && h.patterns.Judge(strings.Split(fold(name), "/"), isDir) == gitignore.Matched
@@ -53,10 +60,7 @@ var kernelFolders = []string{"/proc", "/sys"}
 // newHiding takes the mount's host path free of links.
 func newHiding(host string, top fs.FileInfo, m Mount) (hiding, error) {
 	h, hide := hiding{veils: map[string]veil{}}, m.Hide
-	if m.HidePatterns == nil {
-		m.HidePatterns = defaultPatterns
-	}
-	for _, line := range m.HidePatterns {
+	for _, line := range m.patterns() {
 		h.patterns.Add(foldLetters(line), false)
 	}
 	mark := func(hostPath string, v veil) {
@@ -96,7 +100,8 @@ func trace(name string, mark func(hostPath string, v veil)) (string, error) {
 	restart(name)
 	for symlinks := 0; symlinks <= maxSymlinks; {
 		var part string
-		if part, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/"); part == "" {
+		part, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
+		if part == "" {
 			mark(at, hidden)
 			return at, nil
 		}
@@ -107,7 +112,8 @@ func trace(name string, mark func(hostPath string, v veil)) (string, error) {
 			at = next
 			continue
 		}
-		if symlinks++; strings.Trim(rest, "/") == "" {
+		symlinks++
+		if strings.Trim(rest, "/") == "" {
 			mark(next, hidden)
 		}
 		if filepath.IsAbs(target) {

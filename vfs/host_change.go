@@ -57,7 +57,8 @@ func (h *hostFolder) staysInside(at, target string) bool {
 			return false
 		}
 		descended = descended || part != ".." && part != "." && part != ""
-		if reached = path.Join(reached, part); h.hiding.veil(reached) == hidden || h.hiding.matches(reached, part != path.Base(target)) {
+		reached = path.Join(reached, part)
+		if h.hiding.veil(reached) == hidden || h.hiding.matches(reached, part != path.Base(target)) {
 			return false
 		}
 	}

@@ -86,20 +86,19 @@ func (o *op) newMountedFile(n *node, name string, flags openFlags) *mountedFile 
 // hostFlag keeps only the flags that are safe to hand to the host.
 func (f openFlags) hostFlag() int {
 	flag := int(f) & os.O_APPEND
-	switch writes := f.access()&mayWrite != 0; {
-	case writes && f.reads():
+	switch {
+	case f.changes() && f.reads():
 		return flag | os.O_RDWR
-	case writes:
+	case f.changes():
 		return flag | os.O_WRONLY
 	}
 	return flag
 }
 
 func (o *op) openOrigin(n *node, name string, flags openFlags, writer *writer) (afero.File, error) {
-	changes := flags.access()&mayWrite != 0
 	f := o.newMountedFile(n, name, flags)
 	err := o.host.track(f, func() (afero.File, error) {
-		if changes {
+		if flags.changes() {
 			return o.cursor(n.mount).openFile(n.origin.path, flags.hostFlag())
 		}
 		return o.source(n.mount).open(n.origin.path)

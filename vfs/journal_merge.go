@@ -148,9 +148,7 @@ func sameOrigin(a, b *node) bool {
 
 // setOrigin has a folder show another of the host's, or none.
 func (m *merge) setOrigin(at string, dir *node, to *origin) {
-	m.files.account(-dir.cost())
-	dir.origin = to
-	m.files.account(dir.cost())
+	m.files.setOrigin(dir, to)
 	for name, n := range dir.entries {
 		switch below := at + "/" + name; {
 		case to != nil:

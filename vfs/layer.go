@@ -162,9 +162,7 @@ func (o *op) fileEdit(n *node, at string) Edit {
 // its guards, and that shows the given patterns whatever the layer hides. Close it after use.
 func (l *Layer) Beneath(show ...string) (*FS, error) {
 	m := l.mount.given
-	if m.Mode = ReadWrite; m.HidePatterns == nil {
-		m.HidePatterns = defaultPatterns
-	}
+	m.Mode, m.HidePatterns = ReadWrite, m.patterns()
 	for _, pattern := range show {
 		m.HidePatterns = append(slices.Clip(m.HidePatterns), "!"+pattern)
 	}

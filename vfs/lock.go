@@ -109,9 +109,6 @@ func (f *lockFile) set(wanted lock) error {
 	}
 	f.drop(func(old lock) bool { return old.start == wanted.start })
 	if wanted.kind != Unlock {
-		if f.locks.held == nil {
-			f.locks.held = map[string][]lock{}
-		}
 		f.locks.held[f.path] = append(f.locks.held[f.path], wanted)
 	}
 	return nil

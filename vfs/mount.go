@@ -180,7 +180,8 @@ func (o *op) graft(m *mount) error {
 			n = m.top
 		case n == nil:
 			n = newNode(fs.ModeDir | 0o755)
-			if n.mount = dir.mount; n.mountedAs(ReadWrite) {
+			n.mount = dir.mount
+			if n.mountedAs(ReadWrite) {
 				n.mode, n.keep = fs.ModeDir|0o555, keepMode
 			}
 		}

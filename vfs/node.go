@@ -121,7 +121,8 @@ func (n *node) put(name string, child *node) {
 // take undoes put.
 func (n *node) take(name string) {
 	if child := n.entries[name]; child != nil {
-		if child.links--; child.isDir() {
+		child.links--
+		if child.isDir() {
 			n.subfolders--
 		}
 	}
@@ -145,6 +146,13 @@ func (f *FS) detach(dir *node, name string) {
 		f.account(-nameCost(name))
 		dir.take(name)
 	}
+}
+
+// setOrigin has a node in the tree stand for another of the source's files, or for none, and charges the difference.
+func (f *FS) setOrigin(n *node, to *origin) {
+	f.account(-n.cost())
+	n.origin = to
+	f.account(n.cost())
 }
 
 // release gives back the cost of a node that has no name and is not open.

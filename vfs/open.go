@@ -22,12 +22,13 @@ type openFlags int
 func (f openFlags) has(flags int) bool { return int(f)&flags == flags }
 func (f openFlags) reads() bool        { return !f.has(os.O_WRONLY) }
 func (f openFlags) writes() bool       { return f.has(os.O_WRONLY) || f.has(os.O_RDWR) }
+func (f openFlags) changes() bool      { return f.writes() || f.has(os.O_TRUNC) }
 
 func (f openFlags) access() (access fs.FileMode) {
 	if f.reads() {
 		access |= mayRead
 	}
-	if f.writes() || f.has(os.O_TRUNC) {
+	if f.changes() {
 		access |= mayWrite
 	}
 	return access
@@ -36,21 +37,19 @@ func (f openFlags) access() (access fs.FileMode) {
 // OpenFile is os.OpenFile. It knows O_CREATE, O_EXCL, O_TRUNC, O_APPEND,
 // [ReplaceContent] and [ReplaceName], and passes over other flags.
 // A file lives on without a name until it is closed.
-func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
+func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (opened afero.File, err error) {
 	o := f.write()
 	defer o.end()
-	if flag == ForLocking {
-		locker, err := o.openLocker(name)
-		return locker, pathError("open", name, err)
+	switch {
+	case flag == ForLocking:
+		opened, err = o.openLocker(name)
+	case flag == CheckWhole:
+		err = o.checkWhole(name)
+	case flag&(ReplaceContent|ReplaceName) != 0:
+		opened, err = o.openDraft(name, openFlags(flag), perm&(permissionBits|fs.ModeSymlink))
+	default:
+		opened, err = o.open(name, openFlags(flag), perm&permissionBits)
 	}
-	if flag == CheckWhole {
-		return nil, pathError("open", name, o.checkWhole(name))
-	}
-	if flag&(ReplaceContent|ReplaceName) != 0 {
-		draft, err := o.openDraft(name, openFlags(flag), perm&(permissionBits|fs.ModeSymlink))
-		return draft, pathError("open", name, err)
-	}
-	opened, err := o.open(name, openFlags(flag), perm&permissionBits)
 	return opened, pathError("open", name, err)
 }
 
@@ -59,7 +58,7 @@ func (o *op) open(name string, flags openFlags, perm fs.FileMode) (afero.File, e
 	if err != nil {
 		return nil, err
 	}
-	if p.node != nil && flags.access()&mayWrite == 0 {
+	if p.node != nil && !flags.changes() {
 		return o.openAt(p, name, flags, perm, nil)
 	}
 	change := o.changeAt(Written, p, &node{})
@@ -79,13 +78,13 @@ func (o *op) open(name string, flags openFlags, perm fs.FileMode) (afero.File, e
 
 func (o *op) openAt(p place, name string, flags openFlags, perm fs.FileMode, writer *writer) (_ afero.File, err error) {
 	n := p.node
-	switch changes := flags.access()&mayWrite != 0; {
+	switch {
 	case n == nil && p.dir.mountedAs(ReadWrite):
 		return o.createOnHost(p, name, flags, perm, writer)
 	case n == nil:
 		n = newNode(perm)
 		err = o.add(p, n)
-	case n.origin != nil && !n.isDir() && (!changes || n.mountedAs(ReadWrite)):
+	case n.origin != nil && !n.isDir() && (!flags.changes() || n.mountedAs(ReadWrite)):
 		return o.openOrigin(n, name, flags, writer)
 	case n.origin != nil && !n.isDir():
 		n, err = o.copyUp(n, !flags.has(os.O_TRUNC))
@@ -119,7 +118,7 @@ func (o *op) findOpenable(name string, flags openFlags) (place, error) {
 	case exclusive:
 		return p, syscall.EEXIST
 	}
-	if err := p.checkOpenable(flags); err != nil || flags.access()&mayWrite == 0 {
+	if err := p.checkOpenable(flags); err != nil || !flags.changes() {
 		return p, err
 	}
 	return p, o.guardWrite(p)
@@ -130,9 +129,9 @@ func (p place) checkOpenable(flags openFlags) error {
 		return err
 	}
 	switch {
-	case p.node.isDir() && (flags.access()&mayWrite != 0 || flags.has(os.O_CREATE)):
+	case p.node.isDir() && (flags.changes() || flags.has(os.O_CREATE)):
 		return syscall.EISDIR
-	case flags.access()&mayWrite != 0 && p.node.mountedAs(ReadOnly):
+	case flags.changes() && p.node.mountedAs(ReadOnly):
 		return syscall.EROFS
 	case !p.node.allows(flags.access()):
 		return syscall.EACCES
@@ -145,9 +144,11 @@ func (p place) checkOpenable(flags openFlags) error {
 }
 
 func (f *FS) truncate(n *node, size int64) error {
-	if err := f.charge(size - n.content.size); err != nil {
+	growth := size - n.content.size
+	if err := f.afford(growth); err != nil {
 		return err
 	}
+	f.account(growth)
 	n.content.truncate(size)
 	n.markModified()
 	return nil

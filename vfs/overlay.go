@@ -67,7 +67,8 @@ func (o *op) load(dir *node, name string) (*node, error) {
 		return nil, err
 	}
 	n := originNode(dir.mount, at, info)
-	if n.parent, n.name = dir, name; n.isSymlink() {
+	n.parent, n.name = dir, name
+	if n.isSymlink() {
 		n.target, err = from.readlink(at)
 		err = cmp.Or(err, checkPath(n.target))
 	}
@@ -151,7 +152,8 @@ func (o *op) readOrigin(n *node) (copied content, err error) {
 		if err := o.afford(copied.size + int64(count)); err != nil {
 			return copied, err
 		}
-		if copied.writeAt(buffer[:count], copied.size); errors.Is(err, io.EOF) {
+		copied.writeAt(buffer[:count], copied.size)
+		if errors.Is(err, io.EOF) {
 			return copied, nil
 		} else if err != nil {
 			return copied, cause(err)

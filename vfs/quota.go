@@ -87,12 +87,3 @@ func (f *FS) account(bytes int64) {
 		f.total.Take(bytes)
 	}
 }
-
-// charge is afford and account.
-func (f *FS) charge(bytes int64) error {
-	err := f.afford(bytes)
-	if err == nil {
-		f.account(bytes)
-	}
-	return err
-}

@@ -68,9 +68,10 @@ func (o *op) checkEmpty(n *node) error {
 	count := len(n.entries)
 	if n.isDir() && n.origin != nil {
 		infos, err := o.list(n)
-		if count = len(infos); err != nil {
+		if err != nil {
 			return err
 		}
+		count = len(infos)
 	}
 	if count > 0 {
 		return syscall.ENOTEMPTY
@@ -131,7 +132,8 @@ func (o *op) removeAll(top place) (first error) {
 		first = cmp.Or(first, err)
 		for _, info := range infos {
 			n, err := o.step(v.node, info.Name())
-			if first = cmp.Or(first, err); n != nil {
+			first = cmp.Or(first, err)
+			if n != nil {
 				stack = append(stack, visit{place: place{dir: v.node, name: info.Name(), node: n}, depth: v.depth + 1})
 			}
 		}

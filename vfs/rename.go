@@ -61,7 +61,8 @@ func (o *op) move(from, to place) error {
 	}
 	var growth int64
 	if _, paid := to.dir.entries[to.name]; !paid {
-		if growth = nameCost(to.name); from.dir.origin == nil {
+		growth = nameCost(to.name)
+		if from.dir.origin == nil {
 			growth -= nameCost(from.name)
 		}
 	}

@@ -59,7 +59,8 @@ func (o *op) resolve(name string, last follow) (place, error) {
 	}
 	dir, rest := o.root, name
 	for symlinks := 0; ; {
-		if rest = strings.TrimLeft(rest, "/"); rest == "" {
+		rest = strings.TrimLeft(rest, "/")
+		if rest == "" {
 			return place{dir: dir, name: "/", node: dir, slash: true}, nil
 		}
 		part, _, _ := strings.Cut(rest, "/")
@@ -71,10 +72,12 @@ func (o *op) resolve(name string, last follow) (place, error) {
 		case err != nil:
 			return place{}, err
 		case n != nil && n.isSymlink() && (!final || last.applies(rest != "")):
-			if symlinks++; symlinks > maxSymlinks {
+			symlinks++
+			if symlinks > maxSymlinks {
 				return place{}, syscall.ELOOP
 			}
-			if rest = n.target + rest; rest[0] == '/' {
+			rest = n.target + rest
+			if rest[0] == '/' {
 				dir = o.root
 			}
 		case final:

@@ -153,7 +153,8 @@ func (o *op) drop(dir *node, names ...string) {
 		if p.node != nil && p.node.keep != 0 {
 			continue
 		}
-		if o.detach(p.dir, p.name); p.node != nil {
+		o.detach(p.dir, p.name)
+		if p.node != nil {
 			o.release(p.node)
 		}
 	}
@@ -216,19 +217,15 @@ func (o *op) cutLoose(dir *node) error {
 			o.detach(dir, name)
 		}
 	}
-	o.account(-dir.cost())
-	dir.origin = nil
-	o.account(dir.cost())
+	o.setOrigin(dir, nil)
 	return nil
 }
 
 // ground has a folder of the overlay's own show the host's too, but for the files that were removed.
 func (o *op) ground(dir *node, name string, info *fileInfo) {
 	at := path.Join(dir.mount.guest, name)
-	o.account(-dir.cost())
-	dir.origin = &origin{path: name}
+	o.setOrigin(dir, &origin{path: name})
 	dir.adopt(info)
-	o.account(dir.cost())
 	o.setBase(at, nil)
 	below, _ := o.source(dir.mount).list(name, Details)
 	for _, info := range below {

@@ -63,10 +63,20 @@ var (
 	_ afero.Symlinker = (*FS)(nil)
 )
 
+func newTree(quota int64) *FS {
+	return &FS{tree: &tree{
+		quota: quota,
+		told:  map[string]string{},
+		watch: watch{writers: map[*writer]bool{}},
+		locks: locks{held: map[string][]lock{}},
+	}}
+}
+
 // New returns a tree that holds /home/agent, /tmp and the usual names in /dev.
 // What is added to it may take quotaBytes: contents, and a few hundred bytes an entry.
 func New(quotaBytes int64) *FS {
-	f := &FS{tree: &tree{root: newNode(fs.ModeDir | 0o755), quota: quotaBytes}}
+	f := newTree(quotaBytes)
+	f.root = newNode(fs.ModeDir | 0o755)
 	f.root.parent, f.root.links, f.root.keep = f.root, 1, keepMode
 	add := func(dir *node, name string, mode fs.FileMode, keep keep) *node {
 		n := newNode(mode)

@@ -3,7 +3,6 @@ package vfs
 import (
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -128,9 +127,6 @@ func (w *watch) addWriter(c Change) *writer {
 	added.change.Store(&c)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.writers == nil {
-		w.writers = map[*writer]bool{}
-	}
 	w.writers[added] = true
 	return added
 }
@@ -171,14 +167,13 @@ func (w *watch) follow(from, to string) {
 	defer w.mu.Unlock()
 	for writer := range w.writers {
 		moved := *writer.change.Load()
-		below, found := strings.CutPrefix(moved.Path, from)
 		switch {
-		case !found || below != "" && below[0] != '/':
+		case !isWithin(moved.Path, from):
 		case to == "":
 			writer.change.Store(nil)
 			delete(w.writers, writer)
 		default:
-			moved.Path = to + below
+			moved.Path = to + moved.Path[len(from):]
 			writer.change.Store(&moved)
 		}
 	}
