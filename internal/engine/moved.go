@@ -87,11 +87,12 @@ func (m *movedOut) take(onlyNew bool) map[string]string {
 // places that hold them. After a failure, a shorter file on the host may be a copy cut short.
 func (w *workspace) stranded(origins map[string]string, failed bool) (names []string, places string) {
 	var holders []string
+	stored := w.stored != nil && !w.stored.lost.Load()
 	for _, place := range slices.Sorted(maps.Keys(origins)) {
 		before := len(names)
 		_ = afero.Walk(w.files, place, func(name string, info fs.FileInfo, _ error) error {
 			_, inTmp := below(name, "/tmp")
-			if info == nil || !inTmp && w.stored != nil || info.Mode().Type()&^fs.ModeSymlink != 0 {
+			if info == nil || !inTmp && stored || info.Mode().Type()&^fs.ModeSymlink != 0 {
 				return nil
 			}
 			if back, err := w.files.Lstat(origins[place] + name[len(place):]); err != nil || failed && back.Size() < info.Size() {
@@ -110,7 +111,11 @@ func (w *workspace) stranded(origins map[string]string, failed bool) (names []st
 // rescue moves the stranded files of a workspace that is about to end into the state folder.
 // It returns what to say, if there were any.
 func (w *workspace) rescue(failed bool) (note string, err error) {
-	names, places := w.stranded(w.moved.take(false), failed)
+	origins := w.moved.take(false)
+	if len(origins) > 0 && w.stored.pending() {
+		w.stored.close() // its last try: a later one would store the removal of what is rescued
+	}
+	names, places := w.stranded(origins, failed)
 	if len(names) == 0 {
 		return "", nil
 	}

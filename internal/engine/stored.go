@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolpipe/toolpipe/internal/engine/changes"
@@ -37,7 +38,8 @@ type storedCopy struct {
 	version store.Version
 	retry   *time.Timer
 	closed  bool
-	warned  bool // that there is no store
+	lost    atomic.Bool // it was closed with changes that the store did not take
+	warned  bool        // that there is no store
 	notes   []string
 	told    int // how many of the notes some run has passed on
 }
@@ -175,6 +177,7 @@ func (s *storedCopy) close() {
 		return
 	}
 	if err := s.save(); err != nil {
+		s.lost.Store(true)
 		s.config.Log.Error("changes to a workspace are lost", "workspace", s.key.Name, "error", err)
 	}
 	s.mu.Lock()

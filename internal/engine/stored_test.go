@@ -1,13 +1,18 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/spf13/afero"
 
+	"github.com/toolpipe/toolpipe/capabilities"
 	"github.com/toolpipe/toolpipe/internal/store"
+	"github.com/toolpipe/toolpipe/shell"
 	"github.com/toolpipe/toolpipe/vfs"
 )
 
@@ -77,5 +82,44 @@ func TestADryRunSeesStoredFilesAndStoresNothing(t *testing.T) {
 	f.DropIdleWorkspaces(0)
 	if got := f.execute("cat a").Text; got != "1\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFileMovedOffTheHostIsRescuedIfTheStoreFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		script string
+		last   bool
+		finish func(*fixture)
+	}{
+		"in the last run":    {script: "t.wreck; mv /r/a ~", last: true, finish: func(*fixture) {}},
+		"in a server":        {script: "t.wreck; mv /r/a ~", finish: func(f *fixture) { _ = f.Close() }},
+		"after it was saved": {script: "mv /r/a ~", finish: func(f *fixture) { f.execute("t.wreck; echo more > b"); _ = f.Close() }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host, stores := t.TempDir(), filepath.Join(t.TempDir(), "stores")
+			wreck := NewFunc(capabilities.Func{Name: "t.wreck", ReadOnly: true}, func(context.Context, struct{}) (string, error) {
+				return "", errors.Join(os.RemoveAll(stores), os.WriteFile(stores, nil, 0o600))
+			})
+			f := newFixture(t, Config{
+				Store:  filepath.Join(stores, "store.db"),
+				Mounts: []vfs.Mount{{Host: host, Guest: "/r", Mode: vfs.ReadWrite}},
+				Funcs:  []Func{wreck},
+			})
+			if err := os.WriteFile(filepath.Join(host, "a"), []byte("only copy"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			outcome := f.Stream(t.Context(), Request{Script: shell.Script{Source: c.script}, Last: c.last})
+			if c.last {
+				f.wantIn(fmt.Sprint(outcome.Notes), "NOT STORED", "the only copy is saved")
+			}
+			c.finish(f)
+			copies, _ := filepath.Glob(filepath.Join(f.config.StateDir, "moved/*/home/agent/a"))
+			if len(copies) != 1 {
+				t.Fatalf("saved %v; the notes were %q", copies, outcome.Notes)
+			}
+			if text, _ := os.ReadFile(copies[0]); string(text) != "only copy" {
+				t.Errorf("saved %q", text)
+			}
+		})
 	}
 }
