@@ -100,7 +100,7 @@ func (d *Decoder) objectAtHand(depth int, place uint) (Value, bool) {
 		return d.learnObject(depth, place, slot)
 	}
 	expected := *slot
-	values := make([]Value, 0, len(expected.joints)-1)
+	o, values := objectWithRoom(len(expected.joints) - 1)
 	for i, joint := range expected.joints {
 		if rest := d.buf[d.pos:]; len(rest) < len(joint) || string(rest[:len(joint)]) != joint {
 			slot.patience = max(0, slot.patience-1)
@@ -118,7 +118,8 @@ func (d *Decoder) objectAtHand(depth int, place uint) (Value, bool) {
 		}
 		values = append(values, v)
 	}
-	return expected.shape.Object(values...), true
+	o.shape, o.values.items = expected.shape, values
+	return o, true
 }
 
 func placeOf(object uint, member int) uint { return object*31 + uint(member) + 1 }
@@ -165,4 +166,25 @@ func (d *Decoder) keyAtHand(count int) bool {
 	d.peek()
 	d.keys = append(d.keys, key.(string))
 	return true
+}
+
+// objectWithRoom returns an object to be filled in, and room for its values. A small one takes one allocation.
+func objectWithRoom(count int) (*Object, []Value) {
+	switch {
+	case count <= 1:
+		both := new(withRoom[[1]Value])
+		return &both.Object, both.room[:0:count]
+	case count <= 3:
+		both := new(withRoom[[3]Value])
+		return &both.Object, both.room[:0:count]
+	case count <= 6:
+		both := new(withRoom[[6]Value])
+		return &both.Object, both.room[:0:count]
+	}
+	return new(Object), make([]Value, 0, count)
+}
+
+type withRoom[T any] struct {
+	Object
+	room T
 }
