@@ -35,6 +35,7 @@ type dfa struct {
 	table   []link
 	wide    map[wideMove]link
 	starts  [sideOther + 1]link
+	began   int // no match that findEnd last saw starts earlier
 
 	states      []string // by row, encoded
 	links       map[string]link
@@ -56,7 +57,7 @@ func (d *dfa) findEnd(text []byte, pos int, anyWillDo bool) (end int) {
 			if pos < 0 {
 				return -1
 			}
-			at = d.start(text, pos)
+			at, d.began = d.start(text, pos), pos
 		}
 		var next link
 		table, row := d.table, uint32(at>>linkShift)

@@ -44,35 +44,51 @@ func (m *machine) search(text []byte, from int, withGroups bool) ([]int, error) 
 		}
 		return m.tracker.slots[:size], nil
 	}
-	start, end := m.findBounds(text, from)
-	if start < 0 {
+	withGroups = withGroups && size > 2
+	end := m.findEnd(text, from)
+	if end < 0 {
 		return nil, nil
 	}
-	if !withGroups || size == 2 {
+	// A short match mostly starts where the DFA began, and seeking its groups there proves that.
+	const short = 128
+	if withGroups && !h.exact && end-m.forward.began <= short && m.findGroups(text, m.forward.began, end) {
+		return m.tracker.slots[:size], nil
+	}
+	start := m.findStart(text, from, end)
+	if !withGroups {
 		m.bounds = [2]int{start, end}
 		return m.bounds[:], nil
 	}
-	m.tracker.reset(text, start, end)
-	if !m.tracker.attempt(start, end) {
+	if !m.findGroups(text, start, end) {
 		return nil, ErrTooCostly
 	}
 	return m.tracker.slots[:size], nil
 }
 
-func (m *machine) findBounds(text []byte, from int) (start, end int) {
+func (m *machine) findGroups(text []byte, start, end int) bool {
+	m.tracker.reset(text, start, end)
+	return m.tracker.attempt(start, end)
+}
+
+func (m *machine) findEnd(text []byte, from int) int {
 	h := m.re.hints
-	if h.exact {
-		start = h.prefix.index(text, from)
-		return start, start + len(h.prefix.text)
+	if !h.exact {
+		return m.forward.findEnd(text, from, false)
 	}
-	end = m.forward.findEnd(text, from, false)
-	switch {
-	case end < 0:
-		return -1, -1
+	if start := h.prefix.index(text, from); start >= 0 {
+		return start + len(h.prefix.text)
+	}
+	return -1
+}
+
+func (m *machine) findStart(text []byte, from, end int) int {
+	switch h := m.re.hints; {
+	case h.exact:
+		return end - len(h.prefix.text)
 	case h.anchored:
-		return from, end
+		return from
 	case m.backward == nil:
 		m.backward = newDFA(m.re.backward(), &hints{anchored: true})
 	}
-	return m.backward.findStart(text, from, end), end
+	return m.backward.findStart(text, from, end)
 }

@@ -143,8 +143,8 @@ func TestDFAStaysWithinItsBudget(t *testing.T) {
 	}
 	text[len(text)-22], text[len(text)-1] = 'a', 'c'
 	m := newMachine(re)
-	if start, end := m.findBounds(text, 0); start != len(text)-22 || end != len(text) {
-		t.Errorf("got %d to %d", start, end)
+	if bounds, err := m.search(text, 0, false); !slices.Equal(bounds, []int{len(text) - 22, len(text)}) {
+		t.Errorf("got %d, %v", bounds, err)
 	}
 	if d := m.forward; 4*len(d.table) > d.limit || len(d.states) > len(text)/2 {
 		t.Errorf("%d states are kept", len(d.states))
