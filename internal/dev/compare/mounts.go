@@ -18,7 +18,10 @@ var walks = []string{
 	"grep -rn ErrShortWrite . | wc -c",
 	"rg -n ErrShortWrite . | wc -c",
 	"rg -n 'ErrShortWrite|ErrNoProgress' . | wc -c",
+	"rg -c func . | wc -c",
+	"rg -in error . | wc -c",
 	"rg -c '[A-Z]{24}' . | wc -c",
+	"rg -c '[a-z]+[A-Z][a-z]+[0-9]{2}' . | wc -c",
 	"rg --files | wc -c",
 }
 
