@@ -39,6 +39,7 @@ func (c *Call) Inputs(names []string, failed func(name string, err error)) iter.
 const (
 	batchNames   = 256
 	batchesAhead = 4
+	partsAhead   = 3 // of each, since ReadSmall may take only a part
 )
 
 // InputsFrom is Inputs for names that are still being found. It takes up to 1,280 of them before their turn.
@@ -82,9 +83,9 @@ type inputBatch struct {
 	next  func(rest []string) [][]byte // as ReadSmall
 }
 
-// fetchAhead adds a batch whose contents are read meanwhile, and no further than one ReadSmall ahead.
+// fetchAhead adds a batch whose contents are read meanwhile.
 func (q *inputQueue) fetchAhead(names []string) {
-	parts := make(chan [][]byte)
+	parts := make(chan [][]byte, partsAhead)
 	q.batches = append(q.batches, inputBatch{names, func([]string) [][]byte { return <-parts }})
 	q.fetchers.Go(func() {
 		for rest := names; len(rest) > 0; {

@@ -2,19 +2,20 @@ package regex
 
 import "unicode/utf8"
 
-// A link names a state by the offset of its row in the table, shifted past these
-// flags, so that the inner loops need look at nothing else.
+// A link names a state by the offset of its row in the table. These flags lie
+// above that, so that the inner loops need look at nothing else.
 type link uint32
 
 const (
-	linkMatched link = 1 << iota // a match ended before the character that led here
-	linkDead                     // no further match is possible
-	linkIdle                     // no match has begun, so hints may skip ahead
-	linkUnknown                  // not worked out yet
+	linkMatched link = 1 << (28 + iota) // a match ended before the character that led here
+	linkDead                            // no further match is possible
+	linkIdle                            // no match has begun, so hints may skip ahead
+	linkUnknown                         // not worked out yet
 
-	linkShift = 4
-	linkFlags = 1<<linkShift - 1
+	linkFlags = linkMatched | linkDead | linkIdle | linkUnknown
 )
+
+func (l link) row() uint32 { return uint32(l &^ linkFlags) }
 
 // Two columns of the table are not classes of ASCII.
 const (
@@ -60,16 +61,16 @@ func (d *dfa) findEnd(text []byte, pos int, anyWillDo bool) (end int) {
 			at, d.began = d.start(text, pos), pos
 		}
 		var next link
-		table, row := d.table, uint32(at>>linkShift)
+		table, row := d.table, at.row()
 		for ; pos < len(text); pos++ {
-			next = table[row+uint32(d.columns[text[pos]])]
+			next = table[d.columns[text[pos]]:][row]
 			if next&linkFlags != 0 {
 				if next&linkFlags != linkMatched || anyWillDo {
 					break
 				}
-				end = pos
+				end, next = pos, next&^linkMatched
 			}
-			row = uint32(next >> linkShift)
+			row = uint32(next)
 		}
 		size := 1
 		if pos == len(text) {
@@ -104,13 +105,13 @@ func (d *dfa) findInLines(block []byte) (pos int) {
 			at = d.startInLine(block, pos)
 		}
 		var next link
-		table, row := d.table, uint32(at>>linkShift)
+		table, row := d.table, at.row()
 		for ; pos < len(block); pos++ {
-			next = table[row+uint32(d.inLines[block[pos]])]
+			next = table[d.inLines[block[pos]]:][row] // only the last step waits for the state
 			if next&linkFlags != 0 {
 				break
 			}
-			row = uint32(next >> linkShift)
+			row = uint32(next)
 		}
 		size := 1
 		switch {
@@ -143,7 +144,7 @@ func (d *dfa) startInLine(block []byte, pos int) link {
 func (d *dfa) findStart(text []byte, low, pos int) (start int) {
 	start = -1
 	for at := d.start(text, pos); at&linkDead == 0 && pos >= low; {
-		row, size := uint32(at>>linkShift), 1
+		row, size := at.row(), 1
 		if pos == 0 {
 			at = d.move(row, endOfText)
 		} else if at = d.table[row+uint32(d.columns[text[pos-1]])]; at == linkUnknown {

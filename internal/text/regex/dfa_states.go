@@ -80,7 +80,7 @@ func (d *dfa) intern(state []byte) link {
 	if known, found := d.links[string(state)]; found {
 		return known
 	}
-	at := link(len(d.table)) << linkShift
+	at := link(len(d.table))
 	if state[1]&stateMatched != 0 {
 		at |= linkMatched
 	}
