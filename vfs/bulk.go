@@ -28,7 +28,7 @@ const (
 // to 512 files, or about 1 MB. An entry is nil where the name is not a readable,
 // regular file of at most 256 KB.
 func (f *FS) ReadSmall(names []string) [][]byte {
-	return SplitSmall(f.AppendSmall([]byte{}, names, SmallFile, batchBytes))
+	return SplitSmall(f.AppendSmall([]byte{}, names, batchBytes))
 }
 
 // SplitSmall turns AppendSmall's results into ReadSmall's.
@@ -42,18 +42,37 @@ func SplitSmall(data []byte, sizes []int) [][]byte {
 	return contents
 }
 
-// AppendSmall is ReadSmall into the caller's memory, for files of up to largest bytes. It appends the
-// contents to data one after another until it has added enough, and returns their sizes, with -1 in place of nil.
-func (f *FS) AppendSmall(data []byte, names []string, largest int64, enough int) (_ []byte, sizes []int) {
+// AppendSmall is ReadSmall into the caller's memory. It appends the contents to data one after
+// another until it has added enough, and returns their sizes, with -1 in place of nil.
+func (f *FS) AppendSmall(data []byte, names []string, enough int) (_ []byte, sizes []int) {
 	o := f.readMany()
 	defer o.end()
 	sizes = make([]int, 0, min(len(names), batchFiles))
 	for limit := len(data) + enough; len(sizes) < cap(sizes) && len(data) < limit; {
 		var size int
-		data, size = o.appendSmall(data, names[len(sizes)], largest)
+		data, size = o.appendSmall(data, names[len(sizes)], SmallFile)
 		sizes = append(sizes, size)
 	}
 	return data, sizes
+}
+
+// EachSmall shows use the contents of the first one or more of the files, as ReadSmall would give them
+// if they have up to largest bytes, until use returns false. Each is read into buffer, which may grow.
+func (f *FS) EachSmall(buffer *[]byte, names []string, largest int64, use func(content []byte) bool) {
+	o := f.readMany()
+	defer o.end()
+	for i, total := 0, 0; i < min(len(names), batchFiles) && total < batchBytes; i++ {
+		var size int
+		*buffer, size = o.appendSmall((*buffer)[:0], names[i], largest)
+		content := *buffer
+		if size < 0 {
+			content = nil
+		}
+		if !use(content) {
+			return
+		}
+		total += len(content)
+	}
 }
 
 func (o *op) appendSmall(data []byte, name string, largest int64) (_ []byte, size int) {

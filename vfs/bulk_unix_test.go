@@ -218,7 +218,7 @@ func BenchmarkBulk(b *testing.B) {
 		var sizes []int
 		for b.Loop() {
 			for rest := names; len(rest) > 0; rest = rest[len(sizes):] {
-				buffer, sizes = tree.AppendSmall(buffer[:0], rest, vfs.SmallFile, 1<<20)
+				buffer, sizes = tree.AppendSmall(buffer[:0], rest, 1<<20)
 			}
 		}
 	})

@@ -15,7 +15,7 @@ const (
 	maxBeside  = 5
 )
 
-// A batch ends with the file that takes it past this, so it fits in a slot.
+// A reply ends with the file that takes it past this, so it fits in a slot.
 const enoughBytes = wire.SlotSize / 2
 
 // tree returns the files unless they are wrapped, since a wrapper's own methods may refuse more.
@@ -68,7 +68,7 @@ func (s *fileServer) sendSmall(id uint32, tree *vfs.FS, names []string, needles 
 	var data []byte
 	var sizes []int
 	if len(needles) == 0 {
-		data, sizes = tree.AppendSmall(slot[:0], names, vfs.SmallFile, enoughBytes)
+		data, sizes = tree.AppendSmall(slot[:0], names, enoughBytes)
 	} else {
 		data, sizes = appendSifted(tree, needles, slot[:0], names)
 	}

@@ -10,7 +10,6 @@ import (
 const (
 	largestSifted    = 4 << 20
 	siftedPerRequest = 32 << 20
-	siftedAtOnce     = enoughBytes / 2 // what is kept of it, with one file more, still fits in the slot
 )
 
 var siftingBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -21,21 +20,23 @@ func appendSifted(tree *vfs.FS, needles regex.Needles, data []byte, names []stri
 	hasNeedle := needles.Finder()
 	buffer := siftingBuffers.Get().(*[]byte)
 	defer siftingBuffers.Put(buffer)
-	for sifted := 0; len(sizes) < len(names) && len(data) < enoughBytes && sifted < siftedPerRequest; sifted += len(*buffer) {
-		var read []int
-		*buffer, read = tree.AppendSmall((*buffer)[:0], names[len(sizes):], largestSifted, siftedAtOnce)
-		for i, text := range vfs.SplitSmall(*buffer, read) {
-			switch size := read[i]; {
-			case size <= 0:
-				sizes = append(sizes, size)
-			case !mayBeEncoded(text) && !hasNeedle(text):
+	sifted := 0
+	hasRoom := func() bool { return len(data) < enoughBytes && sifted < siftedPerRequest }
+	for len(sizes) < len(names) && hasRoom() {
+		tree.EachSmall(buffer, names[len(sizes):], largestSifted, func(text []byte) bool {
+			switch {
+			case text == nil:
+				sizes = append(sizes, -1)
+			case len(text) == 0 || !mayBeEncoded(text) && !hasNeedle(text):
 				sizes = append(sizes, 0)
-			case size > vfs.SmallFile:
+			case len(text) > vfs.SmallFile:
 				sizes = append(sizes, -1)
 			default:
-				data, sizes = append(data, text...), append(sizes, size)
+				data, sizes = append(data, text...), append(sizes, len(text))
 			}
-		}
+			sifted += len(text)
+			return hasRoom()
+		})
 	}
 	return data, sizes
 }
