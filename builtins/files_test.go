@@ -46,7 +46,7 @@ func TestFileCommandsOnMounts(t *testing.T) {
 		{"cp /overlay/src/a.txt /rw/src", "cp: '/overlay/src/a.txt' and '/rw/src/a.txt' are the same file\n", "host\n"},
 		{"mkdir d; ln -s /etc d/l; mv d /rw; ls d", "mv: cannot create symbolic link '/rw/d/l': Operation not permitted\nl\n", "host\n"},
 		{"echo new > f; ln -f f /rw/src/a.txt; ls -A /rw/src", "ln: failed to create hard link '/rw/src/a.txt': Invalid cross-device link\na.txt\n", "host\n"},
-		{"echo new > f; for c in 'ln -b' 'cp -lf' 'cp -lb' 'cp -sf'; do $c $PWD/f /rw/src/a.txt 2>&-; echo $?; done", "1\n1\n1\n1\n", "host\n"},
+		{"echo new > f; for c in 'ln -b' 'cp -lf' 'cp -lb' 'cp -sf'; do $c $PWD/f /rw/src/a.txt 2>&-; echo $?; done; ls /rw/src", "1\n1\n1\n1\na.txt\n", "host\n"},
 		{"echo new > /rw/f; ln -f /rw/f /rw/src/a.txt; ln -f /rw/f /rw/src/a.txt; ls -A /rw/src", "a.txt\n", "new\n"},
 		{"tar cz -C /ro src | tar xz -C /rw/src; cat /rw/src/src/a.txt; rm -r /overlay/*; ls /overlay", "host\n", "host\n"},
 	} {

@@ -69,6 +69,7 @@ func (ln *lnLinker) link(p files.Pair) {
 	}
 	if err := link(target, p.To); err != nil {
 		files.Fail(c, "failed to create "+kind+" link", p.To, err)
+		files.UndoBackup(c, p.To, backup)
 		return
 	}
 	if ln.verbose && backup != "" {

@@ -105,7 +105,13 @@ func (cp *Copier) copy(from *Entry, to string, free bool, content []byte) {
 	if cp.Verbose {
 		Announce(cp.Call, cp.Verb, Pair{from.Path, to}, backup)
 	}
+	failedBefore := cp.failed
+	cp.failed = false
 	cp.copyFile(from, to, old != nil, content)
+	if cp.failed && (cp.HardLink || cp.Symlink) {
+		UndoBackup(cp.Call, to, backup)
+	}
+	cp.failed = cp.failed || failedBefore
 }
 
 // byContent reports whether a file is copied by reading it, rather than made anew.

@@ -98,6 +98,18 @@ func (o *Overwrite) BackUp(c *command.Call, p Pair, stays bool) (backup string, 
 	return backup, true
 }
 
+// UndoBackup takes back the backup, if there is one, of a file that was not replaced after all.
+func UndoBackup(c *command.Call, name, backup string) {
+	if backup == "" {
+		return
+	}
+	if _, err := c.FS.Lstat(name); err == nil {
+		_ = c.FS.Remove(backup)
+	} else {
+		_ = c.FS.Rename(backup, name)
+	}
+}
+
 func wouldReplace(fsys command.FS, backup, source string) bool {
 	old, oldErr := fsys.Lstat(backup)
 	from, fromErr := fsys.Lstat(source)
