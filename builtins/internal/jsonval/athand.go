@@ -127,7 +127,7 @@ func placeOf(object uint, member int) uint { return object*31 + uint(member) + 1
 func (d *Decoder) learnObject(depth int, place uint, slot *layout) (Value, bool) {
 	var joints []string
 	v, ok := d.membersAtHand(depth, place, 0, &joints)
-	if o, _ := v.(*Object); ok && o.Len() == len(joints)-1 && o.Len() <= widestLayout { // no key came twice
+	if o, _ := v.(*Object); ok && len(joints) <= widestLayout+1 && o.Len() == len(joints)-1 { // no key came twice
 		*slot = layout{shape: o.shape, joints: joints, patience: layoutPatience}
 	}
 	return v, ok
@@ -141,7 +141,7 @@ func (d *Decoder) membersAtHand(depth int, place uint, count int, joints *[]stri
 		if !ended && !d.keyAtHand(count) {
 			return nil, false
 		}
-		if joints != nil && count <= widestLayout {
+		if joints != nil && count <= widestLayout+1 { // one too many shows that the object is too wide
 			*joints = append(*joints, string(d.buf[start:d.pos]))
 		}
 		if ended {

@@ -88,3 +88,13 @@ func TestRecordsThatShareALayoutStayApart(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestWideObjectsWithARepeatedKeyReadAsAnyOther(t *testing.T) {
+	for keys := widestLayout - 2; keys <= widestLayout+2; keys++ {
+		object := `{"k0":null`
+		for i := range keys {
+			object += fmt.Sprintf(`,"k%d":%d`, i, i)
+		}
+		wantSameAtHand(t, strings.Repeat(object+"}\n", 20), false)
+	}
+}
