@@ -26,8 +26,8 @@ func (r *runner) loop(body []*tree.Stmt, next func() bool) {
 	status := 0
 	r.loops++
 	for {
-		goOn := next()
-		if r.flow == flowNone && !goOn {
+		if !next() && r.flow != flowReturn {
+			r.leavesLoop() // it is over anyway, even if its condition ran continue
 			break
 		}
 		r.list(body)
