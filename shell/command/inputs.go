@@ -42,6 +42,9 @@ const (
 	partsAhead   = 3 // of each, since ReadSmall may take only a part
 )
 
+// farAhead is held by the one command that may fetch partsAhead, or many jobs would multiply that memory.
+var farAhead sync.Mutex
+
 // InputsFrom is Inputs for names that are still being found. It takes up to 1,280 of them before their turn.
 func (c *Call) InputsFrom(names iter.Seq[string], failed func(name string, err error)) iter.Seq2[string, *Input] {
 	if failed == nil {
@@ -49,8 +52,7 @@ func (c *Call) InputsFrom(names iter.Seq[string], failed func(name string, err e
 	}
 	return func(yield func(string, *Input) bool) {
 		q := inputQueue{c: c, failed: failed, yield: yield, stop: make(chan struct{})}
-		defer q.fetchers.Wait()
-		defer close(q.stop)
+		defer q.close()
 		var found []string
 		for name := range names {
 			found = append(found, name)
@@ -76,6 +78,7 @@ type inputQueue struct {
 
 	stop     chan struct{}
 	fetchers sync.WaitGroup
+	isFar    bool // it holds farAhead
 }
 
 type inputBatch struct {
@@ -83,9 +86,22 @@ type inputBatch struct {
 	next  func(rest []string) [][]byte // as ReadSmall
 }
 
+func (q *inputQueue) close() {
+	close(q.stop)
+	q.fetchers.Wait()
+	if q.isFar {
+		farAhead.Unlock()
+	}
+}
+
 // fetchAhead adds a batch whose contents are read meanwhile.
 func (q *inputQueue) fetchAhead(names []string) {
-	parts := make(chan [][]byte, partsAhead)
+	q.isFar = q.isFar || farAhead.TryLock()
+	waiting := 0
+	if q.isFar {
+		waiting = partsAhead
+	}
+	parts := make(chan [][]byte, waiting)
 	q.batches = append(q.batches, inputBatch{names, func([]string) [][]byte { return <-parts }})
 	q.fetchers.Go(func() {
 		for rest := names; len(rest) > 0; {
