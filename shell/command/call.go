@@ -24,6 +24,7 @@ type Call struct {
 
 	cmd    *Command
 	flags  *Flags // the last that were made
+	open   *openInputs
 	failed bool
 	marked bool
 }
@@ -72,7 +73,7 @@ type Shell interface {
 func newCall(ctx context.Context, cmd *Command, p Process, sh Shell) *Call {
 	out := &Output{to: p.Stdout}
 	return &Call{
-		Ctx: ctx, Args: p.Args[1:], Shell: sh, FS: sh.FS(), cmd: cmd,
+		Ctx: ctx, Args: p.Args[1:], Shell: sh, FS: sh.FS(), cmd: cmd, open: new(openInputs),
 		Stdin:  &Input{ctx: ctx, from: p.Stdin, out: out},
 		Stdout: out,
 		Stderr: afterOutput{out, p.Stderr},
@@ -82,6 +83,7 @@ func newCall(ctx context.Context, cmd *Command, p Process, sh Shell) *Call {
 func (c *Call) release() {
 	c.Stdout.release()
 	c.flags.release()
+	c.open.closeAll()
 }
 
 // Warnf prints a line on stderr after the command's name.

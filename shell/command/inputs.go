@@ -10,6 +10,7 @@ import (
 )
 
 // Open opens a file operand, where "-" is stdin. A folder is an error.
+// If the command leaves the file open, its end closes it.
 func (c *Call) Open(name string) (*Input, error) {
 	if name == "-" {
 		return c.Stdin, nil
@@ -22,7 +23,35 @@ func (c *Call) Open(name string) (*Input, error) {
 		_ = file.Close()
 		return nil, &fs.PathError{Op: "read", Path: name, Err: syscall.EISDIR}
 	}
-	return &Input{ctx: c.Ctx, from: file, out: c.Stdout, file: file}, nil
+	in := &Input{ctx: c.Ctx, from: file, out: c.Stdout, file: file, among: c.open}
+	c.open.add(in)
+	return in, nil
+}
+
+// openInputs are the files that a command has yet to close. A failed write may unwind it first.
+type openInputs struct {
+	mu  sync.Mutex
+	all []*Input
+}
+
+func (o *openInputs) add(in *Input) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.all = append(o.all, in)
+}
+
+func (o *openInputs) remove(in *Input) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.all = slices.DeleteFunc(o.all, func(other *Input) bool { return other == in })
+}
+
+func (o *openInputs) closeAll() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, in := range o.all {
+		_ = in.file.Close()
+	}
 }
 
 // Inputs opens each file operand in turn, or stdin as "-" if there is none, and

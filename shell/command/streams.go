@@ -19,7 +19,8 @@ type Input struct {
 	from  io.Reader
 	out   *Output
 	file  io.Closer
-	whole []byte // if it was fetched in a batch
+	among *openInputs // with file
+	whole []byte      // if it was fetched in a batch
 }
 
 func (in *Input) Read(p []byte) (int, error) {
@@ -71,6 +72,7 @@ func (in *Input) Close() error {
 	if in.file == nil {
 		return nil
 	}
+	in.among.remove(in)
 	return in.file.Close()
 }
 

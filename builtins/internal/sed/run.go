@@ -60,21 +60,7 @@ func (s *Script) Run(c *command.Call, names []string) error {
 	m := &machine{Script: s, c: c, stdout: &output{to: c.Stdout, delim: s.opts.Delim}}
 	m.out, m.in = m.stdout, input{machine: m, reader: lines.NewReader(nil, s.opts.Delim)}
 	m.writers, m.readers = map[string]*output{}, map[string]*lines.Reader{}
-	m.openWriters()
-	switch {
-	case m.err != nil:
-	case s.opts.InPlace:
-		m.editInPlace(names)
-	case s.opts.Separate && len(names) > 1:
-		for i := 0; i < len(names) && !m.quit; i++ {
-			m.process(names[i : i+1])
-		}
-	case len(names) == 0:
-		m.process([]string{"-"})
-	default:
-		m.process(names)
-	}
-	m.closeFiles()
+	m.edit(names)
 	switch {
 	case m.err != nil:
 		return m.err
@@ -84,6 +70,24 @@ func (s *Script) Run(c *command.Call, names []string) error {
 		return command.Exit(statusUnreadable)
 	}
 	return command.Exit(m.status & 0xff)
+}
+
+func (m *machine) edit(names []string) {
+	defer m.closeFiles()
+	m.openWriters()
+	switch {
+	case m.err != nil:
+	case m.opts.InPlace:
+		m.editInPlace(names)
+	case m.opts.Separate && len(names) > 1:
+		for i := 0; i < len(names) && !m.quit; i++ {
+			m.process(names[i : i+1])
+		}
+	case len(names) == 0:
+		m.process([]string{"-"})
+	default:
+		m.process(names)
+	}
 }
 
 // check ends the run if there is an error.
