@@ -69,14 +69,14 @@ func runCut(c *command.Call) error {
 	case cut.onlyDelimited && !cut.fields:
 		return errors.New("suppressing non-delimited lines makes sense\n\tonly when operating on fields")
 	}
-	var err error
-	if cut.ranges, err = cutParseList(lists[0], cut.fields); err != nil {
+	ranges, err := cutParseList(lists[0], cut.fields)
+	if err != nil {
 		return err
 	}
 	if complement {
-		cut.ranges = cutComplement(cut.ranges)
+		ranges = cutComplement(ranges)
 	}
-	cut.lineEnd = *lineEnd
+	cut.ranges, cut.lineEnd = ranges, *lineEnd
 	cut.printAll(c, names)
 	return nil
 }

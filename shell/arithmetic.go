@@ -137,7 +137,8 @@ func runLet(r *runner, args []string) int {
 	var n int64
 	for _, arg := range args {
 		var err error
-		if n, err = r.evaluateText(arg); err != nil {
+		n, err = r.evaluateText(arg)
+		if err != nil {
 			return r.failToAssign("let", err)
 		}
 	}

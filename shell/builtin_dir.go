@@ -78,7 +78,8 @@ func (r *runner) changeDir(dir string, physical bool) error {
 		resolved, err = r.enterable(logical)
 	}
 	if err != nil || physical {
-		if resolved, err = r.enterable(r.files().abs(inPathDir(dir, "."))); err != nil {
+		resolved, err = r.enterable(r.files().abs(inPathDir(dir, ".")))
+		if err != nil {
 			return err
 		}
 		logical = resolved

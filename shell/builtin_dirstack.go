@@ -35,7 +35,8 @@ func (r *runner) stackArguments(args []string, spec string) (f flags, operands [
 	at = -1
 	if i := slices.IndexFunc(args, isStackOperand); i >= 0 {
 		var ok bool
-		if at, ok = r.stackPosition(args[i]); !ok {
+		at, ok = r.stackPosition(args[i])
+		if !ok {
 			return f, nil, 0, r.fail("%s: directory stack index out of range", args[i])
 		}
 		args = slices.Delete(slices.Clone(args), i, i+1)

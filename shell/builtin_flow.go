@@ -8,7 +8,8 @@ func (r *runner) numericOperand(args []string, fallback int64) (n int64, ok bool
 	if len(args) == 0 {
 		return fallback, true
 	}
-	if n, ok = parseInteger(args[0]); !ok {
+	n, ok = parseInteger(args[0])
+	if !ok {
 		r.fail("%s: numeric argument required", args[0])
 	} else if len(args) > 1 {
 		if r.fromFile || r.interactive {

@@ -162,7 +162,8 @@ func (r *runner) assignTo(t target, subscript *tree.Subscript, text string, appe
 	}
 	subscript = cmp.Or(subscript, t.subscript)
 	if subscript != nil {
-		if key, err = r.key(t, subscript); err != nil {
+		key, err = r.key(t, subscript)
+		if err != nil {
 			return err
 		}
 	}
@@ -175,7 +176,8 @@ func (r *runner) store(t target, key vars.Key, text string, appends bool) (err e
 		return errors.New("cannot assign through a circular name reference")
 	}
 	if t.v.Is(vars.ReadOnly | vars.Integer | vars.Lower | vars.Upper | vars.Nameref) {
-		if text, err = r.conform(t, key, text, appends); err != nil {
+		text, err = r.conform(t, key, text, appends)
+		if err != nil {
 			return err
 		}
 		appends = appends && !t.v.Is(vars.Integer)

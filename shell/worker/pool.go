@@ -150,7 +150,8 @@ func (p *Pool) giveBack(proc *process, reusable, interactive bool) {
 		return
 	}
 	proc.idleSince, proc.interactive = time.Now(), interactive
-	if p.idle = append(p.idle, proc); len(p.idle) > 1 {
+	p.idle = append(p.idle, proc)
+	if len(p.idle) > 1 {
 		time.AfterFunc(idleTime, p.retireIdle)
 	}
 }

@@ -72,7 +72,8 @@ func startProcess(fs command.FS, limits policy.Limits) (*process, error) {
 		unshare()
 	}
 	exited := make(chan struct{})
-	if err = errors.Join(inErr, outErr); err == nil {
+	err = errors.Join(inErr, outErr)
+	if err == nil {
 		confine.Widen(ourOut)
 		confine.Widen(ourIn)
 		err = startOnOwnThread(proc.cmd, exited)
@@ -105,7 +106,8 @@ func startOnOwnThread(cmd *exec.Cmd, exited chan<- struct{}) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait()
 			close(exited)
 		}

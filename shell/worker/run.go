@@ -118,8 +118,9 @@ func (r *run) watch(ctx context.Context) (end ending, finished bool) {
 				return ending{}, false
 			}
 		case <-cancelled:
-			if cancelled = nil; r.job.Interactive {
-				_ = r.proc.conn.Send(wire.Interrupt, 0, wire.Fields{}.Int(int64(syscall.SIGINT)), nil)
+			cancelled = nil
+			if r.job.Interactive {
+				r.interrupt(int(syscall.SIGINT))
 				ignored = time.After(interruptWait)
 			} else {
 				r.end(context.Cause(ctx))
@@ -196,7 +197,11 @@ func (r *run) interruptIfStopped() {
 	if errors.Is(why, syscall.EPIPE) {
 		signal = statusBrokenPipe - statusSignalled
 	}
-	r.interruption.Do(func() { _ = r.proc.conn.Send(wire.Interrupt, 0, wire.Fields{}.Int(int64(signal)), nil) })
+	r.interruption.Do(func() { r.interrupt(signal) })
+}
+
+func (r *run) interrupt(signal int) {
+	_ = r.proc.conn.Send(wire.Interrupt, 0, wire.Fields{}.Int(int64(signal)), nil)
 }
 
 func (r *run) reusable() bool {

@@ -34,7 +34,8 @@ func (c *compiler) regex(n *node) func() *regex.Regexp {
 	folded := false
 	if n.op == regexOp {
 		var err error
-		if re, err = regex.Compile(n.text, in.regexOptions()); err != nil {
+		re, err = regex.Compile(n.text, in.regexOptions())
+		if err != nil {
 			c.reject(n, "%s: /%s/", err, n.text)
 		}
 		return func() *regex.Regexp {

@@ -143,7 +143,8 @@ func fromEntries(v value) (value, error) {
 	for _, entry := range entries {
 		var key value
 		for _, spelling := range [...]value{"key", "Key", "name", "Name"} {
-			if key, err = index(entry, spelling); err != nil {
+			key, err = index(entry, spelling)
+			if err != nil {
 				return nil, err
 			} else if jsonval.Truthy(key) {
 				break
@@ -201,7 +202,8 @@ func mapMembers(e *env, v value, f *node) (value, error) {
 	items, err := members(v)
 	out := make([]value, 0, len(items))
 	for i := 0; i < len(items) && err == nil; i++ {
-		if err = e.step(); err == nil {
+		err = e.step()
+		if err == nil {
 			out, err = f.collect(e, items[i], out)
 		}
 	}

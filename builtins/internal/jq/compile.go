@@ -239,7 +239,8 @@ func buildPairs(_ *env, v value, pairs []value) (_ value, err error) {
 			return nil, keyError(pair[0])
 		}
 		if _, ok := pair[1].(sameKey); ok {
-			if pair[1], err = index(v, key); err != nil {
+			pair[1], err = index(v, key)
+			if err != nil {
 				return nil, err
 			}
 		}

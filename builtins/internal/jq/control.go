@@ -213,7 +213,8 @@ func numberRange(args []*node) *node {
 func repeat(body *node) *node {
 	return &node{many: func(e *env, v value, t *trail, k emit) (err error) {
 		for err == nil {
-			if err = e.step(); err == nil {
+			err = e.step()
+			if err == nil {
 				err = body.run(e, v, t, k)
 			}
 		}

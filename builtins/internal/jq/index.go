@@ -219,7 +219,8 @@ func eachMember(e *env, v value, t *trail, optional bool, k emit) error {
 		if t != nil {
 			next = t.then(memberKey(v, i), items[i])
 		}
-		if err = e.step(); err == nil {
+		err = e.step()
+		if err == nil {
 			err = k(items[i], next)
 		}
 	}

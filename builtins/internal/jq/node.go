@@ -184,7 +184,8 @@ func apply(args []*node, f func(e *env, v value, args []value) (value, error)) *
 	return &node{one: func(e *env, v value) (_ value, err error) {
 		chosen := make([]value, len(args))
 		for i, arg := range args {
-			if chosen[i], err = arg.one(e, v); err != nil {
+			chosen[i], err = arg.one(e, v)
+			if err != nil {
 				return nil, err
 			}
 		}

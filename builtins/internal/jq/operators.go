@@ -81,14 +81,16 @@ func negate(v value) (value, error) {
 func not(v value) (value, error) { return !jsonval.Truthy(v), nil }
 
 func numbers(a, b value) (x, y float64, ok bool) {
-	if x, ok = jsonval.Float(a); ok {
+	x, ok = jsonval.Float(a)
+	if ok {
 		y, ok = jsonval.Float(b)
 	}
 	return x, y, ok
 }
 
 func both[T any](a, b value) (x, y T, ok bool) {
-	if x, ok = a.(T); ok {
+	x, ok = a.(T)
+	if ok {
 		y, ok = b.(T)
 	}
 	return x, y, ok

@@ -146,7 +146,8 @@ func bindEach(source *node, b *binder, body *node) *node {
 			return nil, err
 		}
 		var inner *env
-		if err = b.each(e, x, func(e *env) error { inner = e; return nil }); err != nil {
+		err = b.each(e, x, func(e *env) error { inner = e; return nil })
+		if err != nil {
 			return nil, err
 		} else if inner == nil {
 			return nil, errEmpty

@@ -57,7 +57,8 @@ func (site *regexSite) prepare(v, source, flags value) (p *pattern, text string,
 	}
 	p = site.last.Load()
 	if p == nil || p.source != source || p.flags != flags {
-		if p, err = compilePattern(source, flags); err != nil {
+		p, err = compilePattern(source, flags)
+		if err != nil {
 			return nil, "", err
 		}
 		site.last.Store(p)
@@ -245,7 +246,8 @@ func (s *search) replace(e *env, replacement *node) (results [][]byte, err error
 	from := 0
 	for _, m := range s.matches {
 		gap := s.text[from:max(from, m[0])]
-		if inserts, err = replacement.collect(e, s.named(m), inserts[:0]); err != nil {
+		inserts, err = replacement.collect(e, s.named(m), inserts[:0])
+		if err != nil {
 			return nil, err
 		}
 		for i, insert := range inserts {

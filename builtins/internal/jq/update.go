@@ -221,7 +221,8 @@ func deleteBelow(v value, paths [][]value, depth int) (value, error) {
 		}
 		part, err := index(v, key)
 		if err == nil && part != nil {
-			if part, err = deleteBelow(part, group, depth+1); err == nil {
+			part, err = deleteBelow(part, group, depth+1)
+			if err == nil {
 				v, err = withPart(v, key, part)
 			}
 		}

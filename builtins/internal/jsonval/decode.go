@@ -57,7 +57,8 @@ func Parse(text string) (Value, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if _, err = d.Next(); err == nil {
+	_, err = d.Next()
+	if err == nil {
 		return nil, SyntaxError("Unexpected extra JSON values")
 	} else if !errors.Is(err, io.EOF) {
 		return nil, err

@@ -83,7 +83,8 @@ func (k *Key) parsePosition(text string, defaultChar int, blanks *bool) (field, 
 	}
 	char = defaultChar
 	if strings.HasPrefix(text, ".") {
-		if char, text, ok = cutCount(text[1:]); !ok {
+		char, text, ok = cutCount(text[1:])
+		if !ok {
 			return 0, 0, errors.New("invalid number after '.'")
 		}
 	}

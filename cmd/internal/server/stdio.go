@@ -153,8 +153,8 @@ func idOf(line []byte) json.RawMessage {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(line))
 	_, err := decoder.ReadToken()
 	for err == nil {
-		var key jsontext.Token
-		if key, err = decoder.ReadToken(); err != nil {
+		key, keyErr := decoder.ReadToken()
+		if keyErr != nil {
 			break
 		}
 		isID := key.String() == "id"

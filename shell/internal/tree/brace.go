@@ -108,10 +108,11 @@ func parseSequence(text string) (s sequence, ok bool) {
 		return s, true
 	}
 	for i, target := range []*int64{&s.from, &s.to} {
-		var err error
-		if *target, err = strconv.ParseInt(bounds[i], 10, 64); err != nil {
+		bound, err := strconv.ParseInt(bounds[i], 10, 64)
+		if err != nil {
 			return s, false
 		}
+		*target = bound
 		if digits := strings.TrimPrefix(bounds[i], "-"); len(digits) > 1 && digits[0] == '0' {
 			s.width = max(len(bounds[0]), len(bounds[1]))
 		}

@@ -160,8 +160,8 @@ func (r *reader) convertLines(stmts []*syntax.Stmt, all bool) (lines []Line, fai
 	defer func() {
 		r.base = next
 		if recovered := recover(); recovered != nil {
-			var ok bool
-			if failure, ok = recovered.(*SyntaxError); !ok {
+			failure, _ = recovered.(*SyntaxError)
+			if failure == nil {
 				panic(recovered)
 			}
 		}

@@ -69,7 +69,8 @@ func (p *parent) addressee(h wire.Header) *request {
 func (p *parent) expect(into []byte) *request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.lastID++; p.lastID == 0 {
+	p.lastID++
+	if p.lastID == 0 {
 		p.lastID++
 	}
 	// A cancelled tool call may get its reply while its wish for a file is still unread.

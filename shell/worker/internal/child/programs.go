@@ -36,7 +36,8 @@ func (r remotePrograms) Start(ctx context.Context, launch command.Launch) (comma
 	p := &remoteProgram{link: r.link, id: int64(req.id)}
 	defer context.AfterFunc(ctx, func() { _ = r.link.send(wire.Program, 0, p.ask(wire.ProgramCancel, 0), nil) })()
 	in := <-req.replies
-	if p.pid = int(in.Int()); p.pid == 0 {
+	p.pid = int(in.Int())
+	if p.pid == 0 {
 		return nil, &command.Reply{Status: int(in.Int()), Stderr: in.Text(), Note: in.Text()}
 	}
 	return p, nil

@@ -95,7 +95,8 @@ func (f *fileReader) askAhead(handle wire.Fields, from int64) {
 		}
 		var err error
 		where := readFields(handle, wire.MaxChunk, from+int64(len(f.coming))*wire.MaxChunk, next.into)
-		if next.request, err = link.begin(wire.FileReadAt, where, next.into.bytes); err != nil {
+		next.request, err = link.begin(wire.FileReadAt, where, next.into.bytes)
+		if err != nil {
 			link.parent.slots.giveBack(next.into)
 			return
 		}
