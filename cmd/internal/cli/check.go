@@ -92,7 +92,7 @@ func (c *checker) files() {
 	fmt.Printf("Config     %s\n", cmp.Or(conf.Path, "none; 'toolpipe import' writes "+folders.ConfigFile()))
 	c.auditLogs()
 	for _, mount := range conf.Mounts {
-		fmt.Printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, config.ModeName(mount.Mode))
+		fmt.Printf("Mount      %s at %s (%s)\n", mount.Host, mount.Guest, engine.MountModes[mount.Mode])
 	}
 	if len(conf.Unread) > 0 {
 		fmt.Printf("Note       these keys are not toolpipe's, and change nothing: %q\n", conf.Unread)

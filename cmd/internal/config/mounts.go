@@ -52,9 +52,6 @@ func (c *Config) readWorkdir(doc *document, text string) error {
 	return nil
 }
 
-// ModeName returns a mount mode as a person writes it.
-func ModeName(mode vfs.MountMode) string { return engine.MountModes[mode] }
-
 // ParseMount reads HOST:GUEST[:ro|overlay|rw]. A relative HOST starts at base.
 func ParseMount(text, base string) (vfs.Mount, error) {
 	mount := vfs.Mount{Mode: vfs.ReadOnly}

@@ -26,8 +26,8 @@ var (
 	errNotAdmitted = errors.New(`is not let in: neither it nor "*" stands under http.callers`)
 )
 
-// A gate finds out who sends a request over HTTP.
-type gate struct {
+// An authenticator finds out who sends a request over HTTP.
+type authenticator struct {
 	server *Server
 
 	// Looking up a digest takes no time that depends on how much of a token is right.
@@ -37,47 +37,47 @@ type gate struct {
 	audience *url.URL // so is this
 }
 
-func (s *Server) newGate(access config.Access) *gate {
-	g := &gate{server: s, names: map[[sha256.Size]byte]string{}}
+func (s *Server) newAuthenticator(access config.Access) *authenticator {
+	a := &authenticator{server: s, names: map[[sha256.Size]byte]string{}}
 	for name, token := range access.Tokens {
-		g.names[sha256.Sum256([]byte(token))] = name
+		a.names[sha256.Sum256([]byte(token))] = name
 	}
 	if access.OIDC != nil {
-		g.issuer = newIssuer(*access.OIDC)
-		g.audience, _ = url.Parse(access.OIDC.Audience) // the config has checked it
+		a.issuer = newIssuer(*access.OIDC)
+		a.audience, _ = url.Parse(access.OIDC.Audience) // the config has checked it
 	}
-	return g
+	return a
 }
 
 // around adds the metadata by which a client finds where to sign in, and refuses requests that are meant for another site.
-func (g *gate) around(routes *http.ServeMux) http.Handler {
+func (a *authenticator) around(routes *http.ServeMux) http.Handler {
 	var ownHosts []string
-	if g.issuer != nil {
+	if a.issuer != nil {
 		metadata := auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
-			Resource: g.issuer.Audience, AuthorizationServers: []string{g.issuer.Issuer}, BearerMethodsSupported: []string{"header"}, ResourceName: "toolpipe",
+			Resource: a.issuer.Audience, AuthorizationServers: []string{a.issuer.Issuer}, BearerMethodsSupported: []string{"header"}, ResourceName: "toolpipe",
 		})
 		routes.Handle(metadataPath, metadata)
 		routes.Handle(metadataPath+"/", metadata)
-		ownHosts = []string{strings.ToLower(g.audience.Hostname())}
+		ownHosts = []string{strings.ToLower(a.audience.Hostname())}
 	}
-	if g.server.engine.Replica() != nil { // a balancer may send any Host, and a page that has rebound a name still lacks a token
+	if a.server.engine.Replica() != nil { // a balancer may send any Host, and a page that has rebound a name still lacks a token
 		return sameOrigin(routes)
 	}
 	return SameSite(routes, ownHosts...)
 }
 
 // guard lets a request through with its caller as the user of its token.
-func (g *gate) guard(next http.Handler) http.Handler {
+func (a *authenticator) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch caller, err := g.callerOf(r); {
+		switch caller, err := a.callerOf(r); {
 		case errors.Is(err, errIssuerAway):
-			g.server.engine.Config().Log.Warn(err.Error())
+			a.server.engine.Config().Log.Warn(err.Error())
 			w.Header().Set("Retry-After", "5")
 			http.Error(w, errIssuerAway.Error(), http.StatusServiceUnavailable)
 		case errors.Is(err, errNotAdmitted):
 			http.Error(w, err.Error(), http.StatusForbidden)
 		case err != nil:
-			w.Header().Set("WWW-Authenticate", g.challenge(r))
+			w.Header().Set("WWW-Authenticate", a.challenge(r))
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 		default: // the SDK's own guard is the only way to hand it the user
 			auth.RequireBearerToken(func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
@@ -87,38 +87,38 @@ func (g *gate) guard(next http.Handler) http.Handler {
 	})
 }
 
-func (g *gate) callerOf(r *http.Request) (string, error) {
+func (a *authenticator) callerOf(r *http.Request) (string, error) {
 	words := strings.Fields(r.Header.Get("Authorization"))
 	if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
 		return "", errNoToken
 	}
-	if name, known := g.names[sha256.Sum256([]byte(words[1]))]; known {
+	if name, known := a.names[sha256.Sum256([]byte(words[1]))]; known {
 		return capabilities.TokenPrefix + name, nil
 	}
-	if g.issuer == nil {
+	if a.issuer == nil {
 		return "", auth.ErrInvalidToken
 	}
-	subject, err := g.issuer.subject(r.Context(), words[1])
+	subject, err := a.issuer.subject(r.Context(), words[1])
 	if err != nil {
 		return "", err
 	}
-	if g.server.BeforeRequest != nil { // an edit of the config may have let it in, or shut it out
-		g.server.BeforeRequest()
+	if a.server.BeforeRequest != nil { // an edit of the config may have let it in, or shut it out
+		a.server.BeforeRequest()
 	}
 	caller := capabilities.SubjectPrefix + subject
-	if !g.server.engine.CatalogFor(caller).Admitted() {
+	if !a.server.engine.CatalogFor(caller).Admitted() {
 		return "", fmt.Errorf("the subject %q %w", subject, errNotAdmitted)
 	}
 	return caller, nil
 }
 
-func (g *gate) challenge(r *http.Request) string {
+func (a *authenticator) challenge(r *http.Request) string {
 	challenge := `Bearer realm="toolpipe"`
 	if r.Header.Get("Authorization") != "" {
 		challenge += `, error="invalid_token"`
 	}
-	if g.issuer != nil {
-		metadata := url.URL{Scheme: g.audience.Scheme, Host: g.audience.Host, Path: metadataPath + strings.TrimSuffix(g.audience.Path, "/")}
+	if a.issuer != nil {
+		metadata := url.URL{Scheme: a.audience.Scheme, Host: a.audience.Host, Path: metadataPath + strings.TrimSuffix(a.audience.Path, "/")}
 		challenge += fmt.Sprintf(", resource_metadata=%q", metadata.String())
 	}
 	return challenge

@@ -4,14 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
@@ -110,14 +107,19 @@ func (f *face) follow(ctx context.Context, pattern string, looked func()) {
 
 // lookAgain brings the list up to date with a new policy. It waits for no server.
 func (f *face) lookAgain() {
-	atOnce, cancel := context.WithCancel(context.Background())
-	cancel()
 	f.exposed.mu.Lock()
 	defer f.exposed.mu.Unlock()
 	for pattern := range f.exposed.following {
-		f.exposed.byPattern[pattern] = f.view.Tools(atOnce, pattern)
+		f.exposed.byPattern[pattern] = f.view.Tools(noWait(), pattern)
 	}
 	f.relist()
+}
+
+// noWait returns a context that has ended, for which the catalog answers with what it has.
+func noWait() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
 }
 
 func (f *face) lookAt(ctx context.Context, pattern string) {
@@ -134,22 +136,27 @@ func (f *face) lookAt(ctx context.Context, pattern string) {
 func (f *face) relist() {
 	x := &f.exposed
 	wanted := map[string]capabilities.Tool{}
-	for matches := range maps.Values(x.byPattern) {
+	for _, matches := range x.byPattern {
 		for _, tool := range matches {
 			wanted[tool.Command] = tool
 		}
 	}
-	for name := range x.listed {
-		if _, stays := wanted[name]; !stays {
-			f.mcp.RemoveTools(name)
-		}
-	}
-	for name, tool := range wanted {
-		if !reflect.DeepEqual(x.listed[name], tool) {
-			f.list(tool)
-		}
-	}
+	changeList(x.listed, wanted, f.list, f.mcp.RemoveTools)
 	x.listed = wanted
+}
+
+// changeList touches only the entries that differ, since clients are told of each change.
+func changeList[T any](listed, wanted map[string]T, add func(T), remove func(names ...string)) {
+	for name := range listed {
+		if _, stays := wanted[name]; !stays {
+			remove(name)
+		}
+	}
+	for name, entry := range wanted {
+		if !reflect.DeepEqual(listed[name], entry) {
+			add(entry)
+		}
+	}
 }
 
 func (f *face) list(tool capabilities.Tool) {
@@ -173,23 +180,6 @@ func (s *Server) callOf(request engine.Request) mcp.ToolHandler {
 		}
 		return s.start(ctx, req, request), nil
 	})
-}
-
-// withoutClientArguments takes out what [clientArguments] names, unless it is the tool's own.
-// All else stays byte for byte, so that the broker sees a key that stands twice.
-func withoutClientArguments(arguments json.RawMessage, tool capabilities.Tool) json.RawMessage {
-	var split struct {
-		clientArguments
-		Others jsontext.Value `json:",embed"`
-	}
-	var schema struct {
-		Properties clientArguments `json:"properties"`
-	}
-	if jsonv2.Unmarshal(arguments, &split) != nil || split.WaitForPrevious == nil ||
-		jsonv2.Unmarshal(tool.InputSchema, &schema) == nil && schema.Properties.WaitForPrevious != nil {
-		return arguments
-	}
-	return json.RawMessage(split.Others)
 }
 
 // objectSchema adds the "type" that MCP demands and some servers leave out.

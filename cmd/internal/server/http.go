@@ -19,10 +19,10 @@ const httpIdleTime = time.Hour
 // ServeHTTP serves the clients that access lets in. When ctx ends it takes
 // no new run, lets those under way finish, and returns.
 func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access config.Access) error {
-	web := &http.Server{Handler: s.handler(access), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: s.handler(access), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	defer web.Close()
+	go func() { failed <- server.Serve(listener) }()
+	defer server.Close()
 	sweep := time.NewTicker(time.Minute)
 	defer sweep.Stop()
 	for ctx.Err() == nil {
@@ -37,7 +37,7 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access co
 	// A server on its own goes on listening, because an older client's answer to a question is a request of its own.
 	// A replica stops, so that any balancer turns to the others.
 	if s.engine.Replica() != nil {
-		web.SetKeepAlivesEnabled(false)
+		server.SetKeepAlivesEnabled(false)
 		_ = listener.Close()
 		if err := <-failed; !errors.Is(err, net.ErrClosed) {
 			return err
@@ -48,21 +48,21 @@ func (s *Server) ServeHTTP(ctx context.Context, listener net.Listener, access co
 	// The last results are still being written. Open event streams never end by themselves.
 	flush, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if err := web.Shutdown(flush); !errors.Is(err, context.DeadlineExceeded) {
+	if err := server.Shutdown(flush); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return nil
 }
 
 func (s *Server) handler(access config.Access) http.Handler {
-	gate := s.newGate(access) // it checks the Host, in place of the SDK
+	authenticator := s.newAuthenticator(access) // it checks the Host, in place of the SDK
 	maxBody := int64(MaxRequestBytes(s.engine.Config().Limits.ScriptKB))
 	var older http.Handler = mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, SessionTimeout: httpIdleTime, MaxRequestBodyBytes: maxBody})
 	stateless := mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxBody})
 	if replica := s.engine.Replica(); replica != nil {
 		older = s.shareSessions(replica, maxBody, stateless)
 	}
-	protocol := gate.guard(s.watchClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	protocol := authenticator.guard(s.watchClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= firstWithInputRequests {
 			stateless.ServeHTTP(w, r)
 		} else {
@@ -74,7 +74,7 @@ func (s *Server) handler(access config.Access) http.Handler {
 	routes.Handle("/{$}", protocol)
 	routes.Handle("GET /healthz", probe(s.engine.Err))
 	routes.Handle("GET /readyz", probe(s.engine.Ready))
-	return gate.around(routes)
+	return authenticator.around(routes)
 }
 
 // MaxRequestBytes is the largest request to read. It leaves room for a script that is

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 	"sync"
 
@@ -23,10 +22,8 @@ type prompts struct {
 
 // followPrompts tells clients of the prompts that have come or gone.
 func (f *face) followPrompts() {
-	atOnce, cancel := context.WithCancel(context.Background())
-	cancel()
 	if !f.resting() {
-		f.listPrompts(atOnce)
+		f.listPrompts(noWait())
 	}
 }
 
@@ -38,19 +35,14 @@ func (f *face) listPrompts(ctx context.Context) {
 	for _, prompt := range f.view.Prompts(ctx) {
 		wanted[prompt.Name] = prompt
 	}
-	for name := range p.listed {
-		if _, stays := wanted[name]; !stays {
-			f.mcp.RemovePrompts(name)
-		}
-	}
-	for name, prompt := range wanted {
-		if !reflect.DeepEqual(p.listed[name], prompt) {
-			f.mcp.AddPrompt(&prompt.Prompt, func(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-				return f.getPrompt(ctx, req, prompt)
-			})
-		}
-	}
+	changeList(p.listed, wanted, f.listPrompt, f.mcp.RemovePrompts)
 	p.listed = wanted
+}
+
+func (f *face) listPrompt(prompt capabilities.Prompt) {
+	f.mcp.AddPrompt(&prompt.Prompt, func(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		return f.getPrompt(ctx, req, prompt)
+	})
 }
 
 // getPrompt is a call of the server's prompts_get, and so has its policy, its questions and its audit line.

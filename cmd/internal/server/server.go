@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
@@ -43,11 +41,6 @@ func New(ctx context.Context, e *engine.Engine, version string, expose []string)
 func (s *Server) Serve(ctx context.Context, transport mcp.Transport) error {
 	defer context.AfterFunc(ctx, s.engine.EndRuns)()
 	return s.faceOf("").mcp.Run(ctx, transport)
-}
-
-// clientArguments are those that a client adds to every tool's, for its own use.
-type clientArguments struct {
-	WaitForPrevious jsontext.Value `json:"wait_for_previous"` // Gemini CLI
 }
 
 type searchArguments struct {
@@ -126,14 +119,6 @@ func timeLimit(seconds float64, limits policy.Limits) (limit time.Duration, setB
 // resume waits again for a run. It grants nothing: decisions come from the person.
 func (s *Server) resume(ctx context.Context, req *mcp.CallToolRequest, args executeArguments) *mcp.CallToolResult {
 	return s.comeBack(ctx, req, visit{Run: args.Resume + args.Cancel, Cancel: args.Cancel != "", Round: roundsOnRoots(req)})
-}
-
-// decodeArguments refuses an argument that it does not know: a misspelt dry_run must not run for real.
-func decodeArguments(req *mcp.CallToolRequest, into any) error {
-	if len(req.Params.Arguments) == 0 {
-		return nil
-	}
-	return explainArguments(req.Params.Name, json.Unmarshal(req.Params.Arguments, into, json.RejectUnknownMembers(true)))
 }
 
 func textResult(text string) *mcp.CallToolResult {

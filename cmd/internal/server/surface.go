@@ -2,17 +2,14 @@ package server
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpipe/toolpipe/capabilities"
-	"github.com/toolpipe/toolpipe/cmd/internal/config"
 	"github.com/toolpipe/toolpipe/internal/engine"
 	"github.com/toolpipe/toolpipe/internal/engine/folders"
 	"github.com/toolpipe/toolpipe/internal/sandbox"
@@ -130,7 +127,7 @@ func mountsLine(c engine.Config) string {
 	var named []string
 	size := 0
 	for i, mount := range c.Mounts {
-		text := fmt.Sprintf("%s (%s)", mount.Guest, meaning[config.ModeName(mount.Mode)])
+		text := fmt.Sprintf("%s (%s)", mount.Guest, meaning[engine.MountModes[mount.Mode]])
 		size += len(text)
 		if size > mountsBytes {
 			named = append(named, fmt.Sprintf("%d more", len(c.Mounts)-i))
@@ -149,21 +146,4 @@ func workdirLine(c engine.Config) string {
 		return ""
 	}
 	return "\nRuns start in " + c.Workdir + "."
-}
-
-var argumentNames = map[string]string{
-	"search":  "query, limit, detail and regex",
-	"execute": "script, workspace, timeout_seconds, dry_run, resume and cancel",
-}
-
-func explainArguments(tool string, err error) error {
-	wrong, ok := errors.AsType[*jsonv2.SemanticError](err)
-	switch {
-	case !ok || wrong.JSONPointer == "":
-		return err
-	case errors.Is(wrong.Err, jsonv2.ErrUnknownName):
-		return fmt.Errorf("unknown argument %q: %s takes %s", wrong.JSONPointer.LastToken(), tool, argumentNames[tool])
-	}
-	kinds := map[string]string{"string": "a string", "bool": "true or false", "int": "a whole number", "float64": "a number"}
-	return fmt.Errorf("the argument %q must be %s", wrong.JSONPointer.LastToken(), kinds[wrong.GoType.Kind().String()])
 }
