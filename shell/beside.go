@@ -4,14 +4,16 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 	"github.com/toolpipe/toolpipe/shell/command"
 )
 
 // A script that is a file of the host's may source the files beside it, and read them in
 // no other way; see [command.Beside].
+
+var computedSource = lazy.Regexp(`(?m)(^|[\s;&|(])(source|\.)\s+"?\$`)
 
 // placeScript records where $0 would lie. If the script works out a path to source, that
 // folder is made, so that `cd "$(dirname "$0")" && pwd` and realpath find it.
@@ -21,8 +23,7 @@ func (r *runner) placeScript(script Script) {
 		return
 	}
 	r.sh.scriptDir = path.Dir(path.Clean(r.files().abs(script.Name)))
-	computed, _ := regexp.MatchString(`(?m)(^|[\s;&|(])(source|\.)\s+"?\$`, script.Source)
-	if computed && (path.IsAbs(script.Name) || r.dir == home) && tools.Has(r.ctx, command.Beside) {
+	if computedSource().MatchString(script.Source) && (path.IsAbs(script.Name) || r.dir == home) && tools.Has(r.ctx, command.Beside) {
 		_ = r.files().MkdirAll(r.sh.scriptDir, 0o755)
 	}
 }

@@ -191,7 +191,7 @@ func runPgrep(c *command.Call) error {
 			c.Stdout.Printf("%d\n", p.PID)
 		}
 	}
-	return command.Exit(statusOf(len(found) > 0))
+	return command.ExitIf(len(found) == 0)
 }
 
 func runPkill(c *command.Call) error {
@@ -220,5 +220,5 @@ func runPkill(c *command.Call) error {
 			r.sh.signalReal(p.PID, signal)
 		}
 	}
-	return command.Exit(statusOf(len(found) > 0))
+	return command.ExitIf(len(found) == 0)
 }

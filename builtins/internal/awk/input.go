@@ -148,12 +148,17 @@ func (in *interp) openFile(name string) (*reader, error) {
 // pipeCapacity is how much a process can write to a pipe that nobody reads.
 const pipeCapacity = 64 << 10
 
+// abandonPipe lets the writer go on for as long as a real pipe would have room.
+func abandonPipe(from *io.PipeReader) {
+	_, _ = io.CopyN(io.Discard, from, pipeCapacity)
+	_ = from.CloseWithError(syscall.EPIPE)
+}
+
 func (in *interp) openCommand(script string) *reader {
 	from, to := io.Pipe()
 	wait := in.start(script, command.Process{Stdout: to}, func() { _ = to.Close() })
 	return &reader{from: from, close: func() int {
-		_, _ = io.CopyN(io.Discard, from, pipeCapacity)
-		_ = from.CloseWithError(syscall.EPIPE)
+		abandonPipe(from)
 		return wait()
 	}}
 }

@@ -145,12 +145,7 @@ func (in *interp) createFile(name string, flag int) *writer {
 
 func (in *interp) pipeTo(script string) *writer {
 	from, to := io.Pipe()
-	wait := in.start(script, command.Process{Stdin: from}, func() {
-		go func() {
-			_, _ = io.CopyN(io.Discard, from, pipeCapacity)
-			_ = from.CloseWithError(syscall.EPIPE)
-		}()
-	})
+	wait := in.start(script, command.Process{Stdin: from}, func() { go abandonPipe(from) })
 	return &writer{name: script, to: to, limit: stdioBuffer, close: func() int {
 		_ = to.Close()
 		return wait()

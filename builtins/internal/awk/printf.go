@@ -2,6 +2,7 @@ package awk
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -81,10 +82,8 @@ func cutPosition(s string) (position int, rest string) {
 // numberFormat parses OFMT or CONVFMT, which cannot ask for a number's text in turn.
 func numberFormat(text string) format {
 	f := parseFormat(text)
-	for _, c := range f {
-		if c.Verb == 's' {
-			return defaultNumberFormat
-		}
+	if slices.ContainsFunc(f, func(c conversion) bool { return c.Verb == 's' }) {
+		return defaultNumberFormat
 	}
 	return f
 }

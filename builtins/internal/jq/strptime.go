@@ -1,13 +1,12 @@
 package jq
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/toolpipe/toolpipe/builtins/internal/jsonval"
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 const blanks = " \t\n\v\f\r"
@@ -76,7 +75,7 @@ var numericConversions = map[byte]numericConversion{
 }
 
 var (
-	zoneOffset = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(Z|[-+]\d\d(:?[0-5]\d)?)`) })
+	zoneOffset = lazy.Regexp(`^\s*(Z|[-+]\d\d(:?[0-5]\d)?)`)
 	monthNames = strings.Fields("january february march april may june july august september october november december")
 	dayNames   = strings.Fields("sunday monday tuesday wednesday thursday friday saturday")
 )

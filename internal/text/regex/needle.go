@@ -1,9 +1,6 @@
 package regex
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // These bound the time that seeking Needles takes for each byte.
 const (
@@ -79,11 +76,7 @@ func choicesIn(n *node) (choices []*node) {
 }
 
 func leastWeight(literals []*literal) int {
-	least := math.MaxInt
-	for _, l := range literals {
-		least = min(least, l.weight)
-	}
-	return least
+	return slices.MinFunc(literals, func(a, b *literal) int { return a.weight - b.weight }).weight
 }
 
 // Finder returns a test of whether a text holds one of the needles.

@@ -4,17 +4,17 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/toolpipe/toolpipe/internal/text/lazy"
 )
 
 // Inputs returns the variables that a script reads where it cannot have set them. Those in
 // unsure are read after an eval or source of text that is not known, which may have.
 // sourced returns a file's text by what is constant in its path, if it can.
 func Inputs(source string, sourced func(name string) (string, bool)) (sure, unsure []string) {
-	s := &inputSearch{sourced: sourced, set: map[string]bool{}, read: map[string]bool{}, seen: map[string]bool{},
-		identifier: regexp.MustCompile(`\b[A-Za-z_]\w*`), foreign: regexp.MustCompile(`(?:\$ENV|\benv)\.(\w+)|ENVIRON\["(\w+)"\]`)}
+	s := &inputSearch{sourced: sourced, set: map[string]bool{}, read: map[string]bool{}, seen: map[string]bool{}}
 	s.walk(Parse(source, 1))
 	for _, name := range s.later {
 		s.reads(name)
@@ -29,10 +29,15 @@ func Inputs(source string, sourced func(name string) (string, bool)) (sure, unsu
 	return sure, unsure
 }
 
+var (
+	identifiers  = lazy.Regexp(`\b[A-Za-z_]\w*`)
+	expansions   = lazy.Regexp("\\$\\(.*\\)|\\$\\{.*?}|`.*`|\\$\\w+")
+	foreignReads = lazy.Regexp(`(?:\$ENV|\benv)\.(\w+)|ENVIRON\["(\w+)"\]`) // in jq, yq and awk
+)
+
 // An inputSearch goes through a script in the order of its text.
 type inputSearch struct {
-	sourced             func(string) (string, bool)
-	identifier, foreign *regexp.Regexp
+	sourced func(string) (string, bool)
 
 	set, seen map[string]bool // variables, and sourced files
 	read      map[string]bool // false if it is unsure
@@ -125,9 +130,9 @@ func (s *inputSearch) assign(a *Assign) {
 
 func (s *inputSearch) arithmetic(text string) {
 	if strings.ContainsAny(text, "$`") { // its other words may be a command's
-		text = regexp.MustCompile("\\$\\(.*\\)|\\$\\{.*?}|`.*`|\\$\\w+").ReplaceAllString(text, "0")
+		text = expansions().ReplaceAllString(text, "0")
 	}
-	for _, at := range s.identifier.FindAllStringIndex(text, -1) {
+	for _, at := range identifiers().FindAllStringIndex(text, -1) {
 		if rest := strings.TrimSpace(text[at[1]:]); strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "==") {
 			s.set[text[at[0]:at[1]]] = true
 		} else {
@@ -162,7 +167,7 @@ func (s *inputSearch) command(words []*Word) {
 		case (program == "source" || program == ".") && i == 1:
 			s.source(word, bare)
 		case slices.Contains([]string{"jq", "yq", "each", "awk", "gawk"}, program):
-			for _, match := range s.foreign.FindAllStringSubmatch(word.Text, -1) {
+			for _, match := range foreignReads().FindAllStringSubmatch(word.Text, -1) {
 				if !strings.Contains(word.Text, "."+match[0]) {
 					s.reads(match[1] + match[2])
 				}
