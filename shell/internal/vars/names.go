@@ -10,25 +10,33 @@ import (
 // its time on hashing and comparing, though most names fit in a word; and a subshell's copy costs more.
 type names struct {
 	slots []binding // a power of two of them, at most half in use
+	shift int       // keeps the top bits of a hash, which all its bytes bear on
 	used  int
 }
 
 type binding struct {
-	word uint64 // the name folded into eight bytes, and never 0 in a slot that is in use
+	word uint64 // a short name itself, or else its hash; never 0 in a slot that is in use
 	name string
 	v    *Var // nil once it is unset
 }
 
-const wordSize = 8
+const (
+	wordSize = 8
+	spread   = 0x9E3779B97F4A7C15 // odd, with its bits well mixed
+)
 
 // find returns the slot of a name, or the free one that it would take.
 func (n *names) find(name string) (slot *binding, word uint64) {
+	base := uint64(256)
+	if len(name) >= wordSize {
+		base = spread
+	}
 	for i := range len(name) {
-		word = bits.RotateLeft64(word, 8) + uint64(name[i])
+		word = word*base + uint64(name[i])
 	}
 	word |= 1 << 63
 	mask := len(n.slots) - 1
-	for at := int(word * 0x9E3779B97F4A7C15 >> 33); ; at++ {
+	for at := int(word * spread >> (n.shift & 63)); ; at++ {
 		slot = &n.slots[at&mask]
 		if slot.word == 0 || slot.word == word && len(slot.name) == len(name) && (len(name) < wordSize || slot.name == name) {
 			return slot, word
@@ -63,13 +71,14 @@ func (n *names) rebuild() {
 	for range old.all() {
 		count++
 	}
-	*n = names{slots: make([]binding, 1<<bits.Len(uint(3*count+32)))}
+	width := bits.Len(uint(3*count + 32))
+	*n = names{slots: make([]binding, 1<<width), shift: 64 - width}
 	for name, v := range old.all() {
 		n.set(name, v)
 	}
 }
 
-func (n *names) clone() names { return names{slices.Clone(n.slots), n.used} }
+func (n *names) clone() names { return names{slices.Clone(n.slots), n.shift, n.used} }
 
 func (n *names) all() iter.Seq2[string, *Var] {
 	return func(yield func(string, *Var) bool) {
