@@ -18,6 +18,7 @@ var walks = []string{
 	"grep -rn ErrShortWrite . | wc -c",
 	"rg -n ErrShortWrite . | wc -c",
 	"rg -n 'ErrShortWrite|ErrNoProgress' . | wc -c",
+	"rg -ic 'password|secret|token' . | wc -c",
 	"rg -c func . | wc -c",
 	"rg -in error . | wc -c",
 	"rg -c '[A-Z]{24}' . | wc -c",

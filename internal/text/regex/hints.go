@@ -9,6 +9,7 @@ import (
 type hints struct {
 	prefix   *literal // every match starts behind bytes into it; may be nil
 	behind   int
+	leads    *starts  // if there is no prefix: every match starts with one of these; may be nil
 	required *literal // the weightiest that every match needs; may be nil
 	exact    bool     // the pattern is its prefix and no more
 	anchored bool     // it matches only at the start of the text
@@ -30,6 +31,9 @@ func gatherHints(tree *node, byBytes bool) *hints {
 	g.gather(tree)
 	g.exact = !g.broken && len(g.run.text) > 0 && g.isPlain(tree)
 	g.endRun()
+	if g.prefix == nil {
+		g.leads = leadsOf(tree, byBytes)
+	}
 	first, frequency := new([256]bool), 0
 	if !markFirst(tree, first) {
 		for i := range len(commonBytes) {
@@ -43,22 +47,29 @@ func gatherHints(tree *node, byBytes bool) *hints {
 }
 
 func (g *gatherer) isPlain(n *node) bool {
-	return n.find(func(n *node) bool { return n.kind != nodeConcat && !g.isSpelt(n) }) == nil
+	return n.find(func(n *node) bool { return n.kind != nodeConcat && !isSpelt(n, g.byBytes) }) == nil
 }
 
 // isSpelt reports whether n is a character that a literal can hold.
-func (g *gatherer) isSpelt(n *node) bool {
-	return n.kind == nodeChar && (isASCII(n.r) || !n.fold && (n.r >= rawByte) == g.byBytes && (g.byBytes || utf8.ValidRune(n.r)))
+func isSpelt(n *node, byBytes bool) bool {
+	return n.kind == nodeChar && (isASCII(n.r) || !n.fold && (n.r >= rawByte) == byBytes && (byBytes || utf8.ValidRune(n.r)))
+}
+
+// spell adds such a character.
+func (l *literal) spell(n *node, byBytes bool) {
+	if byBytes {
+		l.add(byte(n.r%rawByte), n.fold)
+		return
+	}
+	for _, b := range utf8.AppendRune(nil, n.r) {
+		l.add(b, n.fold)
+	}
 }
 
 func (g *gatherer) gather(n *node) {
 	switch {
-	case g.isSpelt(n) && g.byBytes:
-		g.run.add(byte(n.r%rawByte), n.fold)
-	case g.isSpelt(n):
-		for _, b := range utf8.AppendRune(nil, n.r) {
-			g.run.add(b, n.fold)
-		}
+	case isSpelt(n, g.byBytes):
+		g.run.spell(n, g.byBytes)
 	case n.kind == nodeConcat || n.kind == nodeGroup || n.kind == nodeAtomic:
 		for _, part := range n.parts {
 			g.gather(part)
@@ -138,6 +149,8 @@ func (h *hints) candidate(text []byte, pos int) int {
 			return -1
 		}
 		return pos + h.behind
+	case h.leads != nil:
+		return h.leads.index(text, pos)
 	case h.first != nil:
 		return indexOfAny(h.first, text, pos)
 	}

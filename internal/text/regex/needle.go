@@ -87,7 +87,30 @@ func (needles Needles) Finder() func(text []byte) bool {
 			literals[i].add(n.Text[at], at < len(n.Fold) && n.Fold[at] != 0)
 		}
 	}
+	switch {
+	case slices.ContainsFunc(needles, func(n Needle) bool { return n.Text == "" }):
+		return func([]byte) bool { return true }
+	case len(needles) > fewNeedles:
+		return findsAny(literals)
+	}
 	return func(text []byte) bool {
-		return slices.ContainsFunc(literals, func(l literal) bool { return len(l.text) == 0 || l.index(text, 0) >= 0 })
+		return slices.ContainsFunc(literals, func(l literal) bool { return l.index(text, 0) >= 0 })
+	}
+}
+
+// So many are found sooner one after another than in one pass.
+const fewNeedles = 2
+
+func findsAny(literals []literal) func(text []byte) bool {
+	starts := newStarts(literals)
+	return func(text []byte) bool {
+		for pos := starts.index(text, 0); pos >= 0; pos = starts.index(text, pos+1) {
+			for i := range literals {
+				if l := &literals[i]; pos+len(l.text) <= len(text) && l.isAt(text, pos) {
+					return true
+				}
+			}
+		}
+		return false
 	}
 }

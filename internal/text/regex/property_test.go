@@ -169,3 +169,38 @@ func FuzzCompile(f *testing.F) {
 		}
 	})
 }
+
+func TestListsOfWordsAgreeWithBacktracking(t *testing.T) {
+	r := rand.New(rand.NewPCG(8, 9))
+	word := func() (text string) {
+		for range 3 + r.IntN(5) {
+			text += pick(r, "a", "a", "b", "B", "=", "é")
+		}
+		return text
+	}
+	withLeads := 0
+	for range 1000 {
+		words := make([]string, 2+r.IntN(1<<r.IntN(6)))
+		for i := range words {
+			words[i] = word()
+		}
+		pattern := pick(r, "", "", `\b`, "^", "(a|b)") + "(" + strings.Join(words, "|") + ")" + pick(r, "", "", "+", "c*", "(ab|c)", "$")
+		opts := Options{Syntax: []Syntax{Extended, Perl}[r.IntN(2)], FoldCase: r.IntN(3) == 0, Multiline: true, Bytes: r.IntN(6) == 0}
+		re, err := compile([]string{pattern}, opts)
+		if err != nil {
+			t.Fatalf("%s: %v", pattern, err)
+		}
+		if re.hints.leads != nil {
+			withLeads++
+		}
+		for range 4 {
+			text := randomText(r) + pick(r, "", pick(r, words...), strings.ToUpper(pick(r, words...))) + pick(r, "", "a", randomText(r))
+			if mismatch := checkFastPaths(t, re, text); mismatch != "" {
+				t.Fatalf("%s with %+v in %q: %s", pattern, opts, text, mismatch)
+			}
+		}
+	}
+	if withLeads < 300 {
+		t.Errorf("only %d patterns had leads", withLeads)
+	}
+}
