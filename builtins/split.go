@@ -76,6 +76,7 @@ func runSplit(c *command.Call) error {
 		return fmt.Errorf("cannot open '%s' for reading: %s", input, command.Reason(err))
 	}
 	defer in.Close()
+	defer s.abandon()
 	s.source, _ = in.Stat() // a stream may have none
 	return cmp.Or(s.split(in), s.finish())
 }

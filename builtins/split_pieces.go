@@ -36,6 +36,7 @@ type splitPieces struct {
 	source fs.FileInfo
 	out    textio.Writer
 	end    func() error // of the open piece
+	draft  io.Closer    // the last piece that was a file
 }
 
 // settleNames fixes the suffixes' length; count is the number of pieces, or 0 if that is not known.
@@ -108,6 +109,7 @@ func (p *splitPieces) next() error {
 		return err
 	}
 	out := bufio.NewWriter(file)
+	p.draft = file
 	p.out, p.end = out, func() error { return files.Finish(p.c, file, out.Flush()) }
 	return nil
 }
@@ -119,6 +121,13 @@ func (p *splitPieces) finish() error {
 		return nil
 	}
 	return end()
+}
+
+// abandon drops a piece that a failed write to stdout has left open.
+func (p *splitPieces) abandon() {
+	if p.draft != nil {
+		_ = p.draft.Close()
+	}
 }
 
 func (p *splitPieces) runFilter(name string, piece io.Reader) error {

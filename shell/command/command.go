@@ -104,6 +104,7 @@ func (c *Call) writeFailed(err error) int {
 	case c.Ctx.Err() != nil:
 		return statusTerminated
 	}
+	c.Stdout.release() // what the command wrote as it unwound would only fail again
 	c.Errorf("write error: %s", Reason(err))
 	return c.cmd.failStatus()
 }

@@ -163,7 +163,8 @@ func TestAWalkSeesWhatChangesAheadOfIt(t *testing.T) {
 func TestACommandThatAWriteEndsClosesItsFiles(t *testing.T) {
 	f := newFixture(t, Config{})
 	f.want(`seq 30000 > big; echo x > small`, "")
-	for _, line := range []string{"cat big", "tail -f -n +1 big", "sed 'r big' small", "sed -e 'w out' -e 'r big' small"} {
+	for _, line := range []string{"cat big", "tail -f -n +1 big", "sed 'r big' small", "sed -e 'w out' -e 'r big' small",
+		"tar cvf out big", "split --verbose big", `awk '{ print > "out"; print }' big`} {
 		f.want(fmt.Sprintf(`for i in {0..%d}; do %s > /dev/full; done 2>&1 | cut -d: -f2 | uniq`, maxOpenFiles, line), " write error\n")
 	}
 }

@@ -62,6 +62,7 @@ func (j *job) create() error {
 	if err != nil {
 		return fmt.Errorf("%s: Cannot open: %s", j.file, command.Reason(err))
 	}
+	defer file.Close() // should a write to stdout fail
 	var start int64
 	p.self, _ = j.c.FS.Stat(j.file)
 	if j.mode != 'c' {
