@@ -100,6 +100,9 @@ func (d declarer) declare(operand string, entries []arrayEntry, isArray bool) er
 	if r.options[optXTrace] && operator != "" && !isArray && (r.builtin == "export" || r.builtin == "readonly") {
 		r.traceAssignment(name+operator, text)
 	}
+	if r.builtin == "export" && d.off != 0 && operator == "" && r.vars.Get(name) == nil {
+		return nil // -n makes no variable
+	}
 	if d.on&vars.Nameref != 0 && operator != "" {
 		if err := d.checkNameref(name, text); err != nil {
 			return err
@@ -151,11 +154,16 @@ func (d declarer) locate(name string, assigns bool) (target, error) {
 		if t.v.Is(vars.ReadOnly) && t.v.Scope() == 0 {
 			return t, readOnlyError(name)
 		}
+		kept := attrsOf(outer) & vars.Exported
+		if outer.Is(vars.OfCall) && outer.Scope() == d.scope-1 {
+			kept |= outer.Attrs & (vars.Temporary | vars.Lasting)
+			r.vars.Remove(name)
+		}
 		t.v = r.vars.EditAt(name, d.scope)
-		if outer != nil && (d.inherit || outer.Is(vars.Temporary) && outer.Scope() >= d.scope-1) {
+		if outer != nil && (d.inherit || outer.Is(vars.Temporary)) {
 			t.v.CopyFrom(outer)
 		}
-		t.v.Attrs = t.v.Attrs&^(vars.Temporary|vars.Dynamic) | attrsOf(outer)&vars.Exported
+		t.v.Attrs = t.v.Attrs&^(vars.Temporary|vars.OfCall|vars.Lasting|vars.Dynamic) | kept
 		if name == "OPTIND" {
 			t.v.Attrs |= vars.Watched
 			r.getopts = 0
@@ -171,7 +179,7 @@ func (d declarer) locate(name string, assigns bool) (target, error) {
 	if t.v.Is(vars.ReadOnly) && (assigns || d.off&vars.ReadOnly != 0) {
 		return t, readOnlyError(t.name)
 	}
-	if t.v.Is(vars.Temporary) && d.scope == anyScope && d.on&(vars.Exported|vars.ReadOnly) != 0 && t.v.Scope() == r.vars.Depth() {
+	if t.v.Is(vars.Temporary) && d.scope == anyScope && d.on&(vars.Exported|vars.ReadOnly) != 0 && t.v.Scope() == r.vars.Depth() && t.v.Scope() > r.vars.Function() {
 		// In "x=1 export x", the value outlives the command.
 		outer := target{name: t.name, v: r.vars.GetAt(t.name, t.v.Scope()-1)}
 		outer.v = r.edit(outer)
@@ -179,6 +187,9 @@ func (d declarer) locate(name string, assigns bool) (target, error) {
 		return outer, nil
 	}
 	t.v = r.edit(t)
+	if t.v.Is(vars.Temporary) && (r.builtin == "export" && d.on != 0 || r.builtin == "readonly") {
+		t.v.Attrs |= vars.Lasting
+	}
 	return t, nil
 }
 

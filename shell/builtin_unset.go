@@ -76,7 +76,11 @@ func (r *runner) unset(t target, subscript *tree.Subscript) error {
 // unsetVariable leaves a local of the current function in place, without a value.
 func (r *runner) unsetVariable(name string) {
 	if v := r.vars.Get(name); v != nil && v.Scope() > 0 && v.Scope() == r.vars.Function() {
-		r.vars.Edit(name).CopyFrom(new(vars.Var))
+		empty := new(vars.Var)
+		if v.Is(vars.Temporary) {
+			empty.Attrs = v.Attrs & vars.Exported
+		}
+		r.vars.Edit(name).CopyFrom(empty)
 	} else {
 		r.vars.Remove(name)
 	}

@@ -166,11 +166,12 @@ func (r *runner) expandTemporaries(assigns []*tree.Assign) (temporaries []tempor
 	return temporaries
 }
 
-func (r *runner) setTemporary(t temporary) {
+func (r *runner) setTemporary(t temporary) *vars.Var {
 	v := r.vars.EditAt(t.name, r.vars.Depth())
 	v.Attrs |= vars.Exported | vars.Temporary
 	v.Set(vars.Key{}, t.value)
 	v.Mark(vars.Key{}, t.failures)
+	return v
 }
 
 func (r *runner) withTemporaries(temporaries []temporary, args []string) int {
@@ -186,7 +187,10 @@ func (r *runner) withTemporaries(temporaries []temporary, args []string) int {
 	r.vars.Push(false)
 	defer r.vars.Pop()
 	for _, t := range temporaries {
-		r.setTemporary(t)
+		v := r.setTemporary(t)
+		if r.functions[args[0]] != nil {
+			v.Attrs |= vars.OfCall
+		}
 	}
 	return r.dispatch(args)
 }

@@ -147,10 +147,28 @@ func (s *Store) Pop() {
 	for _, name := range top.names {
 		if v := s.Get(name); v != nil && v.scope == s.Depth() {
 			s.Remove(name)
+			if v.Is(Lasting) {
+				s.handOutward(name, v)
+			}
 		}
 	}
 	s.function = top.outerFunction
 	s.scopes = s.scopes[:len(s.scopes)-1]
+}
+
+// handOutward gives a variable of the innermost scope to the one around it, and so on to the global one.
+func (s *Store) handOutward(name string, v *Var) {
+	depth := s.Depth() - 1
+	if call := s.Get(name); call.Is(OfCall) && call.scope == depth-1 {
+		depth-- // to Bash, that is the function's own scope
+	}
+	outer := s.EditAt(name, depth)
+	outer.Set(Key{}, v.Value())
+	outer.Mark(Key{}, v.Failures(Key{}))
+	outer.Attrs |= v.Attrs &^ (Array | OfCall)
+	if outer.scope == 0 {
+		outer.Attrs &^= Temporary | Lasting
+	}
 }
 
 // Names returns the names of all variables, sorted.

@@ -30,6 +30,8 @@ const (
 	Dynamic   // the shell computes its value
 	Watched   // the shell acts when it is assigned
 	Temporary // it comes from an assignment in front of a command
+	OfCall    // it is Temporary for a function, whose local of that name takes its place
+	Lasting   // it is Temporary, but export or readonly has made it outlive its scope
 
 	Array = Indexed | Associative
 )
