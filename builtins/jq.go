@@ -17,6 +17,7 @@ var jqCommand = command.Command{
 	Summary: "Filter and reshape JSON, as jq 1.8 does.",
 	Differences: []string{
 		"Syntax errors and errors in regular expressions are worded differently, and only the first is shown.",
+		"Under --stream, some errors in the input are worded as they are without it. Objects may nest twice as deep.",
 		"A function may call itself at most 200,000 deep, even in tail position; reduce, foreach, until and while have no such limit.",
 		"reduce and destructuring do not yield paths, so they cannot stand left of an assignment.",
 		"Trigonometric and special functions may differ from the C library's in the last digit.",

@@ -30,6 +30,9 @@ type Command struct {
 	// FailStatus is the exit status for a returned or reported error. Zero means 1.
 	FailStatus int
 
+	// IgnoresBrokenPipe makes the status 0, not 141, when the reader of stdout has gone.
+	IgnoresBrokenPipe bool
+
 	// Run does the work. It returns nil for success, an [Exit] for a silent
 	// status, or any other error to have it printed after the command's name.
 	Run func(*Call) error
@@ -99,6 +102,8 @@ func (c *Call) status(err error) int {
 
 func (c *Call) writeFailed(err error) int {
 	switch {
+	case errors.Is(err, syscall.EPIPE) && c.cmd.IgnoresBrokenPipe:
+		return 0
 	case errors.Is(err, syscall.EPIPE):
 		return statusBrokenPipe
 	case c.Ctx.Err() != nil:

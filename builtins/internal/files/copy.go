@@ -172,7 +172,7 @@ func (cp *Copier) copyFile(from *Entry, to string, taken bool, content []byte) {
 	forced := taken && (cp.Force || !cp.writesThrough())
 	switch first := cp.copies[inode.Number]; {
 	case cp.HardLink:
-		cp.fail("cannot create hard link "+Quote(to)+" to", from.Path, cp.hardLink(from.Path, to, forced))
+		cp.fail("cannot create hard link "+Quote(to)+" to", from.Path, cp.hardLink(cp.followed(from), to, forced))
 		return
 	case cp.Symlink && !path.IsAbs(from.Path) && Dir(to) != ".":
 		cp.refuse("%s: can make relative symbolic links only in current directory", to)
@@ -200,6 +200,16 @@ func (cp *Copier) copyFile(from *Entry, to string, taken bool, content []byte) {
 		cp.copies[inode.Number] = to
 	}
 	cp.keepAttributes(from.Info, to)
+}
+
+// followed returns the path of the file that an entry describes, which may lie behind a symbolic link.
+func (cp *Copier) followed(from *Entry) string {
+	if cp.Follow != FollowNone && !IsLink(from.Info) {
+		if target, err := cp.Call.FS.EvalSymlinks(from.Path); err == nil {
+			return target
+		}
+	}
+	return from.Path
 }
 
 func (cp *Copier) hardLink(target, name string, replace bool) error {

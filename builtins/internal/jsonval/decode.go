@@ -130,7 +130,7 @@ func (d *Decoder) token() error {
 			break
 		}
 		d.pos++
-		problem = d.begin(c == '{')
+		problem = d.begin(c)
 	case ':':
 		problem = d.colon()
 	case ',':
@@ -193,14 +193,19 @@ func (d *Decoder) found(v Value) (problem string) {
 	return ""
 }
 
-func (d *Decoder) begin(object bool) (problem string) {
+func (d *Decoder) begin(bracket byte) (problem string) {
 	switch {
 	case d.has:
 		return "Expected separator between values"
 	case len(d.open) >= maxDepth:
 		return "Exceeds depth limit for parsing"
+	case !d.Events || len(d.open) == 0 || !d.top().object || d.top().hasKey:
+	case d.top().count == 0: // its events would have no key in their paths
+		return "Expected string key after '{', not '" + string(bracket) + "'"
+	default:
+		return "Expected string key after ',' in object, not '" + string(bracket) + "'"
 	}
-	d.open = append(d.open, container{object: object})
+	d.open = append(d.open, container{object: bracket == '{'})
 	return ""
 }
 

@@ -41,9 +41,8 @@ func (r *searcher) printName(mark string) {
 	r.put(mark)
 }
 
-func (r *searcher) summarize() {
+func (r *searcher) summarize(skipped bool) {
 	s := &r.scanner
-	skipped := s.NUL >= 0 && s.Binary == search.StopAtNUL
 	switch {
 	case r.quiet:
 	case r.json:
@@ -82,6 +81,10 @@ func (r *searcher) reportBinary(stopped bool) {
 }
 
 func (r *searcher) printLine(line *search.Line) bool {
+	if s := &r.scanner; !line.Selected && s.Count == s.Max && !s.Spanning { // context after the last of -m
+		matches, _ := s.Regexp.Match(line.Text)
+		line.Selected = matches != s.Invert
+	}
 	if r.json {
 		r.printJSON(line)
 		return r.err == nil

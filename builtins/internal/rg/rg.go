@@ -254,8 +254,10 @@ func (r *searcher) searchInput(name string, in *command.Input) error {
 	if s.NUL < 0 {
 		r.file.searched = int(s.Read)
 	}
-	r.found = r.found || (s.Count > 0) != r.listOthers
-	r.summarize()
+	skipped := s.NUL >= 0 && s.Binary == search.StopAtNUL
+	matched := s.Count > 0 && (!skipped || r.printsLines()) // a count that is not shown is no match
+	r.found = r.found || matched != r.listOthers
+	r.summarize(skipped)
 	r.total.add(r.file)
 	return nil
 }
