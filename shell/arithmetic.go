@@ -85,10 +85,18 @@ func (o *operands) locate(name string, key vars.Key) (t target, _ vars.Key, err 
 	return t, key, err
 }
 
+func (o *operands) Counter(name string) *vars.Var {
+	r := (*runner)(o)
+	if v := r.vars.Get(name); v.IsNumber() && r.onlySets(v) {
+		return v
+	}
+	return nil
+}
+
 func (o *operands) Load(name string, key vars.Key) (int64, error) {
 	r := (*runner)(o)
-	if n, ok := r.vars.Get(name).Number(); ok && !key.Present {
-		return n, nil
+	if v := r.vars.Get(name); v.IsNumber() && !key.Present {
+		return v.Number(), nil
 	}
 	t, key, err := o.locate(name, key)
 	if err != nil || key.Index < 0 {
@@ -115,7 +123,7 @@ func (o *operands) Store(name string, key vars.Key, n int64) error {
 	return r.store(t, key, strconv.FormatInt(n, 10), false)
 }
 
-// onlySets reports whether store would do no more to v than give it a number.
+// onlySets reports whether store would do no more to v than give it a value.
 func (r *runner) onlySets(v *vars.Var) bool {
 	return v.IsPlain() && r.vars.Owns(v) && r.fed == nil && !r.options[optAllExport]
 }

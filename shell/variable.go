@@ -90,9 +90,14 @@ func (r *runner) follow(t target) target {
 	return t
 }
 
-func (r *runner) value(name string) string { return r.resolve(name).v.Value() }
+func (r *runner) value(name string) string { return r.valueOr(name, "") }
 
 func (r *runner) valueOr(name, fallback string) string {
+	if v := r.vars.Get(name); v == nil {
+		return fallback
+	} else if v.IsPlain() {
+		return v.Value()
+	}
 	if text, set := r.resolve(name).v.Get(vars.Key{}); set {
 		return text
 	}
@@ -148,6 +153,10 @@ func (r *runner) assign(name string, subscript *tree.Subscript, text string, app
 
 // assignReference assigns to NAME or NAME[SUBSCRIPT], as read and printf -v do.
 func (r *runner) assignReference(reference, text string) error {
+	if v := r.vars.Get(reference); r.onlySets(v) && !v.Is(vars.Integer) {
+		v.Set(vars.Key{}, text)
+		return nil
+	}
 	name, subscript, operator, _ := tree.CutAssignment(reference)
 	if name == "" || operator != "" {
 		return invalidNameError(reference)

@@ -4,6 +4,8 @@ import "github.com/toolpipe/toolpipe/shell/internal/vars"
 
 // Env gives an expression its variables.
 type Env interface {
+	// Counter returns a variable if it holds only a number that may be changed in place, or else nil.
+	Counter(name string) *vars.Var
 	// Key evaluates what the [SubscriptParser] returned.
 	Key(name string, subscript any) (vars.Key, error)
 	// Load returns a variable's value, itself evaluated as an expression.
@@ -33,6 +35,9 @@ func (e *evaluation) eval(n *node) int64 {
 	case opNumber:
 		return n.number
 	case opVariable:
+		if v := e.counter(n); v != nil {
+			return v.Number()
+		}
 		return e.load(n, e.key(n))
 	case opNegate:
 		return -e.eval(n.x)
@@ -43,6 +48,11 @@ func (e *evaluation) eval(n *node) int64 {
 	case opAssign:
 		return e.assign(n)
 	case opPostStep:
+		if v := e.counter(n.x); v != nil {
+			old := v.Number()
+			v.SetNumber(old + n.number)
+			return old
+		}
 		key := e.key(n.x)
 		old := e.load(n.x, key)
 		e.store(n.x, key, old+n.number)
@@ -57,7 +67,15 @@ func (e *evaluation) eval(n *node) int64 {
 	case opAnd:
 		return truth(e.eval(n.x) != 0 && e.eval(n.y) != 0)
 	}
-	return e.apply(n, n.op, e.eval(n.x), e.eval(n.y))
+	return e.apply(n, n.op, e.operand(n.x), e.operand(n.y))
+}
+
+// operand is eval, without a call for a number.
+func (e *evaluation) operand(n *node) int64 {
+	if n.op == opNumber {
+		return n.number
+	}
+	return e.eval(n)
 }
 
 func (e *evaluation) assign(n *node) (value int64) {
@@ -71,6 +89,13 @@ func (e *evaluation) assign(n *node) (value int64) {
 	}
 	e.store(n.x, key, value)
 	return value
+}
+
+func (e *evaluation) counter(n *node) *vars.Var {
+	if n.subscript != nil || e.err != nil {
+		return nil
+	}
+	return e.env.Counter(n.name)
 }
 
 func (e *evaluation) key(n *node) (key vars.Key) {

@@ -146,13 +146,11 @@ func (v *Var) IsPlain() bool {
 	return v != nil && v.Attrs&^(Exported|Integer) == Assigned && v.marks == nil
 }
 
-// Number returns what SetNumber has set, if v is still that and plain.
-func (v *Var) Number() (n int64, ok bool) {
-	if !v.IsPlain() {
-		return 0, false
-	}
-	return v.number, v.isNumber
-}
+// IsNumber reports whether v is plain, and still what SetNumber has set.
+func (v *Var) IsNumber() bool { return v.IsPlain() && v.isNumber }
+
+// Number returns that.
+func (v *Var) Number() int64 { return v.number }
 
 // SetNumber is Set for a plain variable.
 func (v *Var) SetNumber(n int64) { v.value, v.growing, v.isNumber, v.number = "", nil, true, n }
