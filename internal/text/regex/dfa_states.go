@@ -88,7 +88,7 @@ func (d *dfa) intern(state []byte) link {
 	case len(state) > stateHeader:
 	case state[1]&stateSeeding == 0:
 		at |= linkDead
-	case d.hints.prefix != nil || d.hints.leads != nil || d.hints.firstIsFew:
+	case d.hints.canSkip():
 		at |= linkIdle
 	}
 	for range d.width {

@@ -136,6 +136,9 @@ func markFirst(n *node, first *[256]bool) (passes bool) {
 	return true
 }
 
+// canSkip reports whether candidate is quicker than a DFA.
+func (h *hints) canSkip() bool { return h.prefix != nil || h.leads != nil || h.firstIsFew }
+
 // candidate returns the first offset from pos on where a match might start, or -1.
 func (h *hints) candidate(text []byte, pos int) int {
 	switch {

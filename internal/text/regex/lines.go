@@ -8,7 +8,11 @@ func (re *Regexp) FindLine(block []byte, delim byte) (start, end int, err error)
 	m, h := re.machines.Get().(*machine), re.hints
 	defer re.machines.Put(m)
 	if delim == '\n' && m.forward != nil && !h.anchored && h.required == h.prefix {
-		hit := m.forward.findInLines(block)
+		find := m.forward.findInManyLines
+		if h.canSkip() {
+			find = m.forward.findInLines
+		}
+		hit := find(block)
 		if hit < 0 {
 			return -1, -1, nil
 		}

@@ -204,3 +204,42 @@ func TestListsOfWordsAgreeWithBacktracking(t *testing.T) {
 		t.Errorf("only %d patterns had leads", withLeads)
 	}
 }
+
+func TestALongBlockGivesTheLinesThatMatchAlone(t *testing.T) {
+	r := rand.New(rand.NewPCG(10, 11))
+	for round := range 60 {
+		pattern := pick(r, `[a-e]{11}[ot]`, `\b[a-e]{9}\b`, `^[a-z]{7}$`, `[et][a-z ]{70}[^a-z ]`, `(^|[a-z])[a-zé][é=]$`, `[a-e ]{12}|^[et]{3}`)
+		re, err := compile([]string{pattern}, Options{Syntax: Extended, Multiline: round%2 == 0})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var block []byte
+		for longest := 20 << r.IntN(6); len(block) < 40_000; block = append(block, '\n') {
+			for range r.IntN(longest) {
+				block = append(block, "aabcdeeto "[r.IntN(10)])
+			}
+			if r.IntN(100) == 0 {
+				block = append(block, pick(r, "é", "=", "\xff")...)
+			}
+		}
+		block = block[:len(block)-r.IntN(2)]
+		var got, want []int
+		offset := 0
+		for line := range strings.Lines(string(block)) {
+			if found, _ := re.MatchString(strings.TrimSuffix(line, "\n")); found {
+				want = append(want, offset)
+			}
+			offset += len(line)
+		}
+		for pos := 0; pos < len(block); {
+			start, end, _ := re.FindLine(block[pos:], '\n')
+			if start < 0 {
+				break
+			}
+			got, pos = append(got, pos+start), pos+end+1
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("%s: got the lines at %d, want %d", pattern, got, want)
+		}
+	}
+}
